@@ -1,0 +1,68 @@
+// Package config turns couplet.yaml into validated values, with variables substituted and defaults filled in.
+package config
+
+// File is a whole configuration.
+type File struct {
+	// Path is absolute.
+	Path string
+	// Database is a connection string. Empty leaves the connection to the PG* variables.
+	Database string
+	Streams  []*Stream
+}
+
+// Stream is one upstream source and its couples.
+type Stream struct {
+	Name    string
+	Source  Source
+	Version string
+	// Table is the stream table as the user wrote it, or empty for the default.
+	Table      string
+	Load       Load
+	Scope      []ScopeColumn
+	AllowEmpty bool
+	Timezone   string
+	// Columns is keyed by the column's name in the stream table.
+	Columns map[string]Column
+	Assert  []string
+	Couples []*Couple
+	Line    int
+}
+
+// Load says what a delivery does to the rows already in the stream table.
+type Load string
+
+// The loads.
+const (
+	Snapshot Load = "snapshot"
+	Append   Load = "append"
+)
+
+// Source says where a stream's data comes from.
+type Source struct {
+	// None is set when Couplet has nothing to refresh.
+	None bool
+	// File is an absolute path, or "-" for standard input.
+	File      string
+	Delimiter string
+	Encoding  string
+	NoHeader  bool
+	Skip      int
+	Nulls     []string
+	Trim      bool
+}
+
+// ScopeColumn is one of the columns that divide a stream table into slices.
+type ScopeColumn struct {
+	Name string
+	// Constant is the column's value for this run, or nil if the source has the column.
+	Constant *string
+}
+
+// Column holds the settings for one column of the stream table.
+type Column struct {
+	Type   string
+	Format string
+	// Position counts from 1 in the order of the file; it names the cells of a source with no header.
+	Position int
+	Line     int
+}

@@ -1,0 +1,103 @@
+package config
+
+// Couple keeps columns of one target in step with a couple source.
+// Its JSON form is stored in the database, so its names are part of the stored format.
+type Couple struct {
+	Name     string   `json:"name"`
+	From     From     `json:"from,omitzero"`
+	Where    string   `json:"where,omitempty"`
+	Target   string   `json:"target"`
+	Handle   []string `json:"handle"`
+	Distinct bool     `json:"distinct,omitempty"`
+	// Columns is nil where the couple syncs the columns that match by name.
+	// Otherwise it has an entry for each handle column.
+	Columns    []Mapping  `json:"columns,omitempty"`
+	OnInsert   []Mapping  `json:"on_insert,omitempty"`
+	OnWrite    []Mapping  `json:"on_write,omitempty"`
+	LocalEdits LocalEdits `json:"local_edits"`
+	Adopt      Adopt      `json:"adopt"`
+	Disposable []string   `json:"disposable,omitempty"`
+	Insert     bool       `json:"insert"`
+	Missing    Missing    `json:"missing"`
+	// Set holds the assignments of MissingSet, each a Value or SQL.
+	Set        []Mapping `json:"set,omitempty"`
+	MaxDelete  Limit     `json:"max_delete"`
+	MaxUpdate  *Limit    `json:"max_update,omitempty"`
+	MaxInsert  *Limit    `json:"max_insert,omitempty"`
+	AllowEmpty bool      `json:"allow_empty,omitempty"`
+	Line       int       `json:"-"`
+}
+
+// From is a couple source. The zero value is the stream table.
+type From struct {
+	Relation string `json:"relation,omitempty"`
+	Query    string `json:"query,omitempty"`
+	Function string `json:"function,omitempty"`
+	// Args are values, not SQL; nil is NULL.
+	Args []*string `json:"args,omitempty"`
+}
+
+// IsStreamTable reports whether the couple reads the stream table.
+func (f From) IsStreamTable() bool { return f.Relation == "" && f.Query == "" && f.Function == "" }
+
+// Mapping says where one target column's value comes from.
+// At most one of From, SQL and Lookup is set; with none, the value is Value.
+type Mapping struct {
+	Column string  `json:"column"`
+	From   string  `json:"from,omitempty"`
+	SQL    string  `json:"sql,omitempty"`
+	Lookup *Lookup `json:"lookup,omitempty"`
+	// Value is nil for NULL.
+	Value *string `json:"value,omitempty"`
+	// LocalEdits and Adopt are empty where the couple's apply.
+	LocalEdits LocalEdits `json:"local_edits,omitempty"`
+	Adopt      Adopt      `json:"adopt,omitempty"`
+	Line       int        `json:"-"`
+}
+
+// Lookup turns a natural key into a column of the row that has it.
+type Lookup struct {
+	Table string `json:"table"`
+	// By maps columns of Table to a From, SQL or Value.
+	By []Mapping `json:"by"`
+	// Take is empty where the target's foreign key, or else the table's primary key, decides.
+	Take string `json:"take,omitempty"`
+	// Wait lets a row with an unresolved key wait instead of failing the run.
+	Wait bool `json:"wait,omitempty"`
+}
+
+// LocalEdits says how long an override lasts.
+type LocalEdits string
+
+// The values of local_edits.
+const (
+	Keep         LocalEdits = "keep"
+	UntilChanged LocalEdits = "until_changed"
+	Overwrite    LocalEdits = "overwrite"
+)
+
+// Adopt says whose value stands in a row that was there before upstream named it.
+type Adopt string
+
+// The values of adopt.
+const (
+	AdoptLocal    Adopt = "local"
+	AdoptUpstream Adopt = "upstream"
+)
+
+// Missing says what happens to a row that leaves upstream.
+type Missing string
+
+// The values of missing.
+const (
+	MissingDelete Missing = "delete"
+	MissingKeep   Missing = "keep"
+	MissingSet    Missing = "set"
+	MissingForce  Missing = "force"
+)
+
+// Limit is a number of rows, or a percentage of those that the couple knows.
+type Limit struct {
+	Amount  float64 `json:"amount"`
+	Percent bool    `json:"percent,omitempty"`
+}

@@ -1,0 +1,97 @@
+// Package state owns the couplet schema: its tables, their migrations, the fixed functions and the run history.
+package state
+
+import (
+	"context"
+	"crypto/sha256"
+	"embed"
+	"encoding/hex"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Format is the version of the stored data that this build writes.
+// A file in migrations starts with the number of the format that it leads to.
+const Format = 1
+
+//go:embed migrations/*.sql routines/*.sql
+var scripts embed.FS
+
+// installLock is the advisory lock under which the schema is created or changed.
+const installLock = `pg_catalog.pg_advisory_xact_lock(1668249968, 0)`
+
+// Installed reports whether the database has a couplet schema. It refuses one of a newer format.
+func Installed(ctx context.Context, tx pgx.Tx) (bool, error) {
+	format, _, err := readVersion(ctx, tx)
+	return format > 0, err
+}
+
+// Install creates the couplet schema or brings it up to date, and reports whether it had to.
+func Install(ctx context.Context, tx pgx.Tx) (bool, error) {
+	routines, err := script("routines/*.sql")
+	if err != nil {
+		return false, err
+	}
+	sum := sha256.Sum256([]byte(routines))
+	digest := hex.EncodeToString(sum[:16])
+
+	format, installed, err := readVersion(ctx, tx)
+	if err != nil || format == Format && installed == digest {
+		return false, err
+	}
+	if _, err := tx.Exec(ctx, "SELECT "+installLock); err != nil {
+		return false, err
+	}
+	// Another process may have done the work while this one waited.
+	if format, installed, err = readVersion(ctx, tx); err != nil || format == Format && installed == digest {
+		return false, err
+	}
+	var sql strings.Builder
+	for next := format + 1; next <= Format; next++ {
+		migration, err := script(fmt.Sprintf("migrations/%03d_*.sql", next))
+		if err != nil {
+			return false, err
+		}
+		sql.WriteString(migration)
+	}
+	fmt.Fprintf(&sql, "%s UPDATE couplet.version SET format = %d, routines = '%s'", routines, Format, digest)
+	if err := tx.Conn().PgConn().Exec(ctx, sql.String()).Close(); err != nil {
+		return false, fmt.Errorf("setting up the couplet schema: %w", err)
+	}
+	return true, nil
+}
+
+func readVersion(ctx context.Context, tx pgx.Tx) (format int, routines string, err error) {
+	var present bool
+	// A query of the catalog, unlike to_regclass, sees a schema that was committed a moment ago.
+	err = tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_catalog.pg_class c
+		JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+		WHERE n.nspname = 'couplet' AND c.relname = 'version')`).Scan(&present)
+	if err == nil && present {
+		err = tx.QueryRow(ctx, "SELECT format, routines FROM couplet.version").Scan(&format, &routines)
+	}
+	if err == nil && format > Format {
+		err = fmt.Errorf("the couplet schema in this database has format %d, and this build knows formats up to %d; upgrade Couplet", format, Format)
+	}
+	return format, routines, err
+}
+
+// script joins the matching files in the order of their names.
+func script(pattern string) (string, error) {
+	paths, err := fs.Glob(scripts, pattern)
+	if err != nil {
+		return "", err
+	}
+	var sql strings.Builder
+	for _, path := range paths {
+		text, err := scripts.ReadFile(path)
+		if err != nil {
+			return "", err
+		}
+		sql.Write(text)
+	}
+	return sql.String(), nil
+}

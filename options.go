@@ -1,0 +1,64 @@
+package couplet
+
+import "io"
+
+// Options say how [Open] reads a configuration.
+type Options struct {
+	// Vars, then VarsFile, then the environment, then the configuration's own vars give each ${NAME} its value.
+	Vars     map[string]string
+	VarsFile string
+	// Stdin is what the file "-" reads. The default is the process's standard input.
+	Stdin io.Reader
+}
+
+// RunOptions vary one run or plan. The zero value refreshes the stream and runs all of its couples.
+type RunOptions struct {
+	// File replaces the stream's source file. It is relative to the working directory; "-" is standard input.
+	File        string
+	RefreshOnly bool
+	CoupleOnly  bool
+	// Couples, if not empty, names the only couples to run.
+	Couples []string
+	// Full takes no shortcuts.
+	Full bool
+	// AllowDeletes passes max_delete, both for rows that leave upstream and for rows deleted locally.
+	AllowDeletes bool
+	// Force passes max_update, max_insert and assert.
+	Force bool
+	// Rehandle accepts that a couple's handle has changed.
+	Rehandle bool
+	// Progress, if set, is called often as the run advances, by one goroutine at a time.
+	Progress func(Progress)
+}
+
+// Progress says how far a run has come.
+type Progress struct {
+	// Phase is "waiting" (for another run), "reading" or "coupling".
+	Phase string
+	// Bytes of Total have been read. Total is 0 where the size is not known.
+	Bytes, Total int64
+	Rows         int64
+}
+
+// Selection picks couples, and rows of their targets.
+type Selection struct {
+	// Stream is empty for every stream, and Couple for every couple of the stream.
+	Stream, Couple string
+	// Scope gives values for scope columns, and keeps the rows of the slices that have them.
+	Scope map[string]string
+}
+
+// ReleaseOptions say what [Client.Release] hands back to upstream.
+type ReleaseOptions struct {
+	// Selection must name a couple.
+	Selection
+	// Either Handle picks one row, or All is set.
+	Handle Handle
+	All    bool
+	// Column, if set, is the only column released.
+	Column string
+	// Exclusions brings back rows that were deleted locally.
+	Exclusions bool
+	// DryRun rolls everything back.
+	DryRun bool
+}
