@@ -38,7 +38,7 @@ func keep(s *Server) (*keeper, error) {
 	k := &keeper{shell: exec.Command("/bin/sh", "-c", keeperScript, "couplet-pg-keeper", s.dir)}
 	var err error
 	if os.Geteuid() == 0 { // PostgreSQL refuses to run as root
-		if k.user, err = giveToNobody(s.dir); err != nil {
+		if k.user, err = admitNobody(s); err != nil {
 			return nil, fmt.Errorf("handing the private PostgreSQL to an unprivileged user: %w", err)
 		}
 	}
@@ -59,7 +59,9 @@ func keep(s *Server) (*keeper, error) {
 	return k, nil
 }
 
-func giveToNobody(dir string) (*syscall.Credential, error) {
+// admitNobody gives the user nobody the data directory, and no way to change the files beside it,
+// which root reads and writes.
+func admitNobody(s *Server) (*syscall.Credential, error) {
 	nobody, err := user.Lookup("nobody")
 	if err != nil {
 		return nil, err
@@ -69,7 +71,9 @@ func giveToNobody(dir string) (*syscall.Credential, error) {
 	if err := errors.Join(uidErr, gidErr); err != nil {
 		return nil, err
 	}
-	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}, os.Chown(dir, uid, gid)
+	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}, errors.Join(
+		os.Mkdir(s.dataDir(), 0o700), os.Chown(s.dataDir(), uid, gid),
+		os.Chown(s.dir, 0, gid), os.Chmod(s.dir, 0o710))
 }
 
 func (k *keeper) start(cmd *exec.Cmd) error {

@@ -75,15 +75,19 @@ func (s *Server) Stop() error {
 // URL is the connection string for a role and a database.
 func (s *Server) URL(role, database string) string {
 	u := url.URL{Scheme: "postgres", User: url.User(role), Path: "/" + database}
-	return u.String() + "?host=" + url.PathEscape(s.dir) + "&port=" + port
+	return u.String() + "?host=" + url.PathEscape(s.dataDir()) + "&port=" + port
 }
 
 // Program is the path of one of the server's own programs, such as psql or pg_dump.
 func (s *Server) Program(name string) string { return filepath.Join(s.bin, name) }
 
+// Dir is a directory in which the caller may keep files of its own. They go with the server.
+func (s *Server) Dir() string { return s.dir }
+
 // LogFile is the path of the server's log.
 func (s *Server) LogFile() string { return filepath.Join(s.dir, "log") }
 
+// dataDir also holds the socket.
 func (s *Server) dataDir() string { return filepath.Join(s.dir, "data") }
 
 func (s *Server) boot(ctx context.Context, opts Options) error {
@@ -101,7 +105,7 @@ func (s *Server) boot(ctx context.Context, opts Options) error {
 		}
 	}
 
-	settings := map[string]string{"listen_addresses": "", "port": port, "unix_socket_directories": `"` + s.dir + `"`}
+	settings := map[string]string{"listen_addresses": "", "port": port, "unix_socket_directories": `"` + s.dataDir() + `"`}
 	if !opts.Durable {
 		maps.Copy(settings, map[string]string{"fsync": "off", "full_page_writes": "off"})
 	}
