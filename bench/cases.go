@@ -1,0 +1,101 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+)
+
+// benchCase sets Couplet against a baseline. The files that its steps name are under shapes.
+type benchCase struct {
+	name, about       string
+	couplet, baseline side
+	// rows is a query that must give the same rows after either side.
+	rows string
+	// readOnly is set where Couplet must instead leave those rows as they were.
+	readOnly bool
+}
+
+// side is one contender: the steps that bring an empty database to the start, and the one that is timed.
+type side struct {
+	prepare []step
+	timed   step
+}
+
+const (
+	staffRows = `SELECT emp_no, first_name, last_name, email, dept, title, salary, hired, active, grade, updated, address
+		FROM person`
+	fanoutRows = `SELECT code, first_name, last_name, email, address, contract
+		FROM department FULL JOIN person ON department_id = department.id FULL JOIN contract USING (emp_no)`
+	tenants = 200
+)
+
+func allCases(rows int) []benchCase {
+	first, onePercent := staff{rows: rows}, staff{rows: rows, percent: 1}
+	return []benchCase{
+		deliveries("first", "first load", "staff", staffRows, first),
+		deliveries("0%", "nothing changed, rows shuffled", "staff", staffRows, first, staff{rows: rows, shuffled: true}),
+		deliveries("1%", "1% changed", "staff", staffRows, first, onePercent),
+		deliveries("10%", "10% changed", "staff", staffRows, first, staff{rows: rows, percent: 10}),
+		deliveries("100%", "100% changed", "staff", staffRows, first, staff{rows: rows, percent: 100}),
+		deliveries("fanout", "three tables and a lookup, 1% changed", "fanout", fanoutRows, first, onePercent),
+		fromView(first, onePercent),
+		report("plan", "1% changed, against a baseline run", first, onePercent, couplet("staff", onePercent, "plan")),
+		report("overrides", "1% edited, against a baseline run", first, onePercent, couplet("staff", nil, "overrides"),
+			psql("staff/edit.sql", nil)),
+		oneTenant(max(rows/tenants, 1)),
+	}
+}
+
+// deliveries gives both sides the same feeds in turn, and times the last.
+func deliveries(name, about, shape, rows string, feeds ...feed) benchCase {
+	schema := psql(shape+"/schema.sql", nil)
+	ours, theirs := []step{schema}, []step{schema}
+	for _, f := range feeds {
+		ours = append(ours, couplet(shape, f, "run"))
+		theirs = append(theirs, psql(shape+"/baseline.sql", f))
+	}
+	return benchCase{name: name, about: about, rows: rows, couplet: timeLast(ours...), baseline: timeLast(theirs...)}
+}
+
+func fromView(first, next feed) benchCase {
+	with := func(sync step) side {
+		return timeLast(psql("view/schema.sql", nil), psql("view/fill.sql", first), sync, psql("view/fill.sql", next), sync)
+	}
+	return benchCase{
+		name: "view", about: "from a view, 1% changed, against MERGE", rows: staffRows,
+		couplet: with(couplet("view", nil, "run")), baseline: with(psql("view/baseline.sql", nil)),
+	}
+}
+
+// report times a command that changes nothing, after some edits, against the baseline's run of next.
+func report(name, about string, first, next feed, command step, edits ...step) benchCase {
+	c := deliveries(name, about, "staff", staffRows, first, next)
+	c.couplet = side{prepare: slices.Concat(c.couplet.prepare, edits), timed: command}
+	c.readOnly = true
+	return c
+}
+
+// oneTenant times a tenant's delivery among many tenants; its baseline is Couplet with that tenant alone.
+func oneTenant(rows int) benchCase {
+	const timed = tenants / 2
+	deliver := func(tenant, percent int) step {
+		return couplet("tenants", staff{rows: rows, percent: percent}, "run", "--var", fmt.Sprint("TENANT=", tenant))
+	}
+	among := func(lowest, highest int) side {
+		steps := []step{psql("tenants/schema.sql", nil)}
+		for tenant := lowest; tenant <= highest; tenant++ {
+			steps = append(steps, deliver(tenant, 0))
+		}
+		return side{prepare: steps, timed: deliver(timed, 1)}
+	}
+	return benchCase{
+		name: "tenant", about: fmt.Sprintf("one of %d tenants, 1%% changed, against it alone", tenants),
+		rows:    fmt.Sprint(staffRows, " WHERE tenant_id = ", timed),
+		couplet: among(1, tenants), baseline: among(timed, timed),
+	}
+}
+
+func timeLast(steps ...step) side {
+	last := len(steps) - 1
+	return side{prepare: steps[:last], timed: steps[last]}
+}

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/couplet-db/couplet/internal/localpg"
+)
+
+//go:embed shapes
+var shapes embed.FS
+
+// runDatabase is the copy of a template on which a timed step runs. shapes/reset.sql makes it.
+const runDatabase = "run"
+
+// lab is the server, and the directory that holds the shapes and the feeds.
+type lab struct {
+	server       *localpg.Server
+	couplet, dir string
+	// templates names the database that each list of steps has led to.
+	templates map[string]string
+}
+
+func openLab(ctx context.Context, couplet, serverBin string) (*lab, error) {
+	couplet, err := filepath.Abs(couplet)
+	if err != nil {
+		return nil, err
+	}
+	server, err := localpg.Start(ctx, localpg.Options{Bin: serverBin, Durable: true, Settings: map[string]string{
+		"shared_buffers": "2GB",
+		// No checkpoint or vacuum may start by itself, within one side's run and not the other's.
+		"max_wal_size": "32GB", "checkpoint_timeout": "1h", "autovacuum": "off",
+	}})
+	if err != nil {
+		return nil, err
+	}
+	if err := os.CopyFS(server.Dir(), shapes); err != nil {
+		return nil, errors.Join(err, server.Stop())
+	}
+	return &lab{server: server, couplet: couplet, dir: filepath.Join(server.Dir(), "shapes"), templates: map[string]string{}}, nil
+}
+
+func (l *lab) url(database string) string { return l.server.URL(localpg.Superuser, database) }
+
+// trial is one side of a case, ready to be run any number of times.
+type trial struct {
+	template     string
+	reset, timed process
+}
+
+func (l *lab) prepare(ctx context.Context, s side) (trial, error) {
+	template, err := l.template(ctx, s.prepare)
+	if err != nil {
+		return trial{}, err
+	}
+	reset, resetErr := l.process(psql("reset.sql", nil, "-v", "template="+template), "postgres")
+	timed, timedErr := l.process(s.timed, runDatabase)
+	return trial{template, reset, timed}, errors.Join(resetErr, timedErr)
+}
+
+// template returns a database on which the steps have run, vacuumed and analysed.
+func (l *lab) template(ctx context.Context, steps []step) (string, error) {
+	key := fmt.Sprintf("%#v", steps)
+	if name, ok := l.templates[key]; ok {
+		return name, nil
+	}
+	name := fmt.Sprint("start_", len(l.templates))
+	if err := l.query(ctx, "postgres", "CREATE DATABASE "+name); err != nil {
+		return "", err
+	}
+	for _, s := range steps {
+		p, err := l.process(s, name)
+		if err != nil {
+			return "", err
+		}
+		if _, err := p.run(ctx); err != nil {
+			return "", err
+		}
+	}
+	l.templates[key] = name
+	return name, l.query(ctx, name, "VACUUM ANALYZE")
+}
+
+// query runs a statement, and scans its one row if there is anything to scan it into.
+func (l *lab) query(ctx context.Context, database, sql string, into ...any) error {
+	conn, err := pgx.Connect(ctx, l.url(database))
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	if len(into) == 0 {
+		_, err = conn.Exec(ctx, sql)
+		return err
+	}
+	return conn.QueryRow(ctx, sql).Scan(into...)
+}

@@ -1,0 +1,5 @@
+streams:
+  staff:
+    source: {file: "-"}
+    couples:
+      - {name: people, target: person, handle: [emp_no]}

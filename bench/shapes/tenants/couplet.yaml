@@ -1,0 +1,6 @@
+streams:
+  staff:
+    source: {file: "-"}
+    scope: {tenant_id: "${TENANT}"}
+    couples:
+      - {name: people, target: person, handle: [tenant_id, emp_no]}

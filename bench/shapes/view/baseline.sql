@@ -1,0 +1,2 @@
+\ir ../session.sql
+\ir ../staff/merge.sql

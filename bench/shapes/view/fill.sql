@@ -1,0 +1,2 @@
+TRUNCATE upstream;
+\copy upstream FROM pstdin (FORMAT csv, HEADER)

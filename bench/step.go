@@ -1,0 +1,88 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// step is one process: couplet, which is given its feed as a file, or psql, which reads it from standard input.
+type step struct {
+	psql bool
+	args []string
+	feed feed
+}
+
+func couplet(shape string, f feed, args ...string) step {
+	return step{args: append(args, "-c", shape+"/couplet.yaml"), feed: f}
+}
+
+func psql(script string, f feed, args ...string) step {
+	return step{psql: true, args: append(args, "-f", script), feed: f}
+}
+
+// process is a step, ready to run on one database.
+type process struct {
+	dir, url, stdin string
+	argv            []string
+}
+
+// process writes the step's feed if need be.
+func (l *lab) process(s step, database string) (process, error) {
+	p := process{dir: l.dir, url: l.url(database), argv: slices.Concat([]string{l.couplet}, s.args)}
+	if s.psql {
+		// The server's own psql: the one on the PATH may be a wrapper that is slow to start.
+		p.argv = slices.Concat([]string{l.server.Program("psql"), "-Xq", "-v", "ON_ERROR_STOP=1", "-d", p.url}, s.args)
+	}
+	if s.feed == nil {
+		return p, nil
+	}
+	path := filepath.Join(l.dir, s.feed.name())
+	if s.psql {
+		p.stdin = path
+	} else {
+		p.argv = append(p.argv, "--file", path)
+	}
+	return p, save(s.feed, path)
+}
+
+// run discards what the process prints, unless it fails.
+func (p process) run(ctx context.Context) (*os.ProcessState, error) {
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, p.argv[0], p.argv[1:]...)
+	cmd.Dir, cmd.Stderr = p.dir, &stderr
+	cmd.Env = append(os.Environ(), "DATABASE_URL="+p.url, "PGCLIENTENCODING=UTF8")
+	if p.stdin != "" {
+		file, err := os.Open(p.stdin)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		cmd.Stdin = file
+	}
+	if err := cmd.Run(); err != nil {
+		return nil, fmt.Errorf("%s: %w\n%s", p, err, &stderr)
+	}
+	return cmd.ProcessState, nil
+}
+
+// String is the process as a shell command, to be run in its directory.
+func (p process) String() string {
+	words := []string{"DATABASE_URL=" + shellQuote(p.url)}
+	for _, arg := range p.argv {
+		words = append(words, shellQuote(arg))
+	}
+	if p.stdin != "" {
+		words = append(words, "<", shellQuote(p.stdin))
+	}
+	return strings.Join(words, " ")
+}
+
+func shellQuote(word string) string {
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

@@ -1,0 +1,140 @@
+// Package demo shows Couplet at work on a private PostgreSQL, with the files in example.
+package demo
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/couplet-db/couplet/internal/localpg"
+)
+
+//go:embed example
+var example embed.FS
+
+const tableQuery = "SELECT * FROM person ORDER BY emp_no;"
+
+// Play tells the story on out. It calls run with each couplet command line, less the program's name;
+// run prints to the same out and returns the exit status.
+func Play(ctx context.Context, out io.Writer, run func(ctx context.Context, args ...string) int) (err error) {
+	fmt.Fprintln(out, "Starting a private PostgreSQL. No other database is touched.")
+	server, err := localpg.Start(ctx, localpg.Options{Bin: os.Getenv(localpg.BinEnv)})
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err = errors.Join(err, server.Stop()); err == nil {
+			fmt.Fprintln(out, "\nThe private PostgreSQL has been removed.")
+		}
+	}()
+
+	s := stage{out: out, run: run, dir: server.Dir(), url: server.URL(localpg.Superuser, "postgres")}
+	if s.conn, err = pgx.Connect(ctx, s.url); err != nil {
+		return err
+	}
+	defer s.conn.Close(ctx)
+	if err := s.setUp(ctx); err != nil {
+		return err
+	}
+	for i, scene := range story {
+		fmt.Fprintf(out, "\n== %d. %s\n", i+1, scene.title)
+		if err := s.play(ctx, scene); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type stage struct {
+	out      io.Writer
+	run      func(ctx context.Context, args ...string) int
+	dir, url string
+	conn     *pgx.Conn
+}
+
+func (s stage) setUp(ctx context.Context) error {
+	fmt.Fprintln(s.out, "\n== An application's table, and a configuration that ties a nightly feed to it")
+	schema, err := example.ReadFile("example/schema.sql")
+	if err != nil {
+		return err
+	}
+	if err := s.exec(ctx, string(schema)); err != nil {
+		return err
+	}
+	return s.place("couplet.yaml", "couplet.yaml")
+}
+
+func (s stage) play(ctx context.Context, scene scene) error {
+	var err error
+	if scene.edit != "" {
+		err = s.exec(ctx, scene.edit)
+	} else {
+		err = s.deliver(ctx, scene)
+	}
+	if err != nil {
+		return err
+	}
+	if err := s.showTable(ctx); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(s.out, "\n%s\n", scene.moral)
+	return err
+}
+
+func (s stage) deliver(ctx context.Context, scene scene) error {
+	if err := s.place(scene.delivery, "people.csv"); err != nil {
+		return err
+	}
+	fmt.Fprintln(s.out, "\n$ couplet run")
+	// --var outranks the environment, where DATABASE_URL may name a real database.
+	status := s.run(ctx, "run", "-c", filepath.Join(s.dir, "couplet.yaml"), "--var", "DATABASE_URL="+s.url)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if status != scene.status {
+		return fmt.Errorf("the demo's run of %s ended with status %d, not %d", scene.delivery, status, scene.status)
+	}
+	return nil
+}
+
+// place copies one of the example's files to where the run looks for it, and shows it.
+func (s stage) place(file, as string) error {
+	content, err := example.ReadFile("example/" + file)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(s.out, "\n$ cat %s\n%s", as, content)
+	return os.WriteFile(filepath.Join(s.dir, as), content, 0o600)
+}
+
+func (s stage) exec(ctx context.Context, sql string) error {
+	fmt.Fprintf(s.out, "\n=> %s\n", strings.TrimSpace(sql))
+	_, err := s.conn.Exec(ctx, sql)
+	return err
+}
+
+func (s stage) showTable(ctx context.Context) error {
+	fmt.Fprintf(s.out, "\n=> %s\n", tableQuery)
+	result := s.conn.PgConn().ExecParams(ctx, tableQuery, nil, nil, nil, nil).Read()
+	if result.Err != nil {
+		return result.Err
+	}
+	var header [][]byte
+	for _, field := range result.FieldDescriptions {
+		header = append(header, []byte(field.Name))
+	}
+	table := tabwriter.NewWriter(s.out, 0, 0, 1, ' ', tabwriter.Debug)
+	for _, row := range append([][][]byte{header}, result.Rows...) {
+		fmt.Fprintf(table, " %s\n", bytes.Join(row, []byte("\t ")))
+	}
+	return table.Flush()
+}
