@@ -17,7 +17,7 @@ type Stream struct {
 	Version string
 	// Table is the stream table as the user wrote it, or empty for the default.
 	Table      string
-	Load       Load
+	Load       LoadMode
 	Scope      []ScopeColumn
 	AllowEmpty bool
 	Timezone   string
@@ -26,15 +26,18 @@ type Stream struct {
 	Assert  []string
 	Couples []*Couple
 	Line    int
+	// Unset is nil unless the stream uses variables that have no value. Such a stream must not run:
+	// its text still holds each ${NAME}, and its other settings that depend on one are at their defaults.
+	Unset *Error
 }
 
-// Load says what a delivery does to the rows already in the stream table.
-type Load string
+// LoadMode says what a delivery does to the rows already in the stream table.
+type LoadMode string
 
 // The loads.
 const (
-	Snapshot Load = "snapshot"
-	Append   Load = "append"
+	Snapshot LoadMode = "snapshot"
+	Append   LoadMode = "append"
 )
 
 // Source says where a stream's data comes from.

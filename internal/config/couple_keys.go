@@ -1,0 +1,135 @@
+package config
+
+import "slices"
+
+var coupleKeys = object("a couple",
+	required("name", ownName, func(c *Couple) *string { return &c.Name }),
+	optional("from", from, func(c *Couple) *From { return &c.From }),
+	optional("where", sql, func(c *Couple) *string { return &c.Where }),
+	required("target", tableName, func(c *Couple) *string { return &c.Target }),
+	required("handle", columnNames.then(atLeastOne), func(c *Couple) *[]string { return &c.Handle }),
+	optional("distinct", boolean, func(c *Couple) *bool { return &c.Distinct }),
+	optional("columns", syncedColumns, func(c *Couple) *[]Mapping { return &c.Columns }),
+	optional("on_insert", writtenColumns, func(c *Couple) *[]Mapping { return &c.OnInsert }),
+	optional("on_write", writtenColumns, func(c *Couple) *[]Mapping { return &c.OnWrite }),
+	optional("local_edits", localEdits, func(c *Couple) *LocalEdits { return &c.LocalEdits }),
+	optional("adopt", adopt, func(c *Couple) *Adopt { return &c.Adopt }),
+	optional("disposable", columnNames, func(c *Couple) *[]string { return &c.Disposable }),
+	optional("insert", boolean, func(c *Couple) *bool { return &c.Insert }),
+	key[Couple]{name: "missing", read: missing},
+	optional("max_delete", limit, func(c *Couple) *Limit { return &c.MaxDelete }),
+	optional("max_update", pointer(limit), func(c *Couple) **Limit { return &c.MaxUpdate }),
+	optional("max_insert", pointer(limit), func(c *Couple) **Limit { return &c.MaxInsert }),
+	optional("allow_empty", boolean, func(c *Couple) *bool { return &c.AllowEmpty }),
+)
+
+var fromKeys = object("a couple source",
+	optional("query", sql, func(f *From) *string { return &f.Query }),
+	optional("function", nonEmpty("a function name"), func(f *From) *string { return &f.Function }),
+	optional("args", listOf(constant), func(f *From) *[]*string { return &f.Args }),
+)
+
+var (
+	localEdits = oneOf(Keep, UntilChanged, Overwrite)
+	adopt      = oneOf(AdoptLocal, AdoptUpstream)
+
+	from = forms[From]{
+		want:    "a table or view, {query: ...} or {function: ..., args: [...]}",
+		scalar:  at(tableName, func(f *From) *string { return &f.Relation }),
+		mapping: fromKeys.then(exactlyOne[From]("query", "function")).then(onlyWith[From]("function", "args")),
+	}.reader()
+
+	missing = forms[Couple]{
+		want:   "delete, keep, force or {set: {COLUMN: VALUE}}",
+		scalar: at(oneOf(MissingDelete, MissingKeep, MissingForce), func(c *Couple) *Missing { return &c.Missing }),
+		mapping: object("missing",
+			required("set", setColumns, func(c *Couple) *[]Mapping { c.Missing = MissingSet; return &c.Set }),
+		),
+	}.reader()
+
+	couples = forms[[]*Couple]{
+		want: "a list, where each couple starts with a dash: - name: ...",
+		null: ignored[[]*Couple],
+		list: listOf(pointer(readCouple)).then(separateNames),
+	}.reader()
+)
+
+func readCouple(d *decoder, n node, c *Couple) {
+	*c = Couple{LocalEdits: Keep, Adopt: AdoptLocal, Insert: true, MaxDelete: Limit{Amount: 20, Percent: true}, Line: n.line}
+	coupleKeys(d, n, c)
+	if !c.Insert {
+		refuseInsertsAndDeletes(d, n, c)
+	}
+	if c.Missing == "" {
+		c.Missing = MissingDelete
+		if !c.Insert {
+			c.Missing = MissingKeep
+		}
+	}
+	if n.has("columns") {
+		mapHandle(c, n.lineOf("handle"))
+	}
+	separateRoles(d, n, c)
+}
+
+func refuseInsertsAndDeletes(d *decoder, n node, c *Couple) {
+	if c.Missing == MissingDelete || c.Missing == MissingForce {
+		d.problems.Addf(n.lineOf("missing"), "missing: a couple with insert: false never deletes; use keep or set")
+	}
+	if n.has("on_insert") {
+		d.problems.Addf(n.lineOf("on_insert"), "on_insert: a couple with insert: false never inserts; use on_write")
+	}
+}
+
+// mapHandle takes each handle column that is not listed from the source column of its name.
+func mapHandle(c *Couple, line int) {
+	listed := map[string]bool{}
+	for _, m := range c.Columns {
+		listed[m.Column] = true
+	}
+	var implied []Mapping
+	for _, name := range c.Handle {
+		if !listed[name] {
+			implied = append(implied, Mapping{Column: name, From: name, Line: line})
+		}
+	}
+	c.Columns = slices.Concat(implied, c.Columns)
+}
+
+// separateRoles refuses a target column that two keys claim in ways that contradict each other.
+func separateRoles(d *decoder, n node, c *Couple) {
+	roles := map[string]string{}
+	claim := func(role, column string, line int, compatible ...string) {
+		switch other, taken := roles[column]; {
+		case !taken:
+			roles[column] = role
+		case column != "" && other != role && !slices.Contains(compatible, other):
+			d.problems.Addf(line, "column %q is under both %s and %s; keep it under one", column, other, role)
+		}
+	}
+	claimAll := func(role string, mappings []Mapping, compatible ...string) {
+		for _, m := range mappings {
+			claim(role, m.Column, m.Line, compatible...)
+		}
+	}
+	for _, column := range c.Handle {
+		roles[column] = "handle"
+	}
+	claimAll("columns", c.Columns, "handle")
+	claimAll("on_insert", c.OnInsert)
+	claimAll("on_write", c.OnWrite)
+	claimAll("set", c.Set, "columns", "on_insert")
+	for _, column := range c.Disposable {
+		claim("disposable", column, n.lineOf("disposable"), "on_insert", "on_write", "set")
+	}
+}
+
+func separateNames(d *decoder, _ node, all *[]*Couple) {
+	lines := map[string]int{}
+	for _, c := range *all {
+		if first, taken := lines[c.Name]; taken && c.Name != "" {
+			d.problems.Addf(c.Line, "the couple on line %d is also named %q; give each its own name", first, c.Name)
+		}
+		lines[c.Name] = c.Line
+	}
+}

@@ -1,0 +1,112 @@
+package config
+
+import "slices"
+
+var (
+	fromKey  = optional("from", columnName, func(m *Mapping) *string { return &m.From })
+	sqlKey   = optional("sql", sql, func(m *Mapping) *string { return &m.SQL })
+	valueKey = optional("value", constant, func(m *Mapping) **string { return &m.Value })
+)
+
+var syncedKeys = object("a column of a couple",
+	fromKey, sqlKey, valueKey,
+	optional("lookup", tableName, func(m *Mapping) *string { return &m.lookup().Table }),
+	optional("by", lookupBy, func(m *Mapping) *[]Mapping { return &m.lookup().By }),
+	optional("take", columnName, func(m *Mapping) *string { return &m.lookup().Take }),
+	optional("unresolved", flag("error", "wait"), func(m *Mapping) *bool { return &m.lookup().Wait }),
+	optional("local_edits", localEdits, func(m *Mapping) *LocalEdits { return &m.LocalEdits }),
+	optional("adopt", adopt, func(m *Mapping) *Adopt { return &m.Adopt }),
+)
+
+var (
+	sourceColumn = at(columnName, func(m *Mapping) *string { return &m.From })
+
+	syncedColumns = mappingsOrNames(forms[Mapping]{
+		want:    "a source column, or a map with from, sql, value or lookup",
+		scalar:  sourceColumn,
+		mapping: syncedKeys.then(onlyWith[Mapping]("lookup", "by", "take", "unresolved")).then(completeSynced),
+	})
+
+	lookupBy = mappingsOrNames(plainMapping("a key of a lookup")).then(atLeastOne)
+
+	writtenColumns = mappings(plainMapping("a column of on_insert or on_write"))
+
+	setValue   = at(constant, func(m *Mapping) **string { return &m.Value })
+	setColumns = mappings(forms[Mapping]{
+		want:    "a value, or {sql: ...}",
+		null:    setValue,
+		scalar:  setValue,
+		mapping: object("a column of set", sqlKey, valueKey).then(exactlyOne[Mapping]("sql", "value")),
+	}).then(atLeastOne)
+)
+
+// plainMapping is a mapping that has no lookup and no settings of its own.
+func plainMapping(what string) forms[Mapping] {
+	return forms[Mapping]{
+		want:    "a source column, {sql: ...} or {value: ...}",
+		scalar:  sourceColumn,
+		mapping: object(what, fromKey, sqlKey, valueKey).then(exactlyOne[Mapping]("from", "sql", "value")),
+	}
+}
+
+func mappings(value forms[Mapping]) reader[[]Mapping] {
+	read := value.reader()
+	return entriesOf("a map from columns to their values", func(d *decoder, n node, m *Mapping) {
+		m.Column, m.Line = n.key, n.line
+		read(d, n, m)
+	})
+}
+
+// mappingsOrNames also takes a list of columns that have the same name on both sides.
+func mappingsOrNames(value forms[Mapping]) reader[[]Mapping] {
+	sameName := sourceColumn.then(func(_ *decoder, n node, m *Mapping) { m.Column, m.Line = m.From, n.line })
+	byName := listOf(sameName).then(distinct(func(m Mapping) string { return m.Column }))
+	return forms[[]Mapping]{
+		want:    "a map from columns to their values, or a list of column names",
+		scalar:  byName,
+		list:    byName,
+		mapping: mappings(value),
+	}.reader()
+}
+
+func (m *Mapping) lookup() *Lookup {
+	if m.Lookup == nil {
+		m.Lookup = &Lookup{}
+	}
+	return m.Lookup
+}
+
+func completeSynced(d *decoder, n node, m *Mapping) {
+	origins := []string{"from", "sql", "value", "lookup"}
+	if !slices.ContainsFunc(origins, n.has) {
+		m.From = m.Column
+		return
+	}
+	exactlyOne[Mapping](origins...)(d, n, m)
+	if n.has("lookup") && !n.has("by") {
+		d.refuse(n, "a lookup needs by, such as by: {code: dept}")
+	}
+}
+
+// exactlyOne refuses a map that has several of the keys, or is empty. Any other has an unknown key, which is reported already.
+func exactlyOne[T any](keys ...string) reader[T] {
+	return func(d *decoder, n node, _ *T) {
+		given := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !n.has(key) })
+		if len(given) > 1 {
+			d.refuse(n, "has %s; keep one", series(given, "and"))
+		} else if len(n.children) == 0 {
+			d.refuse(n, "needs %s", series(keys, "or"))
+		}
+	}
+}
+
+// onlyWith refuses keys that mean nothing without the main one.
+func onlyWith[T any](main string, keys ...string) reader[T] {
+	return func(d *decoder, n node, _ *T) {
+		for _, key := range keys {
+			if child, ok := n.child(key); ok && !n.has(main) {
+				d.refuse(child, "has no meaning without %s", main)
+			}
+		}
+	}
+}

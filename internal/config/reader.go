@@ -1,0 +1,181 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/couplet-db/couplet/internal/names"
+)
+
+// decoder is what the readers of one file share.
+type decoder struct {
+	dir      string
+	vars     *variables
+	problems *Error
+	// unset takes the variables that have no value. Outside a stream it is problems itself.
+	unset *Error
+}
+
+// refuse reports a problem with the value of n.
+func (d *decoder) refuse(n node, format string, args ...any) {
+	d.problems.Addf(n.line, "%s: %s", n.key, fmt.Sprintf(format, args...))
+}
+
+// A reader stores the value of n in into, or reports why it cannot and leaves the default that is there.
+// The grammar of the file is made of the few kinds of reader below, so a key is declared in one place.
+type reader[V any] func(d *decoder, n node, into *V)
+
+// then adds a step that completes or checks the value.
+func (r reader[V]) then(next reader[V]) reader[V] {
+	return func(d *decoder, n node, into *V) {
+		r(d, n, into)
+		next(d, n, into)
+	}
+}
+
+// forms are the ways in which one value can be written. Want names them for the user.
+type forms[V any] struct {
+	want                        string
+	null, scalar, list, mapping reader[V]
+}
+
+func (f forms[V]) reader() reader[V] {
+	byShape := [...]reader[V]{nullShape: f.null, scalarShape: f.scalar, listShape: f.list, mapShape: f.mapping}
+	return func(d *decoder, n node, into *V) {
+		switch {
+		case n.shape == brokenShape:
+		case byShape[n.shape] != nil:
+			byShape[n.shape](d, n, into)
+		case n.shape == nullShape:
+			d.refuse(n, "has no value; give it %s", f.want)
+		default:
+			d.refuse(n, "must be %s", f.want)
+		}
+	}
+}
+
+// ignored accepts anything, and leaves the default.
+func ignored[V any](*decoder, node, *V) {}
+
+// scalar reads one value, with its variables substituted. If parse refuses the value, it may add advice.
+func scalar[V any](want string, parse func(text string) (value V, ok bool, advice string)) reader[V] {
+	return forms[V]{want: want, scalar: func(d *decoder, n node, into *V) {
+		text, complete := d.substitute(n, n.text)
+		value, ok, advice := parse(text)
+		if ok {
+			*into = value
+		} else if complete {
+			// The value is shown as it is written, since a variable may hold a secret.
+			d.refuse(n, "%q is not %s%s", n.text, want, advice)
+		}
+	}}.reader()
+}
+
+// listOf reads a list. A lone value stands for a list of one.
+func listOf[V any](item reader[V]) reader[[]V] {
+	lone := func(d *decoder, n node, into *[]V) {
+		var value V
+		item(d, n, &value)
+		*into = append(*into, value)
+	}
+	all := func(d *decoder, n node, into *[]V) {
+		for _, child := range n.children {
+			child.key = n.key
+			lone(d, child, into)
+		}
+	}
+	return forms[[]V]{want: "a list", scalar: lone, mapping: lone, list: all}.reader()
+}
+
+// entriesOf reads a map whose keys the user chooses, in the order of the file.
+func entriesOf[V any](want string, entry reader[V]) reader[[]V] {
+	return forms[[]V]{want: want, mapping: func(d *decoder, n node, into *[]V) {
+		for _, child := range n.children {
+			if child.key == "" {
+				d.problems.Addf(child.line, "%s: a name cannot be empty", n.key)
+				continue
+			}
+			var value V
+			entry(d, child, &value)
+			*into = append(*into, value)
+		}
+	}}.reader()
+}
+
+// at reads one field of a T.
+func at[T, V any](read reader[V], field func(*T) *V) reader[T] {
+	return func(d *decoder, n node, into *T) { read(d, n, field(into)) }
+}
+
+// pointer reads a value that may be absent.
+func pointer[V any](read reader[V]) reader[*V] {
+	return at(read, func(p **V) *V { *p = new(V); return *p })
+}
+
+// key is one of the fixed keys of a map that is read into a T.
+type key[T any] struct {
+	name     string
+	required bool
+	read     reader[T]
+}
+
+func optional[T, V any](name string, read reader[V], field func(*T) *V) key[T] {
+	return key[T]{name: name, read: at(read, field)}
+}
+
+func required[T, V any](name string, read reader[V], field func(*T) *V) key[T] {
+	return key[T]{name: name, required: true, read: at(read, field)}
+}
+
+// object reads a map with fixed keys. What names it for the user, as in "a couple".
+func object[T any](what string, keys ...key[T]) reader[T] {
+	known := make([]string, len(keys))
+	for i, k := range keys {
+		known[i] = k.name
+	}
+	return forms[T]{want: "a map with the keys of " + what, mapping: func(d *decoder, n node, into *T) {
+		var suggested []string
+		for _, child := range n.children {
+			if i := slices.Index(known, child.key); i >= 0 {
+				keys[i].read(d, child, into)
+				continue
+			}
+			advice := names.DidYouMean(child.key, known)
+			suggested = append(suggested, advice)
+			if n.flow && child.shape == nullShape && child.text == "" {
+				advice = "; within { }, a value that holds a comma needs quotes"
+			} else if advice == "" {
+				advice = "; its keys are " + series(known, "and")
+			}
+			d.problems.Addf(child.line, "%s is not known in %s%s", keyName(child.key), what, advice)
+		}
+		for _, k := range keys {
+			// A misspelt key is one mistake, not two.
+			if k.required && !n.has(k.name) && !slices.Contains(suggested, names.DidYouMean(k.name, known)) {
+				d.problems.Addf(n.line, "%s needs the key %q", what, k.name)
+			}
+		}
+	}}.reader()
+}
+
+// keyName spells out a key only if it looks like one: a slip in the YAML can turn a connection string into a key.
+func keyName(key string) string {
+	if strings.ContainsFunc(key, func(r rune) bool {
+		return !unicode.In(r, unicode.Letter, unicode.Digit) && !strings.ContainsRune("_- .", r)
+	}) {
+		return "this key"
+	}
+	return "the key " + strconv.Quote(key)
+}
+
+// series writes "a, b or c".
+func series(words []string, conjunction string) string {
+	last := len(words) - 1
+	if last == 0 {
+		return words[0]
+	}
+	return strings.Join(words[:last], ", ") + " " + conjunction + " " + words[last]
+}

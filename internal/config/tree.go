@@ -1,0 +1,260 @@
+package config
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+)
+
+const (
+	// maxExpansion bounds the bytes that aliases repeat, where each value counts for at least nodeSize.
+	maxExpansion = 16 << 20
+	nodeSize     = 16
+	// maxDepth bounds nesting, which costs the parser quadratic time and memory.
+	maxDepth = 64
+)
+
+type shape int
+
+const (
+	nullShape shape = iota
+	scalarShape
+	listShape
+	mapShape
+	// brokenShape is a value whose problem is already reported.
+	brokenShape
+)
+
+// node is a YAML value with aliases and merge keys resolved, and its scalars as they were spelled.
+type node struct {
+	// key and line are those of the map entry. An item of a list has the list's key and its own line.
+	key      string
+	line     int
+	shape    shape
+	text     string
+	children []node
+	// flow is set on a map written in braces.
+	flow bool
+	size int
+}
+
+func (n node) child(key string) (node, bool) {
+	i := slices.IndexFunc(n.children, func(c node) bool { return c.key == key })
+	if i < 0 || n.shape != mapShape {
+		return n, false
+	}
+	return n.children[i], true
+}
+
+func (n node) has(key string) bool {
+	_, ok := n.child(key)
+	return ok
+}
+
+// lineOf is the line of key, or of n itself if it has no such key.
+func (n node) lineOf(key string) int {
+	child, _ := n.child(key)
+	return child.line
+}
+
+// parseYAML reads a document. Where it cannot, the node is broken and problems says why.
+func parseYAML(text string, problems *Error) node {
+	broken := node{shape: brokenShape}
+	tokens := lexer.Tokenize(text)
+	if line := tooDeep(tokens); line > 0 {
+		problems.Addf(line, "lists and maps are nested more than %d deep", maxDepth)
+		return broken
+	}
+	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
+	if err != nil {
+		reportSyntax(err, text, problems)
+		return broken
+	}
+	documents := slices.DeleteFunc(file.Docs, func(d *ast.DocumentNode) bool {
+		return d.Body == nil || d.Body.Type() == ast.DirectiveType
+	})
+	if len(documents) == 0 {
+		return node{}
+	}
+	if len(documents) > 1 {
+		problems.Addf(lineAt(documents[1].Body), "a second YAML document starts here; remove the --- above it")
+		return broken
+	}
+	b := builder{problems: problems, anchors: map[string]node{}}
+	root := b.build(documents[0].Body)
+	if b.expanded > maxExpansion {
+		return broken
+	}
+	return root
+}
+
+// tooDeep returns the line where nesting passes maxDepth, or 0. Nesting by indentation alone is bounded by the file's size.
+func tooDeep(tokens token.Tokens) int {
+	brackets, dashes := 0, 0
+	for _, t := range tokens {
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			brackets++
+		case token.SequenceEndType, token.MappingEndType:
+			brackets--
+		case token.SequenceEntryType, token.MappingKeyType:
+			dashes++
+		default:
+			dashes = 0
+		}
+		if brackets+dashes > maxDepth {
+			return t.Position.Line
+		}
+	}
+	return 0
+}
+
+// reportSyntax leaves out the library's excerpt of the file, which may show a password.
+func reportSyntax(err error, text string, problems *Error) {
+	syntax, ok := errors.AsType[yaml.Error](err)
+	if !ok || syntax.GetToken() == nil {
+		problems.Addf(0, "this is not valid YAML")
+		return
+	}
+	line, advice := syntax.GetToken().Position.Line, "check the indentation, and quote a value that holds ': ' or starts with a symbol"
+	if lines := strings.Split(text, "\n"); line > 0 && line <= len(lines) {
+		if before, _, found := strings.Cut(lines[line-1], "${"); found && strings.ContainsAny(before, "[{") {
+			advice = `within { } or [ ], a value with a variable needs quotes: "${NAME}"`
+		} else if strings.Contains(lines[line-1], "file: -") {
+			advice = `standard input is written with quotes: "-"`
+		}
+	}
+	cause, _, _ := strings.Cut(syntax.GetMessage(), `: "`)
+	problems.Addf(line, "this is not valid YAML (%s); %s", cause, advice)
+}
+
+func lineAt(n ast.Node) int { return n.GetToken().Position.Line }
+
+type builder struct {
+	problems *Error
+	anchors  map[string]node
+	expanded int
+}
+
+func (b *builder) build(from ast.Node) node {
+	n := node{line: lineAt(from), size: nodeSize}
+	switch from := from.(type) {
+	case *ast.AnchorNode:
+		n = b.build(from.Value)
+		b.anchors[from.Name.GetToken().Value] = n
+	case *ast.AliasNode:
+		return b.alias(from)
+	case *ast.TagNode:
+		if n = b.build(from.Value); from.Start.Value != "!!str" || n.shape > scalarShape {
+			return b.refuse(n.line, "YAML tags are not supported; put a value that starts with ! in quotes")
+		}
+		n.shape = scalarShape
+	case *ast.MappingKeyNode:
+		return b.build(from.Value)
+	case *ast.MappingNode:
+		n.shape, n.flow, n.children = mapShape, from.IsFlowStyle, b.entries(from.Values)
+		n.size += sizeOf(n.children)
+	case *ast.MappingValueNode:
+		return b.build(ast.Mapping(from.GetToken(), false, from))
+	case *ast.SequenceNode:
+		n.shape = listShape
+		for _, item := range from.Values {
+			n.children = append(n.children, b.build(item))
+		}
+		n.size += sizeOf(n.children)
+	case *ast.LiteralNode:
+		return b.scalar(n, from.Value.Value)
+	case *ast.NullNode:
+		if from.Token.Type != token.ImplicitNullType {
+			n.text = from.Token.Value
+		}
+	default:
+		return b.scalar(n, from.GetToken().Value)
+	}
+	return n
+}
+
+func (b *builder) scalar(n node, text string) node {
+	if strings.Contains(text, "\x00") {
+		return b.refuse(n.line, "a name or value cannot hold a NUL character")
+	}
+	n.shape, n.text, n.size = scalarShape, text, nodeSize+len(text)
+	return n
+}
+
+func (b *builder) alias(from *ast.AliasNode) node {
+	n, ok := b.anchors[from.Value.GetToken().Value]
+	if !ok {
+		return b.refuse(lineAt(from), "this alias has no anchor above it; put a value that starts with * in quotes")
+	}
+	if b.expanded > maxExpansion {
+		return node{shape: brokenShape}
+	}
+	if b.expanded += n.size; b.expanded > maxExpansion {
+		return b.refuse(lineAt(from), "aliases expand to more than %d MB", maxExpansion>>20)
+	}
+	return n
+}
+
+// entries keeps the order of the file. Merged keys stand where the merge key does, unless the map has them itself.
+func (b *builder) entries(pairs []*ast.MappingValueNode) []node {
+	groups, taken := make([][]node, len(pairs)), map[string]int{}
+	for i, pair := range pairs {
+		key, value := b.build(pair.Key), b.build(pair.Value)
+		value.key, value.line, value.size = key.text, lineAt(pair.Key), value.size+key.size
+		switch first, repeated := taken[key.text]; {
+		case key.shape == brokenShape:
+		case pair.Key.IsMergeKey():
+			groups[i] = b.merged(value)
+		case key.shape > scalarShape:
+			b.refuse(value.line, "a key must be a name")
+		case repeated:
+			b.refuse(value.line, "%s is given twice; the first is on line %d", keyName(key.text), first)
+		default:
+			groups[i], taken[key.text] = []node{value}, value.line
+		}
+	}
+	var entries []node
+	for i, group := range groups {
+		for _, entry := range group {
+			if _, hidden := taken[entry.key]; !hidden || !pairs[i].Key.IsMergeKey() {
+				entries, taken[entry.key] = append(entries, entry), entry.line
+			}
+		}
+	}
+	return entries
+}
+
+func (b *builder) merged(value node) []node {
+	maps := []node{value}
+	if value.shape == listShape {
+		maps = value.children
+	}
+	var entries []node
+	for _, m := range maps {
+		if m.shape == mapShape {
+			entries = append(entries, m.children...)
+		} else if m.shape != brokenShape {
+			b.refuse(value.line, "<< merges a map or a list of maps, such as *defaults")
+		}
+	}
+	return entries
+}
+
+func (b *builder) refuse(line int, format string, args ...any) node {
+	b.problems.Addf(line, format, args...)
+	return node{line: line, shape: brokenShape}
+}
+
+func sizeOf(nodes []node) (size int) {
+	for _, n := range nodes {
+		size += n.size
+	}
+	return size
+}

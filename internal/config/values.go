@@ -1,0 +1,112 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/couplet-db/couplet/internal/names"
+	"github.com/couplet-db/couplet/internal/sqltext"
+)
+
+var (
+	text = scalar("a single value", func(s string) (string, bool, string) { return s, true, "" })
+
+	columnName = nonEmpty("a column name")
+	tableName  = nonEmpty("a table name")
+
+	// constant is a value for the database, where nil is NULL.
+	constant = forms[*string]{want: "a single value, or null", null: ignored[*string], scalar: pointer(text)}.reader()
+
+	boolean = scalar("true or false", func(s string) (bool, bool, string) {
+		i := slices.Index([]string{"true", "yes", "on", "false", "no", "off"}, strings.ToLower(s))
+		return i < 3, i >= 0, ""
+	})
+
+	count = scalar("a whole number", func(s string) (int, bool, string) {
+		n, err := strconv.ParseUint(s, 10, 31)
+		return int(n), err == nil, ""
+	})
+
+	limit = scalar("a number of rows or a percentage, such as 500 or 20%", func(s string) (Limit, bool, string) {
+		number, percent := strings.CutSuffix(s, "%")
+		number, allowed := strings.TrimSpace(number), "0123456789"
+		if percent {
+			allowed += "."
+		}
+		amount, err := strconv.ParseFloat(number, 64)
+		return Limit{Amount: amount, Percent: percent}, err == nil && strings.Trim(number, allowed) == "", ""
+	})
+
+	delimiter = scalar("one character other than a quote or a line end", func(s string) (string, bool, string) {
+		if s == `\t` || strings.EqualFold(s, "tab") {
+			s = "\t"
+		}
+		return s, utf8.RuneCountInString(s) == 1 && !strings.ContainsAny(s, "\"\r\n"), ""
+	})
+
+	ownNameRule = fmt.Sprintf("a name of 1 to %d bytes with no dot", sqltext.MaxName)
+	ownName     = scalar(ownNameRule, func(s string) (string, bool, string) { return s, isOwnName(s), "" })
+)
+
+// isOwnName reports whether s can name a stream or a couple. A dot separates the two on the command line.
+func isOwnName(s string) bool {
+	return strings.TrimSpace(s) != "" && len(s) <= sqltext.MaxName && !strings.Contains(s, ".")
+}
+
+func nonEmpty(want string) reader[string] {
+	return scalar(want, func(s string) (string, bool, string) { return s, s != "", ": it is empty" })
+}
+
+func oneOf[V ~string](values ...V) reader[V] {
+	words := make([]string, len(values))
+	for i, v := range values {
+		words[i] = string(v)
+	}
+	return scalar(series(words, "or"), func(s string) (V, bool, string) {
+		return V(s), slices.Contains(words, s), names.DidYouMean(s, words)
+	})
+}
+
+// spelled makes the word NULL, which YAML takes for no value, text like any other.
+func spelled[V any](read reader[V]) reader[V] {
+	return func(d *decoder, n node, into *V) {
+		if n.shape == nullShape && n.text != "" {
+			n.shape = scalarShape
+		}
+		read(d, n, into)
+	}
+}
+
+// flag reads one of two words.
+func flag(off, on string) reader[bool] {
+	word := oneOf(off, on)
+	return func(d *decoder, n node, into *bool) {
+		var got string
+		word(d, n, &got)
+		*into = got == on
+	}
+}
+
+// distinct refuses a list that names something twice. A name that could not be read is empty.
+func distinct[V any](name func(V) string) reader[[]V] {
+	return func(d *decoder, n node, values *[]V) {
+		seen := map[string]bool{}
+		for _, v := range *values {
+			if name(v) != "" && seen[name(v)] {
+				d.refuse(n, "%q is listed twice", name(v))
+			}
+			seen[name(v)] = true
+		}
+	}
+}
+
+func atLeastOne[V any](d *decoder, n node, _ *[]V) {
+	if (n.shape == listShape || n.shape == mapShape) && len(n.children) == 0 {
+		d.refuse(n, "cannot be empty")
+	}
+}
+
+var columnNames = listOf(columnName).then(distinct(func(name string) string { return name }))
