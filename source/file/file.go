@@ -1,0 +1,166 @@
+// Package file reads a delivery from a file or a stream of bytes.
+//
+// It reads delimited text as people really save it, and refuses what it could misread.
+// docs/files.md has the rules.
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+
+	"github.com/couplet-db/couplet/internal/charset"
+	"github.com/couplet-db/couplet/internal/delimited"
+	"github.com/couplet-db/couplet/source"
+)
+
+// Options say how to read a file. The zero value suits most.
+type Options struct {
+	// Delimiter is one character, or "tab". By default it is whichever of comma, semicolon, tab
+	// and bar the file uses.
+	Delimiter string
+	// Encoding is an IANA name such as "windows-1252". The default is UTF-8. A byte-order mark
+	// overrules both.
+	Encoding string
+	// NoHeader says that the first row is a record.
+	NoHeader bool
+	// Skip is the number of lines to ignore at the top. The first row after them is the header.
+	Skip int
+	// Nulls are spellings of NULL, besides the empty cell.
+	Nulls []string
+	// Trim removes the white space around each value.
+	Trim bool
+	// Names names the cells when NoHeader is set. The default is column_1, column_2 and so on.
+	Names []string
+	// Expected holds names that the header is likely to have, in any case and spacing. It may be
+	// partial or empty. It helps to tell the header from titles, and to settle the delimiter.
+	Expected []string
+}
+
+// Validate reports an option that no file can be read with.
+func (o Options) Validate() error {
+	if o.Skip < 0 {
+		return fmt.Errorf("cannot skip %d lines; use 0 or more", o.Skip)
+	}
+	if _, err := delimited.ParseDelimiter(o.Delimiter); err != nil {
+		return err
+	}
+	_, err := charset.Lookup(o.Encoding)
+	return err
+}
+
+// Open returns the data set in a file or a named pipe. It is named after the path's last element.
+func Open(path string, opts Options) (source.DataSet, error) {
+	if err := opts.Validate(); err != nil {
+		return nil, err
+	}
+	in, err := openPath(path)
+	if err != nil {
+		return nil, err
+	}
+	return &dataSet{name: filepath.Base(path), in: in, opts: opts}, nil
+}
+
+// New returns the data set that r holds, such as standard input. It never seeks or closes r.
+// Cancelling ends a blocked Discover or Read at once, though a goroutine waits until r returns.
+func New(name string, r io.Reader, opts Options) source.DataSet {
+	return &dataSet{name: name, in: borrow(r), opts: opts}
+}
+
+// dataSet joins an input to the format that reads it.
+type dataSet struct {
+	name string
+	in   input
+	opts Options
+
+	// records and layout, or else err, are set by the first Discover.
+	records source.RecordSet
+	layout  source.Layout
+	err     error
+	// unwatch is set by Extract.
+	unwatch func() bool
+}
+
+func (d *dataSet) Discover(ctx context.Context) (source.Layout, error) {
+	if d.records == nil && d.err == nil {
+		defer d.watch(ctx)()
+		records, layout, err := readFormat(d.in, d.opts)
+		if d.err = d.check(ctx, err); d.err == nil {
+			layout.Name = d.name
+			d.records, d.layout = records, layout
+		}
+	}
+	return d.layout, d.err
+}
+
+func (d *dataSet) Extract(ctx context.Context) ([]source.RecordSet, error) {
+	if d.unwatch != nil {
+		return nil, fmt.Errorf("%s has been read already; open it again", d.name)
+	}
+	if _, err := d.Discover(ctx); err != nil {
+		return nil, err
+	}
+	d.unwatch = d.watch(ctx)
+	return []source.RecordSet{&recordSet{of: d, ctx: ctx}}, nil
+}
+
+func (d *dataSet) Close() error {
+	if d.unwatch != nil {
+		d.unwatch()
+	}
+	return d.in.Close()
+}
+
+func (d *dataSet) watch(ctx context.Context) (stop func() bool) {
+	return context.AfterFunc(ctx, d.in.interrupt)
+}
+
+// check returns the outcome of a read. Cancellation and a changing file come first, since they
+// may be the cause of err, even of io.EOF.
+func (d *dataSet) check(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return d.locate(ctx.Err())
+	}
+	if changed := d.in.verify(); changed != nil {
+		return d.locate(changed)
+	}
+	return d.locate(err)
+}
+
+// locate puts the data set's name in front of an error that ends the reading.
+func (d *dataSet) locate(err error) error {
+	if err == nil || err == io.EOF { //nolint:errorlint // Only the bare io.EOF is the end of the data.
+		return err
+	}
+	if _, ok := errors.AsType[*source.RecordError](err); ok {
+		return err
+	}
+	if _, ok := errors.AsType[*delimited.Error](err); ok {
+		return fmt.Errorf("%s %w", d.name, err)
+	}
+	return fmt.Errorf("%s: %w", d.name, err)
+}
+
+type recordSet struct {
+	of  *dataSet
+	ctx context.Context
+	// err is kept so that a failed read is never followed by io.EOF.
+	err error
+}
+
+func (r *recordSet) Read() ([]source.Record, error) {
+	if r.err != nil {
+		return nil, r.err
+	}
+	records, err := r.of.records.Read()
+	if r.err = r.of.check(r.ctx, err); r.err != nil {
+		return nil, r.err
+	}
+	return records, nil
+}
+
+func (r *recordSet) Decode(record source.Record, cells []source.Cell) error {
+	return r.of.locate(r.of.records.Decode(record, cells))
+}
