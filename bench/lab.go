@@ -34,6 +34,8 @@ func openLab(ctx context.Context, couplet, serverBin string) (*lab, error) {
 	}
 	server, err := localpg.Start(ctx, localpg.Options{Bin: serverBin, Durable: true, Settings: map[string]string{
 		"shared_buffers": "2GB",
+		// Both sides write to recycled WAL files, as on a server that has been up for a while.
+		"min_wal_size": "8GB",
 		// No checkpoint or vacuum may start by itself, within one side's run and not the other's.
 		"max_wal_size": "32GB", "checkpoint_timeout": "1h", "autovacuum": "off",
 	}})
