@@ -98,7 +98,7 @@ func choose(s *splitter, delimiters []string, opts Options) (*candidate, error) 
 	}
 	if chosen.doubtful {
 		return nil, errorAt(line, "the header could be this line or line %d; set `skip: %d` if it is this one, "+
-			"or else set `delimiter` and list the header's names under `columns`", chosen.rows[0].line, line-1)
+			"or list the header's names under `columns`", chosen.rows[0].line, line-1)
 	}
 	return chosen, nil
 }
@@ -161,7 +161,7 @@ func shortlist(left []*candidate) []*candidate {
 	for _, merit := range []func(*candidate) int{
 		func(c *candidate) int { return c.score },
 		passes(func(c *candidate) bool { return len(c.header().cells) > 1 }),
-		passes(func(c *candidate) bool { return most(c.body, c.fits) }),
+		passes(func(c *candidate) bool { return len(c.body) == 0 || most(c.body, c.fits) }),
 		passes(func(c *candidate) bool { return count(c.body, c.fits) == len(c.body) }),
 		passes(func(c *candidate) bool { return !slices.ContainsFunc(c.header().cells, strayQuote) }),
 		func(c *candidate) int { return -int(c.header().line) },

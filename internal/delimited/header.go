@@ -1,8 +1,8 @@
 package delimited
 
 import (
+	"bytes"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/couplet-db/couplet/internal/names"
@@ -78,77 +78,60 @@ func (c *candidate) findByShape(top []row) {
 	// A lone name after an empty cell is a header, that of a table with row labels.
 	lone := func(r row) bool { return r.filled() == 1 && (len(r.cells) != 2 || r.cells[1].empty()) }
 	at := slices.IndexFunc(top, func(r row) bool { return !lone(r) && !r.comment() })
+	if at < 0 {
+		c.at = pastListTitle(top)
+		c.doubtful = c.at > 0
+		return
+	}
 	if at > 0 && !lone(top[at-1]) && len(top[at-1].cells) == len(top[at].cells) {
 		at-- // The header itself starts with "#".
 	}
-	if at < 0 {
-		return
-	}
 	header, body := top[at], c.rows[at+1:]
-	if len(body) > 1 && header.filled() < header.extent() && !header.named() && body[0].named() && heads(body[0], body[1:]) {
-		c.at, c.doubtful = at+1, true // Names of groups of columns, it seems, above those of the columns.
+	if secondHeader(header, body) {
+		c.at, c.doubtful = at+1, true
 		return
 	}
 	if at == 0 || !most(body, func(r row) bool { return len(r.cells) >= header.extent() }) {
 		return
 	}
 	setApart := header.afterGap || count(top[:at], row.comment) == at
-	c.at, c.doubtful = at, !header.named() || !setApart && (len(body) < at || !heads(header, body))
+	aboveValues := len(body) >= at && contrast(header, body) > 0
+	c.at, c.doubtful = at, !header.named() || !setApart && !aboveValues
 }
 
-// heads tells whether r has a word above a column of numbers or dates.
-func heads(r row, body []row) bool {
-	for i, c := range r.cells {
-		if !c.empty() && most(body, func(r row) bool { return i < len(r.cells) && r.cells[i].value() }) {
-			return true
-		}
+// pastListTitle returns the index of the row below what may be a title over a single column, or 0.
+func pastListTitle(top []row) int {
+	at := slices.IndexFunc(top, func(r row) bool { return !r.comment() })
+	if at == 0 && len(top) > 2 && bytes.ContainsRune(top[0].cells[0].text, ' ') && gapOnlyAbove(top[1:]) {
+		at = 1
 	}
-	return false
+	if at <= 0 || !top[at].named() {
+		return 0
+	}
+	return at
 }
 
-// columnNames takes the names from the header, or else from the options.
-func (c *candidate) columnNames(opts Options) ([]string, error) {
-	header := c.header()
-	if c.columns > maxColumns || len(header.cells) > maxCells {
-		return nil, errorAt(header.line, "there are more columns than the limit of %d; export fewer, or check the line ends", maxColumns)
-	}
-	columns := make([]string, c.columns)
-	for i := range columns {
-		if opts.NoHeader {
-			if i < len(opts.Names) {
-				columns[i] = opts.Names[i]
-			}
-		} else if reason := header.cells[i].fault(); reason != "" {
-			return nil, errorAt(header.line, "in the header, %s", reason)
-		} else {
-			columns[i] = string(header.cells[i].text)
-		}
-		if columns[i] == "" {
-			columns[i] = unnamed + strconv.Itoa(i+1)
-		}
-		if first := slices.Index(columns[:i], columns[i]); first >= 0 {
-			return nil, errorAt(header.line, "columns %d and %d are both named %.60q; rename one, "+
-				"or set `header: false` if this is a record", first+1, i+1, columns[i])
-		}
-	}
-	return columns, nil
-}
-
-func (c cell) fault() string {
-	if reason := badText(c.text); reason != "" || c.how != broken {
-		return reason
-	}
-	return brokenQuote
-}
-
-// unnamed and its position make the name of a column that has none.
-const unnamed = "column_"
-
-func isUnnamed(name string, index int) bool {
-	position, found := strings.CutPrefix(name, unnamed)
-	if !found {
+// secondHeader tells whether the body starts with a row that has as good a claim as the header,
+// which may then name groups of columns.
+func secondHeader(header row, body []row) bool {
+	if len(body) < 2 || !body[0].named() {
 		return false
 	}
-	n, err := strconv.Atoi(position)
-	return err == nil && n == index+1
+	hasHoles := slices.ContainsFunc(header.cells[1:max(1, header.extent())], cell.empty)
+	n := contrast(body[0], body[1:])
+	return n > 1 || n == 1 && (hasHoles || gapOnlyAbove(body))
+}
+
+// gapOnlyAbove tells a gap before some rows from a file that is double-spaced.
+func gapOnlyAbove(rows []row) bool { return rows[0].afterGap && !rows[1].afterGap }
+
+// contrast counts the words of r that stand above a column of numbers or dates.
+func contrast(r row, body []row) int {
+	n := 0
+	for i, c := range r.cells {
+		if !c.empty() && most(body, func(r row) bool { return i < len(r.cells) && r.cells[i].value() }) {
+			n++
+		}
+	}
+	return n
 }

@@ -66,6 +66,7 @@ func (s *splitter) next() (raw []byte, line int64, ok bool) {
 		}
 		from = after
 	}
+	s.lf, s.cr, s.quote = -1, -1, -1 // They ran ahead of the record, which is to be started again.
 	return nil, 0, false
 }
 
