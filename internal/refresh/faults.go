@@ -1,0 +1,124 @@
+package refresh
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// maxListed is the number of bad rows that an error lists, and maxShown the bytes of a value that it shows.
+const (
+	maxListed = 20
+	maxShown  = 80
+)
+
+// A BadRow is a record that cannot be loaded.
+type BadRow struct {
+	Line int64
+	// Column is the source's name for the column at fault, or empty.
+	Column string
+	// Reason starts with the value, if one is at fault.
+	Reason string
+}
+
+// BadRowsError lists the first bad rows of a delivery, by line.
+type BadRowsError struct {
+	Source string
+	Rows   []BadRow
+	// More is set if there are bad rows beyond these.
+	More bool
+}
+
+func (e *BadRowsError) Error() string {
+	lines := each(e.Rows, func(row BadRow) string {
+		if row.Column == "" {
+			return fmt.Sprintf("%s line %d: %s", e.Source, row.Line, row.Reason)
+		}
+		return fmt.Sprintf("%s line %d, column %q: %s", e.Source, row.Line, row.Column, row.Reason)
+	})
+	if e.More {
+		lines = append(lines, fmt.Sprintf("there are more bad rows after these %d", len(e.Rows)))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// faults keeps the bad rows with the lowest lines, in whatever order they are found.
+type faults struct {
+	mu   sync.Mutex
+	rows []BadRow
+}
+
+func (f *faults) add(row BadRow) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.rows = append(f.rows, row)
+	slices.SortStableFunc(f.rows, func(a, b BadRow) int { return cmp.Compare(a.Line, b.Line) })
+	f.rows = f.rows[:min(len(f.rows), maxListed+1)]
+}
+
+// settled reports whether nothing from that line on could change the error.
+func (f *faults) settled(line int64) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return len(f.rows) > maxListed && line >= f.rows[maxListed].Line
+}
+
+func (f *faults) err(source string) error {
+	if len(f.rows) == 0 {
+		return nil
+	}
+	return &BadRowsError{Source: source, Rows: f.rows[:min(len(f.rows), maxListed)], More: len(f.rows) > maxListed}
+}
+
+// A bisection finds the rows that the server refuses, and leaves the others written.
+type bisection struct {
+	// try writes the rows from first up to end, or none of them.
+	try func(first, end int) (*pgconn.PgError, error)
+	// line is that of a row. Blame words the refusal of one.
+	line  func(row int) int64
+	blame func(row int, refused *pgconn.PgError) BadRow
+}
+
+func (f *faults) bisect(b bisection, first, end int) error {
+	if first == end || f.settled(b.line(first)) {
+		return nil
+	}
+	refused, err := b.try(first, end)
+	if refused == nil || err != nil {
+		return err
+	}
+	if end-first == 1 {
+		f.add(b.blame(first, refused))
+		return nil
+	}
+	middle := (first + end) / 2
+	if err := f.bisect(b, first, middle); err != nil {
+		return err
+	}
+	return f.bisect(b, middle, end)
+}
+
+// badValue words a reason that reads on from the value.
+func badValue(value []byte, reason string) string {
+	return strconv.Quote(clip(string(value[:min(len(value), 2*maxShown)]), maxShown)) + " " + reason
+}
+
+// describe words a server's error on one line. It may quote the data, so it is made fit for a terminal.
+func describe(err *pgconn.PgError) string {
+	text := clip(err.Message, 3*maxShown)
+	if err.Detail != "" {
+		text += " (" + clip(strings.TrimSuffix(err.Detail, "."), 3*maxShown) + ")"
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsGraphic(r) {
+			return r
+		}
+		return ' '
+	}, text)
+}

@@ -1,0 +1,50 @@
+-- Keeps a stream table as its fingerprints and the couples' bases say that it is.
+CREATE OR REPLACE FUNCTION couplet.refuse_write() RETURNS trigger
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF pg_catalog.current_setting('couplet.loading', true) IS DISTINCT FROM TG_RELID::text THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = format('%I.%I is a stream table, which only Couplet writes', TG_TABLE_SCHEMA, TG_TABLE_NAME),
+            HINT = 'Edit the target table instead, or deliver a corrected file.';
+    END IF;
+    RETURN NULL;
+END $$;
+
+-- A type's name as the JSON form of catalog.Type, or NULL if it names none that a column can have.
+-- The name is parsed and never run, so its modifiers go through the type's own function for them.
+CREATE OR REPLACE FUNCTION couplet.resolve_type(spelling text) RETURNS json
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    modifiers constant text := substring(spelling FROM '\(([^()]*)\)');
+    modifier integer := -1;
+    declared text;
+    t pg_type;
+BEGIN
+    SELECT * INTO t FROM pg_type WHERE oid = to_regtype(spelling) AND typtype <> 'p';
+    IF NOT FOUND THEN
+        RETURN NULL;
+    END IF;
+    IF modifiers IS NOT NULL AND t.typmodin <> 0 AND t.typname NOT IN ('interval', '_interval') THEN
+        EXECUTE format('SELECT %s(%L::cstring[])', t.typmodin, '{' || modifiers || '}') INTO modifier;
+    END IF;
+    declared := format_type(t.oid, modifier);
+    WHILE t.typtype = 'd' LOOP
+        modifier := t.typtypmod;
+        SELECT * INTO t FROM pg_type WHERE oid = t.typbasetype;
+    END LOOP;
+    RETURN json_build_object(
+        'declared', declared, 'sized', format_type(t.oid, modifier), 'plain', format_type(t.oid, -1),
+        'builtin', CASE WHEN t.typnamespace = 'pg_catalog'::regnamespace THEN t.typname END,
+        'modifier', modifier, 'enum', t.typtype = 'e');
+EXCEPTION WHEN syntax_error_or_access_rule_violation OR data_exception OR feature_not_supported OR invalid_schema_name THEN
+    RETURN NULL;
+END $$;
+
+-- Creates a schema that was seen to be missing, unless another stream's first run gets there first.
+CREATE OR REPLACE FUNCTION couplet.create_schema(name text) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format('CREATE SCHEMA %I', name);
+EXCEPTION WHEN duplicate_schema OR unique_violation THEN
+    NULL;
+END $$;

@@ -1,0 +1,183 @@
+package values
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+)
+
+var (
+	errNotNumber    = errors.New("is not a number")
+	errNotWhole     = errors.New("is not a whole number")
+	errEitherComma  = errors.New("has a comma, which could be a thousands separator or a decimal comma; write numbers as 1234.5")
+	errEitherPoint  = errors.New("has a point, which could be a thousands separator or a decimal point; write whole numbers as 1234")
+	errDecimalComma = errors.New("has a decimal comma; write numbers as 1234.5")
+	errThousands    = errors.New("has thousands separators; write numbers as 1234.5")
+
+	eitherComma  = regexp.MustCompile(`^[-+]?[1-9]\d{0,2},\d{3}$`)
+	decimalComma = regexp.MustCompile(`^[-+]?\d*,\d+$`)
+	thousands    = regexp.MustCompile(`^[-+]?\d{1,3}([,.'’_\pZ]\d{2,3})*[,.'’_\pZ]\d{3}([.,]\d+)?$`)
+)
+
+// A decimal is a number's digits as they were written.
+type decimal struct {
+	negative        bool
+	whole, fraction []byte
+	// exotic is set for a number with an exponent, an infinity or NaN.
+	exotic bool
+}
+
+func (d *decimal) parse(text []byte) error {
+	c := cursor{text: text}
+	if d.negative = c.take('-'); !d.negative {
+		c.take('+')
+	}
+	d.whole = c.digits()
+	if c.take('.') {
+		d.fraction = c.digits()
+	}
+	if len(d.whole)+len(d.fraction) == 0 {
+		var buffer wordBuffer
+		switch string(buffer.lower(text)) {
+		case "nan", "inf", "+inf", "-inf", "infinity", "+infinity", "-infinity":
+			d.exotic = true
+			return nil
+		}
+		return whyNotNumber(text)
+	}
+	if c.take('e') || c.take('E') {
+		d.exotic = true
+		_ = c.take('-') || c.take('+')
+		if len(c.digits()) == 0 {
+			return errNotNumber
+		}
+	}
+	if !c.done() {
+		return whyNotNumber(text)
+	}
+	return nil
+}
+
+func whyNotNumber(text []byte) error {
+	switch {
+	case eitherComma.Match(text):
+		return errEitherComma
+	case decimalComma.Match(text):
+		return errDecimalComma
+	case thousands.Match(text):
+		return errThousands
+	}
+	return errNotNumber
+}
+
+func withoutLeadingZeros(digits []byte) []byte {
+	for len(digits) > 0 && digits[0] == '0' {
+		digits = digits[1:]
+	}
+	return digits
+}
+
+// integer also takes 7.0, which is how programs with only floats write 7.
+func integer(size int, name string) encoder {
+	errRange := fmt.Errorf("is out of range for type %s", name)
+	return func(dst, text []byte, form Form) ([]byte, error) {
+		var d decimal
+		if err := d.parse(text); err != nil {
+			return nil, err
+		}
+		whole := withoutLeadingZeros(d.whole)
+		switch {
+		case len(d.fraction) == 3 && len(whole) > 0 && len(whole) <= 3:
+			return nil, errEitherPoint
+		case d.exotic || len(withoutLeadingZeros(d.fraction)) > 0:
+			return nil, errNotWhole
+		case len(whole) > 19:
+			return nil, errRange
+		}
+		var n uint64
+		for _, digit := range whole {
+			n = n*10 + uint64(digit-'0')
+		}
+		if limit := uint64(1) << (8*size - 1); n > limit || n == limit && !d.negative {
+			return nil, errRange
+		}
+		if d.negative {
+			n = -n
+		}
+		if form == Text {
+			return strconv.AppendInt(dst, int64(n), 10), nil
+		}
+		return binary.BigEndian.AppendUint64(dst, n<<(64-8*size))[:len(dst)+size], nil
+	}
+}
+
+// numeric's binary form is a header, then the digits in groups of four that are aligned on the point.
+func numeric(dst, text []byte, form Form) ([]byte, error) {
+	var d decimal
+	if err := d.parse(text); err != nil {
+		return nil, err
+	}
+	if form == Text || d.exotic || len(text) > 1000 {
+		return serverParsed(dst, text, form)
+	}
+	before, after := (len(d.whole)+3)/4, (len(d.fraction)+3)/4
+	sign := 0
+	if d.negative {
+		sign = 0x4000
+	}
+	for _, field := range [...]int{before + after, before - 1, sign, len(d.fraction)} {
+		dst = binary.BigEndian.AppendUint16(dst, uint16(field))
+	}
+	for i := range before {
+		dst = appendGroup(dst, d.whole, len(d.whole)-4*(before-i))
+	}
+	for i := range after {
+		dst = appendGroup(dst, d.fraction, 4*i)
+	}
+	return dst, nil
+}
+
+// appendGroup takes four digits from start, with zeros for those that lie outside.
+func appendGroup(dst, digits []byte, start int) []byte {
+	var group uint16
+	for i := start; i < start+4; i++ {
+		group *= 10
+		if uint(i) < uint(len(digits)) {
+			group += uint16(digits[i] - '0')
+		}
+	}
+	return binary.BigEndian.AppendUint16(dst, group)
+}
+
+func float(bits int) encoder {
+	return func(dst, text []byte, form Form) ([]byte, error) {
+		var d decimal
+		if err := d.parse(text); err != nil {
+			return nil, err
+		}
+		if form == Text {
+			return append(dst, text...), nil
+		}
+		f, err := strconv.ParseFloat(string(text), bits)
+		underflow := f == 0 && len(withoutLeadingZeros(d.whole))+len(withoutLeadingZeros(d.fraction)) > 0
+		switch {
+		case err != nil || underflow || math.IsNaN(f):
+			return nil, ErrTextOnly
+		case bits == 32:
+			return binary.BigEndian.AppendUint32(dst, math.Float32bits(float32(f))), nil
+		}
+		return binary.BigEndian.AppendUint64(dst, math.Float64bits(f)), nil
+	}
+}
+
+// money stops the server from skipping commas, by which it reads 1,5 as fifteen.
+func money(dst, text []byte, form Form) ([]byte, error) {
+	if bytes.LastIndexByte(text, ',') > bytes.LastIndexByte(text, '.') {
+		return nil, whyNotNumber(text)
+	}
+	return serverParsed(dst, text, form)
+}
