@@ -117,7 +117,7 @@ func sampleEach(s *splitter, delimiters []string, opts Options) ([]*candidate, e
 			c.stuck = ahead.stuck()
 			all, fewest, plenty = append(all, c), min(fewest, len(c.rows)), max(plenty, len(c.rows))
 		}
-		if fewest > 0 && plenty >= enough || s.stuck() != nil {
+		if fewest > 0 && plenty >= enough || s.final || s.full() {
 			return all, nil
 		}
 		if err := s.fill(); err != nil {

@@ -111,18 +111,19 @@ func (s *splitter) peekLine() ([]byte, place, error) {
 	}
 }
 
+func (s *splitter) full() bool { return len(s.data)-s.pos >= maxBuffer }
+
 // stuck says why no more can be read behind what is left in the buffer, or returns nil.
 func (s *splitter) stuck() error {
 	const remedy = "close it, or quote the whole cell and double the quotes in it"
-	full := len(s.data)-s.pos >= maxBuffer
 	switch {
 	case s.final && s.opened > 0:
 		return errorAt(s.opened, "a quote opens here and never closes; %s", remedy)
 	case s.final:
 		return io.EOF
-	case full && s.opened > 0:
+	case s.full() && s.opened > 0:
 		return errorAt(s.opened, "a quote opens here and does not close within %d MB, the limit for a record; %s", maxRecordMB, remedy)
-	case full:
+	case s.full():
 		return errorAt(s.line, "the record is longer than the limit of %d MB; check that this is a text file with line ends", maxRecordMB)
 	}
 	return nil

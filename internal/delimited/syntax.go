@@ -149,6 +149,7 @@ func undouble(text []byte, scratch *[]byte) []byte {
 	for i := bytes.IndexByte(text, '"'); i >= 0; i = bytes.IndexByte(text, '"') {
 		out, text = append(out, text[:i+1]...), text[i+2:]
 	}
-	*scratch = append(out, text...)
-	return (*scratch)[start:]
+	out = append(out, text...)
+	*scratch = out
+	return out[start:]
 }

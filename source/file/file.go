@@ -39,8 +39,8 @@ type Options struct {
 	Expected []string
 }
 
-// Validate reports an option that no file can be read with.
-func (o Options) Validate() error {
+// validate reports an option that no file can be read with.
+func (o Options) validate() error {
 	if o.Skip < 0 {
 		return fmt.Errorf("cannot skip %d lines; use 0 or more", o.Skip)
 	}
@@ -53,7 +53,7 @@ func (o Options) Validate() error {
 
 // Open returns the data set in a file or a named pipe. It is named after the path's last element.
 func Open(path string, opts Options) (source.DataSet, error) {
-	if err := opts.Validate(); err != nil {
+	if err := opts.validate(); err != nil {
 		return nil, err
 	}
 	in, err := openPath(path)

@@ -8,7 +8,7 @@ import (
 
 // readFormat reads as much of the input as it takes to learn its layout.
 func readFormat(in input, opts Options) (source.RecordSet, source.Layout, error) {
-	if err := opts.Validate(); err != nil {
+	if err := opts.validate(); err != nil {
 		return nil, source.Layout{}, err
 	}
 	encoding, err := charset.Lookup(opts.Encoding)

@@ -112,4 +112,4 @@ func (s *stream) size() int64 { return 0 }
 
 func (s *stream) verify() error { return nil }
 
-func (s *stream) interrupt() { s.pipe.CloseWithError(nil) }
+func (s *stream) interrupt() { s.pipe.Close() }
