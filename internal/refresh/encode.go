@@ -24,6 +24,8 @@ type batch struct {
 	originals []byte
 }
 
+func (b *batch) keepsOriginal(c *column) bool { return b.form == values.Text || c.codec.Refusable }
+
 // A batchRow says where a row starts in its batch.
 type batchRow struct {
 	line            int64
@@ -66,12 +68,20 @@ func (l *load) blankIsEmpty(c *column) bool {
 	return c.codec.Textual && !c.inScope && (l.NotNull[c.name] || l.existing(c).NotNull)
 }
 
-// encode adds a row to the batch, or says why it cannot.
-func (e *encoder) encode(ctx context.Context, cells []source.Cell, number, line int64) (*BadRow, error) {
+// encode adds a row to the batch, or else to the faults.
+func (e *encoder) encode(ctx context.Context, cells []source.Cell, number, line int64) error {
 	for i := range e.fields {
 		if f := &e.fields[i]; f.agrees != nil && f.cell >= 0 {
-			if reason, err := e.checkConstant(ctx, f, cells[f.cell]); reason != "" || err != nil {
-				return &BadRow{Line: line, Column: f.header, Reason: reason}, err
+			if e.faults.settled(line) {
+				return nil // each wrong value costs a round trip
+			}
+			reason, err := e.checkConstant(ctx, f, cells[f.cell])
+			if err != nil {
+				return err
+			}
+			if reason != "" {
+				e.faults.add(BadRow{Line: line, Column: f.header, Reason: reason})
+				return nil
 			}
 		}
 	}
@@ -86,11 +96,12 @@ func (e *encoder) encode(ctx context.Context, cells []source.Cell, number, line 
 		if len(e.batch.data) >= batchBytes {
 			e.flush()
 		}
-		return nil, nil
 	case errors.Is(err, errNoScope):
-		return &BadRow{Line: line, Column: at.header, Reason: err.Error()}, nil
+		e.faults.add(BadRow{Line: line, Column: at.header, Reason: err.Error()})
+	default:
+		e.faults.add(BadRow{Line: line, Column: at.header, Reason: badValue(at.of(cells).Text, err.Error())})
 	}
-	return &BadRow{Line: line, Column: at.header, Reason: badValue(at.of(cells).Text, err.Error())}, nil
+	return nil
 }
 
 func (f *field) of(cells []source.Cell) *source.Cell {
@@ -114,7 +125,7 @@ func (e *encoder) appendRow(cells []source.Cell, number, line int64) (*field, er
 		if cell.Kind != source.Value {
 			text = nil
 		}
-		if f.codec.Refusable {
+		if b.keepsOriginal(f.column) {
 			shown := text[:min(len(text), 2*maxShown)]
 			originals = append(append(originals, byte(len(shown))), shown...)
 		}

@@ -32,7 +32,7 @@ type prints struct {
 	signature string
 	slices    []*slice
 	byID      map[int64]*slice
-	// only is the slice of every record, or nil if a record's cells decide.
+	// only is the slice of every record, where the configuration alone decides that.
 	only *slice
 	// bySpelling is keyed by the scope's values as the server will read them.
 	bySpelling map[string]*slice
@@ -48,7 +48,9 @@ func newPrints(l *load) *prints {
 	for _, c := range l.columns {
 		_, _ = fmt.Fprintf(sum, " %q %d %q %q %t", c.name, c.cell, c.typ.Declared, c.settings.Format, l.blankIsEmpty(c))
 	}
-	return &prints{load: l, signature: hex.EncodeToString(sum.Sum(nil)[:16]), byID: map[int64]*slice{}, bySpelling: map[string]*slice{}}
+	p := &prints{load: l, signature: hex.EncodeToString(sum.Sum(nil)[:16]), byID: map[int64]*slice{}}
+	p.only, p.bySpelling = &p.limbo, map[string]*slice{"": &p.limbo}
+	return p
 }
 
 func (p *prints) slice(id int64) *slice {

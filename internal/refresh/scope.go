@@ -40,6 +40,7 @@ func (p *prints) begin(ctx context.Context, sql *script) error {
 }
 
 // resolve finds the slices of new spellings by the server's equality, and fetches their fingerprints.
+// If the server refuses one, they all stay in limbo.
 func (p *prints) resolve(ctx context.Context, spellings []string) error {
 	rest := slices.Clone(spellings)
 	var args []any
@@ -78,9 +79,6 @@ func (p *prints) resolve(ctx context.Context, spellings []string) error {
 	refused, err := sql.attempt(ctx, p.conn)
 	if refused != nil {
 		p.unresolved = fmt.Errorf("%s: a value of the scope (%s) is refused: %s", p.layout.Name, quoteAll(scope), describe(refused))
-		for _, spelling := range spellings {
-			p.bySpelling[spelling] = &p.limbo
-		}
 	}
 	p.index()
 	return err

@@ -103,7 +103,7 @@ func refusal(ctx context.Context, conn *pgx.Conn, err error) (*pgconn.PgError, e
 	case "22", "23", "54", "P0": // a bad value, a constraint, a row too large, a trigger
 	default:
 		// Some types, such as tsvector and those of extensions, call a bad value a syntax or internal error.
-		if !strings.Contains(refused.Where, "COPY") || refused.Code != "42601" && refused.Code != "42704" && refused.Code != "XX000" {
+		if !strings.Contains(refused.Where, "COPY") || refused.Code[:2] != "42" && refused.Code != "XX000" {
 			return nil, err
 		}
 	}

@@ -39,23 +39,21 @@ func (l *load) send(ctx context.Context, b *batch) error {
 			_, err := l.conn.PgConn().CopyFrom(ctx, rows, sql)
 			return refusal(ctx, l.conn, err)
 		},
-		line: func(row int) int64 { return b.rows[row].line },
-		blame: func(row int, refused *pgconn.PgError) BadRow {
-			return l.blameCell(b.rows[row].line, b.originals[b.rows[row].originals:], refused)
-		},
+		line:  func(row int) int64 { return b.rows[row].line },
+		blame: func(row int, refused *pgconn.PgError) BadRow { return l.blameCell(b, b.rows[row], refused) },
 	}, 0, len(b.rows))
 }
 
 // blameCell finds the column in the context of a COPY's error. In most languages that reads like
 // `COPY t, line 1, column c: "value"`, with the value left out for a binary COPY.
-func (l *load) blameCell(line int64, originals []byte, refused *pgconn.PgError) BadRow {
-	bad := l.blameRow(line, refused)
+func (l *load) blameCell(b *batch, row batchRow, refused *pgconn.PgError) BadRow {
+	bad, originals := l.blameRow(row.line, refused), b.originals[row.originals:]
 	_, place, _ := strings.Cut(refused.Where, "COPY ")
 	place, _, _ = strings.Cut(place, ":")
 	longest := 0
 	for _, c := range l.columns {
 		var original []byte
-		if c.codec.Refusable {
+		if b.keepsOriginal(c) {
 			original, originals = originals[1:1+int(originals[0])], originals[1+int(originals[0]):]
 		}
 		if name, _, _ := strings.Cut(c.name, ":"); strings.Count(place, ",") >= 2 && strings.HasSuffix(strings.TrimSpace(place), " "+name) && len(name) > longest {

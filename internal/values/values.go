@@ -42,7 +42,7 @@ type Codec struct {
 	encode encoder
 	// Textual is set for the types that keep spaces and have an empty string.
 	Textual bool
-	// Refusable is set if the server may refuse a value that the codec has passed.
+	// Refusable is set if the server may refuse a binary value that the codec has passed.
 	Refusable bool
 }
 
