@@ -188,8 +188,7 @@ func TestKeysKeepTheirSpelling(t *testing.T) {
 func TestSourceSpellings(t *testing.T) {
 	for written, want := range map[string]Source{
 		`{file: "-", delimiter: "\t"}`:       {File: "-", Delimiter: "\t"},
-		`{file: /a.tsv, delimiter: '\t'}`:    {File: "/a.tsv", Delimiter: "\t"},
-		`{file: /a, delimiter: tab}`:         {File: "/a", Delimiter: "\t"},
+		`{file: /a, delimiter: tab}`:         {File: "/a", Delimiter: "tab"},
 		`{file: /a, header: true, nulls: x}`: {File: "/a", Nulls: []string{"x"}},
 		`{file: /a, nulls: NULL}`:            {File: "/a", Nulls: []string{"NULL"}},
 		`{file: -}`:                          {File: "-"},

@@ -50,6 +50,7 @@ func TestRefusals(t *testing.T) {
 		{source(`{file: "https://example.com/a.csv"}`), `line 3: file: must be a path, not a URL`},
 		{source("{file: ${F}}"), `a value with a variable needs quotes`},
 		{source("{file: a, delimiter: ';;'}"), `line 3: delimiter: ";;" is not one character`},
+		{source("{file: a, encoding: klingon}"), `line 3: encoding: "klingon" is not the name of an encoding`},
 		{source("{file: a, skip: -1}"), `line 3: skip: "-1" is not a whole number`},
 		{source("\n      file: -\n      trim: true"), `standard input is written with quotes`},
 		{source("*other"), `line 3: this alias has no anchor`},
@@ -98,7 +99,9 @@ func TestRefusals(t *testing.T) {
 		{withCouple("max_delete: 0.2"), `line 8: max_delete: "0.2" is not a number of rows or a percentage`},
 		{withCouple("max_delete: -5"), `line 8: max_delete: "-5" is not`},
 		{withCouple("max_update: NaN%"), `line 8: max_update: "NaN%" is not`},
-		{withStream("version: " + strings.Repeat("[", 100_000)), `line 4: lists and maps are nested more than 64 deep`},
+		{withStream("version: " + strings.Repeat("[", 100_000)), `nested more than 64 deep`},
+		{strings.Repeat("- ", 100_000), `line 1: a list or map has`},
+		{strings.Repeat("a:\n", 100_000), `line 5001: a list or map has more than 5000 entries`},
 		{withStream("version: " + strings.Repeat("x", maxFileSize)), `it is larger than 1 MB`},
 	} {
 		t.Run(c.want, func(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 // sql reads one expression or statement. The result has no comment and no semicolon, and is balanced,
 // so it is safe to put in parentheses. Variables become string constants.
 var sql = forms[string]{want: "SQL", scalar: func(d *decoder, n node, into *string) {
-	s := sqlScanner{rest: n.text, substitute: func(text string) string {
+	s := sqlScanner{rest: n.text, folded: n.folded, substitute: func(text string) string {
 		text, _ = d.substitute(n, text)
 		return text
 	}}
@@ -28,6 +28,7 @@ const blanks = " \t\r\n\f\v"
 // sqlScanner follows PostgreSQL's lexical rules as far as quotes, comments and brackets go.
 type sqlScanner struct {
 	rest       string
+	folded     bool
 	substitute func(string) string
 	out        strings.Builder
 	closers    []byte
@@ -55,6 +56,8 @@ func (s *sqlScanner) next() error {
 	switch c := s.rest[0]; {
 	case strings.IndexByte(blanks, c) >= 0:
 		s.out.WriteString(s.take(1))
+	case strings.HasPrefix(s.rest, "--") && s.folded:
+		return errors.New("YAML joins these lines into one, so the -- comment would swallow those after it; start the value with | to keep them apart")
 	case strings.HasPrefix(s.rest, "--"):
 		s.take(strings.IndexAny(s.rest, "\r\n"))
 	case strings.HasPrefix(s.rest, "/*"):

@@ -83,3 +83,30 @@ func TestServerReadsVariablesAsTheirValues(t *testing.T) {
 		}
 	}
 }
+
+func TestSQLOverSeveralLines(t *testing.T) {
+	where := func(lines ...string) string { return withCouple(append(lines, "distinct: true")...) }
+	for _, c := range []struct{ content, want string }{
+		{where("where: |", "  a -- first", "  AND\tb"), "a \nAND\tb"},
+		{where("where: >", "  a", "  AND\tb"), "a AND\tb"},
+		{where("where: >", "  a -- only"), "a"},
+		{where("where:", "  a -- only", "# and a comment"), "a"},
+		{where("where:", `  "a -- only"`), "a"},
+		{where("where: a\tAND b\t# and a comment"), "a\tAND b"},
+		{where("where: a", "  AND\tb"), "a AND\tb"},
+		{where("where: 'a\tAND b'"), "a\tAND b"},
+		{where("where:\ta"), "a"},
+	} {
+		equal(t, c.want, load(t, c.content, Vars{}).Streams[0].Couples[0].Where)
+	}
+	for _, content := range []string{
+		where("where: >", "  a -- first", "  AND b"),
+		where("where: a -- first", "  AND b"),
+		where(`where: "a -- first`, `  AND b"`),
+		where(`where: 'a -- first`, `  AND b'`),
+	} {
+		if got := refusal(t, content, Vars{}); !strings.Contains(got, "line 8: where: YAML joins these lines") {
+			t.Errorf("got %s for\n%s", got, content)
+		}
+	}
+}

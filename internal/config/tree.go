@@ -1,23 +1,17 @@
 package config
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
-	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
 )
 
+// maxExpansion bounds the bytes that aliases repeat, where each value counts for at least nodeSize.
 const (
-	// maxExpansion bounds the bytes that aliases repeat, where each value counts for at least nodeSize.
 	maxExpansion = 16 << 20
 	nodeSize     = 16
-	// maxDepth bounds nesting, which costs the parser quadratic time and memory.
-	maxDepth = 64
 )
 
 type shape int
@@ -41,7 +35,9 @@ type node struct {
 	children []node
 	// flow is set on a map written in braces.
 	flow bool
-	size int
+	// folded is set on a scalar whose lines YAML has joined into one.
+	folded bool
+	size   int
 }
 
 func (n node) child(key string) (node, bool) {
@@ -61,77 +57,6 @@ func (n node) has(key string) bool {
 func (n node) lineOf(key string) int {
 	child, _ := n.child(key)
 	return child.line
-}
-
-// parseYAML reads a document. Where it cannot, the node is broken and problems says why.
-func parseYAML(text string, problems *Error) node {
-	broken := node{shape: brokenShape}
-	tokens := lexer.Tokenize(text)
-	if line := tooDeep(tokens); line > 0 {
-		problems.Addf(line, "lists and maps are nested more than %d deep", maxDepth)
-		return broken
-	}
-	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
-	if err != nil {
-		reportSyntax(err, text, problems)
-		return broken
-	}
-	documents := slices.DeleteFunc(file.Docs, func(d *ast.DocumentNode) bool {
-		return d.Body == nil || d.Body.Type() == ast.DirectiveType
-	})
-	if len(documents) == 0 {
-		return node{}
-	}
-	if len(documents) > 1 {
-		problems.Addf(lineAt(documents[1].Body), "a second YAML document starts here; remove the --- above it")
-		return broken
-	}
-	b := builder{problems: problems, anchors: map[string]node{}}
-	root := b.build(documents[0].Body)
-	if b.expanded > maxExpansion {
-		return broken
-	}
-	return root
-}
-
-// tooDeep returns the line where nesting passes maxDepth, or 0. Nesting by indentation alone is bounded by the file's size.
-func tooDeep(tokens token.Tokens) int {
-	brackets, dashes := 0, 0
-	for _, t := range tokens {
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-		case token.SequenceEndType, token.MappingEndType:
-			brackets--
-		case token.SequenceEntryType, token.MappingKeyType:
-			dashes++
-		default:
-			dashes = 0
-		}
-		if brackets+dashes > maxDepth {
-			return t.Position.Line
-		}
-	}
-	return 0
-}
-
-// reportSyntax leaves out the library's excerpt of the file, which may show a password.
-func reportSyntax(err error, text string, problems *Error) {
-	syntax, ok := errors.AsType[yaml.Error](err)
-	if !ok || syntax.GetToken() == nil {
-		problems.Addf(0, "this is not valid YAML")
-		return
-	}
-	line, advice := syntax.GetToken().Position.Line, "check the indentation, and quote a value that holds ': ' or starts with a symbol"
-	if lines := strings.Split(text, "\n"); line > 0 && line <= len(lines) {
-		if before, _, found := strings.Cut(lines[line-1], "${"); found && strings.ContainsAny(before, "[{") {
-			advice = `within { } or [ ], a value with a variable needs quotes: "${NAME}"`
-		} else if strings.Contains(lines[line-1], "file: -") {
-			advice = `standard input is written with quotes: "-"`
-		}
-	}
-	cause, _, _ := strings.Cut(syntax.GetMessage(), `: "`)
-	problems.Addf(line, "this is not valid YAML (%s); %s", cause, advice)
 }
 
 func lineAt(n ast.Node) int { return n.GetToken().Position.Line }
@@ -169,13 +94,24 @@ func (b *builder) build(from ast.Node) node {
 		}
 		n.size += sizeOf(n.children)
 	case *ast.LiteralNode:
+		n.folded = from.Start.Type == token.FoldedType && strings.Contains(strings.TrimSpace(from.Value.Token.Origin), "\n")
 		return b.scalar(n, from.Value.Value)
 	case *ast.NullNode:
 		if from.Token.Type != token.ImplicitNullType {
 			n.text = from.Token.Value
 		}
 	default:
-		return b.scalar(n, from.GetToken().Value)
+		t := from.GetToken()
+		lines := strings.Split(strings.TrimSpace(t.Origin), "\n")
+		n.folded = len(lines) > 1
+		if t.Type == token.DoubleQuoteType || t.Type == token.SingleQuoteType || !strings.Contains(t.Origin, "\t") {
+			return b.scalar(n, t.Value)
+		}
+		// The library drops each tab from a value without quotes, which would join two words.
+		for i, line := range lines {
+			lines[i] = strings.TrimSpace(line)
+		}
+		return b.scalar(n, strings.Join(lines, " "))
 	}
 	return n
 }

@@ -5,8 +5,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
+	"github.com/couplet-db/couplet/internal/charset"
+	"github.com/couplet-db/couplet/internal/delimited"
 	"github.com/couplet-db/couplet/internal/names"
 	"github.com/couplet-db/couplet/internal/sqltext"
 )
@@ -40,11 +41,14 @@ var (
 		return Limit{Amount: amount, Percent: percent}, err == nil && strings.Trim(number, allowed) == "", ""
 	})
 
-	delimiter = scalar("one character other than a quote or a line end", func(s string) (string, bool, string) {
-		if s == `\t` || strings.EqualFold(s, "tab") {
-			s = "\t"
-		}
-		return s, utf8.RuneCountInString(s) == 1 && !strings.ContainsAny(s, "\"\r\n"), ""
+	delimiter = scalar("one character that can separate cells, or tab", func(s string) (string, bool, string) {
+		_, err := delimited.ParseDelimiter(s)
+		return s, s != "" && err == nil, ""
+	})
+
+	encoding = scalar("the name of an encoding, such as utf-8, windows-1252 or shift_jis", func(s string) (string, bool, string) {
+		_, err := charset.Lookup(s)
+		return s, s != "" && err == nil, ""
 	})
 
 	ownNameRule = fmt.Sprintf("a name of 1 to %d bytes with no dot", sqltext.MaxName)
