@@ -102,20 +102,26 @@ func (s *Set) bucket(hash Hash) *uint32 {
 	return &s.buckets[i]
 }
 
-// Warm brings into the processor's cache what Claim will read for a few hundred hashes.
-// Its loads do not depend on each other, so they wait for memory together and not in turn.
+// WarmSize is the number of hashes that Warm looks at.
+const WarmSize = 128
+
+// Warm brings into the processor's cache what Claim will read for the first hashes: the bucket,
+// and two links of its chain. The loads of a pass wait for memory together, and not in turn.
 func (s *Set) Warm(hashes []Hash) {
 	if len(s.entries) == 0 {
 		return
 	}
-	var sum uint32
-	for _, hash := range hashes {
-		sum += *s.bucket(hash)
+	var room [WarmSize]uint32
+	links := room[:min(len(hashes), WarmSize)]
+	for i := range links {
+		links[i] = *s.bucket(hashes[i])
 	}
-	for _, hash := range hashes {
-		sum += s.entries[max(*s.bucket(hash), 1)-1].next
+	for range 2 {
+		for i, link := range links {
+			links[i] = s.entries[max(link, 1)-1].next
+		}
 	}
-	s.sink = sum
+	s.sink = room[0]
 }
 
 // Claim keeps one stored row that has the hash for the record on line, and reports whether there was one.

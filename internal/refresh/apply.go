@@ -25,7 +25,7 @@ func (t *Table) Apply(ctx context.Context, tx pgx.Tx) (table *catalog.Table, not
 	rescoped := t.facts.Scope != t.sliceColumns()
 
 	var sql script
-	if reshaped {
+	if reshaped && t.facts.Recorded.Name != "" {
 		sql.add("DROP VIEW IF EXISTS " + s.guardView())
 	}
 	if reshaped && s.Managed {
@@ -110,12 +110,12 @@ func (t *Table) record(sql *script, reshaped, rescoped bool) {
 	if rescoped || reshaped && (t.moved() || t.Retypes() || f.Guard == "") {
 		t.forgetFingerprints(sql)
 	}
-	if rescoped {
+	if rescoped && f.Scope != "" {
 		sql.add("DROP TABLE IF EXISTS " + s.sliceTable())
-		if t.sliceColumns() != "" {
-			sql.addf("CREATE TABLE %s (_couplet_slice bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, %s, UNIQUE (%s))",
-				s.sliceTable(), t.sliceColumns(), sqltext.Idents(namesOf(t.scope)))
-		}
+	}
+	if rescoped && t.sliceColumns() != "" {
+		sql.addf("CREATE TABLE %s (_couplet_slice bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, %s, UNIQUE (%s))",
+			s.sliceTable(), t.sliceColumns(), sqltext.Idents(namesOf(t.scope)))
 	}
 	fed := append([]string{}, f.Fed...)
 	if !s.Managed && len(t.layout.Columns) > 0 {

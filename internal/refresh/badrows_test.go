@@ -52,7 +52,7 @@ func TestBadRowsAreListedInOrder(t *testing.T) {
 	f := newFixture(t)
 	f.Exec("CREATE TYPE mood AS ENUM ('sad'); CREATE DOMAIN positive AS int CHECK (VALUE > 0)")
 	f.types("Date hired", "date", "code", "varchar(3)", "pay", "numeric(4,2)", "mood", "mood", "n", "positive")
-	err := f.refuse(`Date hired,code,pay,mood,n
+	err := f.try(`Date hired,code,pay,mood,n
 2024-01-01,abc,1,sad,1
 2024-01-01,abcdef,1,sad,1
 31/02/2024,abc,1,sad,1
@@ -62,7 +62,8 @@ func TestBadRowsAreListedInOrder(t *testing.T) {
 2024-01-01,abc,1e0,sad,1
 2024-01-01,abc,1,sad,-1
 2024-01-01,abc,"1,5",sad,1
-`, "line")
+`)
+	f.mentions(err, "line")
 	lines := strings.Split(err.Error(), "\n")
 	for i, want := range []string{
 		`f.csv line 3, column "code": "abcdef" is refused: value too long for type character varying(3)`,
@@ -86,8 +87,8 @@ func TestOnlyTheFirstTwentyBadRowsAreListed(t *testing.T) {
 	for range 5000 {
 		feed.WriteString("1,long\n1,ok\nx,ok\n")
 	}
-	bad, ok := errors.AsType[*BadRowsError](f.refuse(feed.String(), "more bad rows"))
-	if !ok || len(bad.Rows) != 20 {
+	bad, ok := errors.AsType[*BadRowsError](f.try(feed.String()))
+	if !ok || len(bad.Rows) != 20 || !bad.More {
 		t.Fatalf("got %v", bad)
 	}
 	for i, row := range bad.Rows {

@@ -108,7 +108,8 @@ func TestWrongSettings(t *testing.T) {
 		{Type: "date", Format: "%d/%m/%Y"}:     "format",
 	} {
 		f.config.Columns = map[string]config.Column{"a": settings}
-		if err := f.refuse("a\n1\n", want); !errors.As(err, new(*config.Error)) {
+		err := f.try("a\n1\n")
+		if f.mentions(err, want); !errors.As(err, new(*config.Error)) {
 			t.Errorf("%v is not a fault of the configuration", err)
 		}
 	}

@@ -168,10 +168,13 @@ func (f *fixture) load(text string, added, removed int64) *outcome {
 }
 
 // refuse checks that a CSV text fails with a message that has each of the parts.
-func (f *fixture) refuse(text string, parts ...string) error {
+func (f *fixture) refuse(text string, parts ...string) {
 	f.t.Helper()
+	f.mentions(f.try(text), parts...)
+}
+
+func (f *fixture) try(text string) error {
 	_, err := f.tryData(csv(text))
-	f.mentions(err, parts...)
 	return err
 }
 

@@ -37,8 +37,8 @@ func (r *Result) Lines(ctx context.Context, tx pgx.Tx, refs []string) ([]int64, 
 // A ctid that several partitions have names no row.
 func (l *load) stagedLines(ctx context.Context, conn *pgx.Conn, refs []string) ([]int64, error) {
 	identity := l.image()
-	if key := l.key(); key != nil {
-		identity = fmt.Sprintf("CASE WHEN num_nulls(%[1]s) = 0 THEN textsend(ROW(%[1]s)::text) ELSE %s END", sqltext.Idents(key), identity)
+	if keys := l.keys(); keys != nil {
+		identity = fmt.Sprintf("CASE WHEN num_nulls(%[1]s) = 0 THEN textsend(ROW(%[1]s)::text) ELSE %s END", sqltext.Idents(keys[0]), identity)
 	}
 	byAddress := map[string]int64{}
 	var sql script

@@ -5,35 +5,23 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/couplet-db/couplet/internal/catalog"
 	"github.com/couplet-db/couplet/internal/sqltext"
 )
 
-// key returns the columns by which a changed row is updated in place, or nil. It prefers a key that
-// other tables refer to, since deleting and inserting a row would set off their foreign keys' actions.
-func (t *Table) key() []string {
-	table := t.stream.Existing
-	var best []string
-	bestRank := -1
-	for _, index := range table.Indexes {
-		unfed := func(name string) bool { return named(t.columns, name) == nil }
-		if !index.Unique || index.Predicate != "" || slices.ContainsFunc(index.Columns, unfed) {
-			continue
-		}
-		rank := 0
-		if index.Primary {
-			rank++
-		}
-		if slices.ContainsFunc(table.Referrers, func(k catalog.ForeignKey) bool {
-			return slices.Equal(slices.Sorted(slices.Values(k.ParentColumns)), slices.Sorted(slices.Values(index.Columns)))
-		}) {
-			rank += 2
-		}
-		if rank > bestRank {
-			best, bestRank = index.Columns, rank
+// keys returns the sets of fed columns by which a changed row is updated in place: first the primary key.
+// Deleting and inserting the row instead would set off the actions of the foreign keys that refer to it.
+func (t *Table) keys() (keys [][]string) {
+	unfed := func(name string) bool { return named(t.columns, name) == nil }
+	for _, index := range t.stream.Existing.Indexes {
+		switch {
+		case !index.Unique || index.Predicate != "" || slices.ContainsFunc(index.Columns, unfed):
+		case index.Primary:
+			keys = slices.Insert(keys, 0, index.Columns)
+		default:
+			keys = append(keys, index.Columns)
 		}
 	}
-	return best
+	return keys
 }
 
 // fixed lists the fed columns that UPDATE cannot set.
@@ -50,7 +38,12 @@ func (t *Table) image() string {
 // pair runs sql, and lists in a scratch table how the staged rows differ from the old ones, which a
 // condition selects. An entry with only an address is a delete, and one with only a number an insert.
 func (l *load) pair(ctx context.Context, sql *script, old string) (c changes, err error) {
-	table, list, key, fed := l.stream.Name.SQL(), l.stream.scratch("changes"), l.key(), namesOf(l.columns)
+	table, list, fed := l.stream.Name.SQL(), l.stream.scratch("changes"), namesOf(l.columns)
+	var key []string
+	otherKeys := l.keys()
+	if otherKeys != nil {
+		key, otherKeys = otherKeys[0], otherKeys[1:]
+	}
 	sql.scratch(list, "relation oid, address tid, number bigint")
 	// join lists the pairs of old rows o and new rows n that meet a condition.
 	join := func(columns, among, on, where string) {
@@ -67,7 +60,7 @@ func (l *load) pair(ctx context.Context, sql *script, old string) (c changes, er
 		if l.stream.Managed {
 			differs = "true"
 		}
-		join(sqltext.Idents(fed), spell(key, "%s IS NOT NULL", " AND "), spell(slices.Concat(key, l.fixed()), "o.%[1]s = n.%[1]s", " AND "), differs)
+		join(sqltext.Idents(fed), spell(key, "%s IS NOT NULL", " AND "), l.sameKey(key), differs)
 	}
 	nullable := slices.ContainsFunc(key, func(name string) bool { return !l.stream.Existing.Column(name).NotNull })
 	switch {
@@ -81,12 +74,32 @@ func (l *load) pair(ctx context.Context, sql *script, old string) (c changes, er
 		join(fmt.Sprintf("%[1]s AS image, row_number() OVER (PARTITION BY %[1]s) AS copy", l.image()), "NOT "+keyed, "o.image = n.image AND o.copy = n.copy", "false")
 	}
 	sql.addf("ANALYZE %s", list)
+	for _, key := range otherKeys {
+		l.pairLeftovers(sql, key)
+	}
 	sql.addf(`SELECT count(*) FILTER (WHERE number IS NULL), count(address) FILTER (WHERE number IS NOT NULL), count(*) FILTER (WHERE address IS NULL)
 		FROM %s`, list).onRow = c.scan
 	if err := sql.run(ctx, l.conn); err != nil {
 		return c, err
 	}
 	return c, l.faults.err(l.layout.Name)
+}
+
+func (t *Table) sameKey(key []string) string {
+	return spell(slices.Concat(key, t.fixed()), "o.%[1]s = n.%[1]s", " AND ")
+}
+
+// pairLeftovers has sql turn a delete and an insert that agree in a key into an update.
+func (l *load) pairLeftovers(sql *script, key []string) {
+	sql.addf(`
+		WITH paired AS (
+			SELECT DISTINCT ON (d.ctid) d.ctid AS deletion, i.ctid AS insertion, i.number
+			FROM %[1]s d JOIN %[2]s o ON o.tableoid = d.relation AND o.ctid = d.address
+			JOIN %[3]s n ON %[4]s JOIN %[1]s i ON i.number = n.%[5]s
+			WHERE d.number IS NULL AND i.address IS NULL ORDER BY d.ctid, i.number),
+		absorbed AS (DELETE FROM %[1]s c USING paired WHERE c.ctid = insertion)
+		UPDATE %[1]s c SET number = paired.number FROM paired WHERE c.ctid = deletion`,
+		l.stream.scratch("changes"), l.stream.Name.SQL(), l.into, l.sameKey(key), RowColumn)
 }
 
 // findRepeatedKeys has sql add a fault for each key on more than one staged row.

@@ -11,9 +11,6 @@ import (
 	"github.com/couplet-db/couplet/source"
 )
 
-// warmed is the number of lookups whose memory is fetched together.
-const warmed = 256
-
 // A reader works through one record set.
 type reader struct {
 	*encoder
@@ -80,8 +77,8 @@ func (r *reader) takeNew(ctx context.Context, records []source.Record) error {
 			r.numbers = append(r.numbers, r.number(record.Line))
 			continue
 		}
-		if i%warmed == 0 {
-			r.prints.only.Warm(r.hashes[i:min(i+warmed, len(records))])
+		if i%fingerprint.WarmSize == 0 {
+			r.prints.only.Warm(r.hashes[i:])
 		}
 		r.numbers = append(r.numbers, r.claimOrNumber(r.prints.only, r.hashes[i], record.Line))
 	}

@@ -85,6 +85,12 @@ func TestWhatVoidsFingerprints(t *testing.T) {
 	f.Exec("ALTER TABLE couplet_data.s DISABLE TRIGGER couplet_guard; DELETE FROM couplet_data.s; ALTER TABLE couplet_data.s ENABLE ALWAYS TRIGGER couplet_guard")
 	f.load(feed, 1, 0)
 
+	for _, unguard := range []string{"ALTER TABLE couplet_data.s DISABLE TRIGGER ALL", "DROP VIEW couplet.stream_1_guard"} {
+		f.Exec(unguard)
+		f.load(feed, 1, 1)
+		f.load(feed, 0, 0)
+	}
+
 	f.Exec("UPDATE couplet.fingerprints SET added = '\\x80'")
 	f.load(feed, 1, 1)
 

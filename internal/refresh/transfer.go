@@ -47,15 +47,16 @@ func (l *load) transfer(ctx context.Context, sql *script, data source.DataSet) e
 		}
 		_ = readers.Wait()
 	}()
-	if err := l.begin(ctx, sql); err != nil {
-		stop(err)
+	failed := l.begin(ctx, sql)
+	if failed != nil {
+		stop(failed)
 	}
 	l.mu.Unlock()
 
 	for b := range full {
-		if reading.Err() == nil {
-			if err := l.send(ctx, b); err != nil {
-				stop(err)
+		if failed == nil {
+			if failed = l.send(ctx, b); failed != nil {
+				stop(failed)
 			}
 		}
 		select {
@@ -82,4 +83,3 @@ func (l *load) begin(ctx context.Context, sql *script) error {
 	}
 	return sql.run(ctx, l.conn)
 }
-

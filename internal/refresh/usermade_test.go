@@ -37,7 +37,7 @@ func TestUserMadeTableIsUsedAsItIs(t *testing.T) {
 
 func TestChangedRowKeepsItsChildren(t *testing.T) {
 	const child = "CREATE TABLE child (code text REFERENCES %s (code) ON DELETE CASCADE); INSERT INTO child VALUES ('a'), ('b'), ('c')"
-	for _, f := range []*fixture{newFixture(t), userMade(t, "CREATE TABLE t (id text PRIMARY KEY, code text, v text)")} {
+	for _, f := range []*fixture{newFixture(t), userMade(t, "CREATE TABLE t (id text, code text, v text)")} {
 		f.load("id,code,v\n1,a,x\n2,b,x\n3,c,x\n4,,x\n", 4, 0)
 		f.Exec("CREATE UNIQUE INDEX ON " + f.name.SQL() + " (code)")
 		f.Exec(fmt.Sprintf(child, f.name.SQL()))
@@ -57,6 +57,15 @@ func TestChangedRowKeepsItsChildren(t *testing.T) {
 		f.must(err)
 		f.same(f.Rows("TABLE child"), "a", "b")
 	}
+}
+
+func TestRowThatKeepsAnyKeyIsUpdatedInPlace(t *testing.T) {
+	f := userMade(t, `CREATE TABLE t (id int PRIMARY KEY, code text UNIQUE); INSERT INTO t VALUES (1, 'a'), (2, 'b'), (3, 'c');
+		CREATE TABLE child (id int REFERENCES t ON DELETE CASCADE ON UPDATE CASCADE, code text REFERENCES t (code) ON DELETE CASCADE ON UPDATE CASCADE);
+		INSERT INTO child TABLE t`)
+	f.refuse("id,code\n1,a\n8,b\n9,b\n", "line 4: duplicate key")
+	f.load("id,code\n1,x\n9,b\n4,d\n", 3, 3)
+	f.same(f.Rows("TABLE child"), "1|x", "9|b")
 }
 
 func TestKeylessTableIsComparedAsAMultiset(t *testing.T) {
@@ -103,8 +112,8 @@ func TestReferencesWithinTheTable(t *testing.T) {
 	f.load("id,boss,code\n2,1,b\n1,,a\n", 2, 0)
 	f.load("id,boss,code\n2,3,a\n3,,b\n", 2, 2)
 	f.holds("id, boss", "2|3", "3|NULL")
-	if err := f.refuse("id,boss,code\n4,5,c\n5,,d\n6,,bad\n", "line 4"); strings.Contains(err.Error(), "line 2") {
-		t.Errorf("a good row is blamed: %v", err)
+	if err := f.try("id,boss,code\n4,5,c\n5,,d\n6,,bad\n"); !strings.HasPrefix(fmt.Sprint(err), "f.csv line 4") {
+		t.Errorf("got %v, and only line 4 is bad", err)
 	}
 }
 
