@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/couplet-db/couplet/internal/names"
 	"github.com/couplet-db/couplet/internal/sqltext"
 )
 
@@ -128,11 +129,11 @@ func (t *Table) Column(name string) *Column {
 
 // ColumnNames lists the columns in order.
 func (t *Table) ColumnNames() []string {
-	names := make([]string, len(t.Columns))
+	list := make([]string, len(t.Columns))
 	for i, c := range t.Columns {
-		names[i] = c.Name
+		list[i] = c.Name
 	}
-	return names
+	return list
 }
 
 // UniqueOn reports whether an index keeps any two rows from agreeing in all of columns.
@@ -163,4 +164,14 @@ func Describe(ctx context.Context, tx pgx.Tx, name Name) (*Table, error) {
 		return nil, fmt.Errorf("reading the definition of %s: %w", name, err)
 	}
 	return table, nil
+}
+
+// Suggest returns names.DidYouMean for a table that does not exist.
+func Suggest(ctx context.Context, tx pgx.Tx, name string) (string, error) {
+	var candidates []string
+	err := tx.QueryRow(ctx, `SELECT ARRAY(
+		SELECT CASE WHEN pg_table_is_visible(c.oid) AND strpos($1, '.') = 0 THEN relname ELSE nspname || '.' || relname END
+		FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+		WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND nspname NOT IN ('pg_catalog', 'information_schema', 'couplet') ORDER BY 1)`, name).Scan(&candidates)
+	return names.DidYouMean(name, candidates), err
 }

@@ -50,6 +50,8 @@ func Install(ctx context.Context, tx pgx.Tx) (bool, error) {
 		return false, err
 	}
 	var sql strings.Builder
+	// The functions call each other, and their files are in no order.
+	sql.WriteString("SET LOCAL check_function_bodies = off;\n")
 	for next := format + 1; next <= Format; next++ {
 		migration, err := script(fmt.Sprintf("migrations/%03d_*.sql", next))
 		if err != nil {

@@ -33,10 +33,21 @@ CREATE TABLE couplet.couple_state (
     layout     jsonb NOT NULL DEFAULT '{}', -- what the columns of its base table mean
     runtime    jsonb NOT NULL DEFAULT '{}', -- what the fixed functions need to know of it
     digest     text NOT NULL DEFAULT '',    -- of everything that its functions were generated from
+    shape      text NOT NULL DEFAULT '',    -- couplet.shape of the target at that time
     seen_row   bigint NOT NULL DEFAULT 0,   -- stream table rows up to this _couplet_row are coupled
-    known_rows bigint NOT NULL DEFAULT 0,   -- handles that upstream had at the last run
+    behind     boolean NOT NULL DEFAULT true, -- refreshed or changed since it last ran
+    remapped   boolean NOT NULL DEFAULT false, -- its handle is computed in another way since then
     UNIQUE (stream_id, name)
 );
+
+CREATE TABLE couplet.slice_state (
+    couple_id integer NOT NULL REFERENCES couplet.couple_state ON DELETE CASCADE,
+    slice     text NOT NULL,   -- the scope's values as a JSON object, which is empty without a scope
+    known     bigint NOT NULL, -- handles that upstream had in it at the last run
+    PRIMARY KEY (couple_id, slice)
+);
+
+CREATE TYPE couplet.difference AS (kind text, handle text[], "column" text, local text, upstream text, reason text);
 
 CREATE TABLE couplet.runs (
     id          bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -52,3 +63,5 @@ CREATE TABLE couplet.runs (
     error       text
 );
 CREATE INDEX ON couplet.runs (stream, id);
+
+CREATE TYPE couplet.deferrals AS (all_names text, deferred_names text);

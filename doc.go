@@ -1,0 +1,10 @@
+// Package couplet keeps PostgreSQL tables in step with upstream data, and keeps the edits people made locally.
+//
+// [Open] reads a configuration. [Client.Run] then takes one stream through one transaction: it brings the
+// source's new records into the stream table, and merges what changed into each couple's target. The merge
+// compares three ways, with what upstream last said, so a cell that was edited locally is left alone.
+//
+// [Client.Plan] shows what a run would do. [Client.Overrides] lists the local edits, and [Client.Release]
+// hands them back to upstream. [Client.Check], [Client.Status] and [Client.Runs] say where things stand.
+// The couplet command is a thin layer over these.
+package couplet

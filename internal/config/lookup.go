@@ -1,0 +1,38 @@
+package config
+
+import (
+	"maps"
+	"slices"
+)
+
+// Stream returns the stream of that name, or nil.
+func (f *File) Stream(name string) *Stream {
+	if i := slices.IndexFunc(f.Streams, func(s *Stream) bool { return s.Name == name }); i >= 0 {
+		return f.Streams[i]
+	}
+	return nil
+}
+
+// String describes the source without any secret.
+func (s Source) String() string {
+	if s.None {
+		return "none"
+	}
+	return "file " + s.File
+}
+
+// Couple returns the couple of that name, or nil.
+func (s *Stream) Couple(name string) *Couple {
+	if i := slices.IndexFunc(s.Couples, func(c *Couple) bool { return c.Name == name }); i >= 0 {
+		return s.Couples[i]
+	}
+	return nil
+}
+
+// CellNames names the cells of a source with no header: the stream's columns, in order, but for the constants of its scope.
+func (s *Stream) CellNames() []string {
+	list := slices.SortedFunc(maps.Keys(s.Columns), func(a, b string) int { return s.Columns[a].Position - s.Columns[b].Position })
+	return slices.DeleteFunc(list, func(name string) bool {
+		return slices.ContainsFunc(s.Scope, func(c ScopeColumn) bool { return c.Name == name && c.Constant != nil })
+	})
+}

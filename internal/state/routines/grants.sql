@@ -1,0 +1,37 @@
+-- The GRANT statements that the current role needs, and lacks, to run some couples.
+CREATE OR REPLACE FUNCTION couplet.missing_grants(ids integer[]) RETURNS text[]
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF current_setting('is_superuser')::boolean THEN
+        RETURN '{}';
+    END IF;
+    RETURN ARRAY(
+        SELECT format('GRANT %s ON %s%s TO %I;', string_agg(DISTINCT privilege, ', '), CASE WHEN is_sequence THEN 'SEQUENCE ' END, rel, current_user)
+        FROM couplet.couple_state c,
+             LATERAL (SELECT c.definition ->> 'missing' IN ('delete', 'force') AS deletes) d,
+             LATERAL (
+                SELECT c.target, false, unnest('{SELECT,UPDATE}'::text[])
+                UNION ALL SELECT c.target, false, 'INSERT' WHERE (c.definition -> 'insert')::boolean
+                UNION ALL SELECT c.target, false, 'DELETE' WHERE deletes
+                UNION ALL SELECT child, false, 'SELECT' FROM couplet.references_to(c.target) WHERE deletes
+                UNION ALL SELECT (l ->> 'parent')::regclass, false, 'SELECT' FROM jsonb_array_elements(c.runtime -> 'lookups') l
+                UNION ALL SELECT s::regclass, true, 'USAGE' FROM jsonb_array_elements_text(c.runtime -> 'defaults') s
+                UNION ALL SELECT value::regclass, true, unnest('{SELECT,UPDATE}'::text[]) FROM jsonb_each_text(c.runtime -> 'sequences')
+             ) needed (rel, is_sequence, privilege)
+        WHERE c.id = ANY (ids) AND NOT CASE
+            WHEN is_sequence THEN has_sequence_privilege(rel, privilege)
+            WHEN privilege IN ('INSERT', 'UPDATE') THEN has_any_column_privilege(rel, privilege)
+            ELSE has_table_privilege(rel, privilege) END
+        GROUP BY rel, is_sequence ORDER BY 1);
+END $$;
+
+CREATE OR REPLACE FUNCTION couplet.require_grants(ids integer[]) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    missing constant text[] := couplet.missing_grants(ids);
+BEGIN
+    IF missing <> '{}' THEN
+        PERFORM couplet.fail(NULL, format('the role %I lacks privileges that the run needs', current_user),
+                             'have the owner run: ' || array_to_string(missing, ' '));
+    END IF;
+END $$;

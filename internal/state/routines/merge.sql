@@ -1,0 +1,157 @@
+-- The merge of one stream: its couples' generated functions, called in phases.
+--
+-- The options are a JSON object in which a key is present or absent:
+--   couples        the names of the only couples to run
+--   refreshed      this transaction refreshed the stream table; added, removed: and that added or removed rows
+--   full, allow_deletes, force, rehandle   as on the command line
+--   plan           list the changes, and the guards that trip, in pg_temp.couplet_changes
+--   dry_run        the transaction will be rolled back
+--   release        {handle, column, exclusions}: put the base back instead of merging; scope narrows it
+CREATE OR REPLACE FUNCTION couplet.merge(stream integer, options jsonb) RETURNS jsonb
+LANGUAGE plpgsql
+SET search_path = pg_catalog SET datestyle = 'ISO, YMD' SET intervalstyle = postgres SET extra_float_digits = 1
+SET jit = off SET work_mem = '256MB' SET row_security = off AS $$
+DECLARE
+    attempts constant integer := 5;
+    s couplet.stream_state;
+    c couplet.couple_state;
+    chosen couplet.couple_state[] := '{}';
+    ids integer[] := '{}';
+BEGIN
+    SELECT * INTO STRICT s FROM couplet.stream_state WHERE id = stream;
+    PERFORM set_config('search_path', s.search_path, true);
+    FOR c IN SELECT * FROM couplet.couple_state WHERE stream_id = stream ORDER BY (runtime -> 'turn')::integer LOOP
+        IF coalesce(options -> 'couples' ? c.name, true) THEN
+            chosen := chosen || c;
+            ids := ids || c.id;
+        ELSIF options ?| '{added,removed}' THEN
+            IF options ? 'removed' THEN
+                PERFORM couplet.call(c.id, 'pin', options);
+            END IF;
+            UPDATE couplet.couple_state SET behind = true WHERE id = c.id AND NOT behind;
+        END IF;
+    END LOOP;
+    IF ids = '{}' AND (options ? 'couples' OR s.assertions = '{}') THEN
+        RETURN NULL;
+    END IF;
+    PERFORM couplet.require_grants(ids);
+    IF NOT options ? 'refreshed' AND EXISTS (SELECT FROM unnest(chosen) WHERE (runtime -> 'sliced')::boolean) THEN
+        PERFORM couplet.provide_slices(s);
+    END IF;
+
+    -- A trigger on a target may run another stream, so the tables that all streams share keep their rows.
+    PERFORM couplet.scratch('couplet_tally', $columns$
+        couple_id integer, slice text DEFAULT '{}', staged bigint, arrived bigint, departed bigint, doomed bigint, vanished bigint,
+        inserted bigint, updated bigint, retired bigint, deleted bigint, adopted bigint, overridden bigint, excluded bigint$columns$, true);
+    PERFORM couplet.scratch('couplet_changes', 'couple_id integer, action text, handle text[], reason text, cells text[]', true);
+    DELETE FROM pg_temp.couplet_tally WHERE couple_id = ANY (ids);
+
+    FOR attempt IN 1..attempts LOOP
+        BEGIN
+            PERFORM couplet.merge_once(s, chosen, options);
+            EXIT;
+        EXCEPTION WHEN serialization_failure OR deadlock_detected OR unique_violation OR foreign_key_violation THEN
+            IF attempt = attempts THEN
+                RAISE;
+            END IF;
+            -- The application got in between. The next attempt sees what it did, and locks before it writes.
+            options := options || jsonb_build_object('careful', attempt);
+        END;
+    END LOOP;
+    RETURN couplet.conclude(s, chosen, options);
+END $$;
+
+CREATE OR REPLACE FUNCTION couplet.merge_once(s couplet.stream_state, chosen couplet.couple_state[], options jsonb) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    c couplet.couple_state;
+    early couplet.couple_state[] := ARRAY(SELECT x FROM unnest(chosen) x WHERE (x.runtime -> 'self_contained')::boolean OR options ? 'release');
+    unwritten integer[] := ARRAY(SELECT id FROM unnest(chosen));
+    staged integer[] := '{}';
+    constraints constant couplet.deferrals := couplet.deferrable(ARRAY(SELECT target FROM unnest(chosen)));
+BEGIN
+    IF constraints.all_names IS NOT NULL THEN
+        EXECUTE format('SET CONSTRAINTS %s DEFERRED', constraints.all_names);
+    END IF;
+
+    -- Rows that nothing refers to go first, so that their unique values are free.
+    FOREACH c IN ARRAY early LOOP
+        staged := staged || couplet.stage(c, options);
+    END LOOP;
+    IF NOT options ? 'release' THEN
+        PERFORM couplet.call(id, 'depart', options) FROM unnest(early);
+    END IF;
+    PERFORM couplet.delete_departed(early, options);
+
+    FOREACH c IN ARRAY chosen LOOP
+        unwritten := unwritten[2:];
+        IF NOT c.id = ANY (ARRAY(SELECT id FROM unnest(early))) THEN -- Its source may show what earlier couples wrote.
+            staged := staged || couplet.stage(c, options);
+            PERFORM couplet.call(c.id, 'depart', options);
+            PERFORM couplet.delete_departed(ARRAY[c], options);
+        END IF;
+        EXECUTE format('SELECT couplet.couple_%s_write($1, $2)', c.id)
+        USING options || jsonb_build_object('unwritten', unwritten), coalesce(c.id = ANY (staged), false);
+        -- Writing the row even when nothing changes makes a caller with an outdated snapshot fail.
+        UPDATE couplet.couple_state
+        SET seen_row = CASE WHEN options ? 'release' THEN seen_row ELSE s.last_row END,
+            behind = behind AND options ? 'release', remapped = remapped AND options ? 'release'
+        WHERE id = c.id;
+    END LOOP;
+
+    IF NOT options ? 'release' THEN
+        FOREACH c IN ARRAY chosen LOOP
+            IF EXISTS (SELECT FROM couplet.slice_state WHERE couple_id = c.id) THEN
+                PERFORM couplet.call(c.id, 'audit', options);
+                PERFORM couplet.guard_exclusions(c.id, options);
+            END IF;
+        END LOOP;
+    END IF;
+    PERFORM couplet.delete_departed(chosen, options || '{"last": true}');
+
+    IF constraints.all_names IS NOT NULL THEN
+        EXECUTE format('SET CONSTRAINTS %s IMMEDIATE', constraints.all_names);
+    END IF;
+    IF constraints.deferred_names IS NOT NULL THEN
+        EXECUTE format('SET CONSTRAINTS %s DEFERRED', constraints.deferred_names);
+    END IF;
+END $$;
+
+-- Stages a couple, and returns its id if it has rows to write.
+CREATE OR REPLACE FUNCTION couplet.stage(c couplet.couple_state, options jsonb) RETURNS integer
+LANGUAGE plpgsql AS $$
+DECLARE
+    staged boolean;
+BEGIN
+    IF options ? 'release' THEN
+        EXECUTE format('SELECT couplet.couple_%s_release($1)', c.id) INTO staged USING options;
+        IF NOT staged AND options #> '{release,handle}' IS NOT NULL THEN
+            PERFORM couplet.fail(c.id, format('upstream has never had a row with the handle %s', options #>> '{release,handle}'),
+                                 'couplet overrides lists what can be released');
+        END IF;
+    ELSE
+        BEGIN
+            EXECUTE format('SELECT couplet.couple_%s_stage($1)', c.id) INTO staged USING options;
+        EXCEPTION WHEN data_exception OR check_violation OR not_null_violation OR raise_exception THEN
+            PERFORM couplet.blame_source(c);
+            RAISE;
+        END;
+    END IF;
+    RETURN CASE WHEN staged THEN c.id END;
+END $$;
+
+CREATE OR REPLACE FUNCTION couplet.call(couple integer, step text, options jsonb) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format('SELECT couplet.couple_%s_%s($1)', couple, step) USING options;
+END $$;
+
+-- The deferrable constraints of some tables, and those of them that start out deferred.
+CREATE OR REPLACE FUNCTION couplet.deferrable(tables regclass[]) RETURNS couplet.deferrals
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (
+        SELECT ROW(string_agg(name, ', '), string_agg(name, ', ') FILTER (WHERE condeferred))::couplet.deferrals
+        FROM pg_constraint, format('%s.%I', connamespace::regnamespace, conname) name
+        WHERE conrelid = ANY (tables) AND condeferrable AND contype <> 't');
+END $$;

@@ -1,0 +1,91 @@
+-- The objects that are generated for a couple.
+
+CREATE OR REPLACE FUNCTION couplet.drop_functions(couple integer) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    names constant text := (SELECT string_agg(oid::regprocedure::text, ', ') FROM pg_proc
+                            WHERE pronamespace = 'couplet'::regnamespace AND starts_with(proname, 'couple_' || couple || '_'));
+BEGIN
+    IF names IS NOT NULL THEN
+        EXECUTE 'DROP FUNCTION ' || names;
+    END IF;
+END $$;
+
+-- Drops the tables of the couplet schema whose names start with a prefix.
+CREATE OR REPLACE FUNCTION couplet.drop_tables(prefix text) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    names constant text := (SELECT string_agg(oid::regclass::text, ', ') FROM pg_class
+                            WHERE relnamespace = 'couplet'::regnamespace AND relkind = 'r' AND starts_with(relname, prefix));
+BEGIN
+    IF names IS NOT NULL THEN
+        EXECUTE 'DROP TABLE ' || names;
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION couplet.drop_stream_index(couple integer) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    name regclass;
+BEGIN
+    FOR name IN SELECT oid FROM pg_class WHERE relname = 'couplet_handle_' || couple AND relkind = 'i' LOOP
+        EXECUTE format('DROP INDEX %s', name);
+    END LOOP;
+END $$;
+
+CREATE OR REPLACE FUNCTION couplet.drop_couple(couple integer) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM couplet.drop_functions(couple), couplet.drop_tables('base_' || couple || '_'), couplet.drop_stream_index(couple);
+    EXECUTE format('DROP TABLE IF EXISTS couplet.base_%s', couple);
+    DELETE FROM couplet.couple_state WHERE id = couple;
+END $$;
+
+-- What the generated functions assume of a target. A caller from SQL cannot regenerate them, and must not use stale ones.
+CREATE OR REPLACE FUNCTION couplet.shape(target regclass, columns jsonb) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog AS $$
+BEGIN
+    RETURN md5(concat(
+        (SELECT string_agg(attname || ' ' || format_type(atttypid, atttypmod), ', ' ORDER BY attname)
+         FROM pg_attribute WHERE attrelid = target AND columns ? attname),
+        EXISTS (SELECT FROM pg_trigger WHERE tgrelid = target AND NOT tgisinternal AND tgenabled <> 'D' AND tgtype & 20 <> 0)));
+END $$;
+
+-- Follows a rebuild of a couple's base table, which then holds every entry: the next merge takes every source row for new.
+CREATE OR REPLACE FUNCTION couplet.restart_couple(couple integer, handle_remapped boolean) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM couplet.drop_stream_index(couple);
+    UPDATE couplet.couple_state SET seen_row = 0, behind = true, remapped = remapped OR handle_remapped WHERE id = couple;
+    DELETE FROM couplet.slice_state WHERE couple_id = couple;
+    EXECUTE format('INSERT INTO couplet.slice_state SELECT $1, slice, count(*) FROM couplet.base_%s WHERE revisit GROUP BY slice', couple) USING couple;
+END $$;
+
+-- Makes the functions of a stream's couples read its table under a new name.
+CREATE OR REPLACE FUNCTION couplet.follow_table(stream integer, old_name text, new_name text) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    definition text;
+BEGIN
+    FOR definition IN
+        SELECT pg_get_functiondef(p.oid) FROM couplet.couple_state c JOIN pg_proc p ON starts_with(p.proname, 'couple_' || c.id || '_')
+        WHERE c.stream_id = stream AND p.pronamespace = 'couplet'::regnamespace
+    LOOP
+        EXECUTE replace(definition, old_name, new_name);
+    END LOOP;
+    UPDATE couplet.couple_state SET runtime = jsonb_set(runtime, '{source}', to_jsonb(new_name)) WHERE stream_id = stream AND runtime ->> 'source' = old_name;
+END $$;
+
+-- Drops a stream whose couples are gone, with its table if Couplet made that.
+CREATE OR REPLACE FUNCTION couplet.drop_stream(stream integer) RETURNS void
+LANGUAGE plpgsql SET client_min_messages = warning AS $$
+DECLARE
+    s couplet.stream_state;
+BEGIN
+    DELETE FROM couplet.stream_state WHERE id = stream RETURNING * INTO s;
+    EXECUTE format('DROP VIEW IF EXISTS couplet.stream_%s_guard', stream);
+    PERFORM couplet.drop_tables('stream_' || stream || '_');
+    IF s.managed THEN
+        EXECUTE format('DROP TABLE IF EXISTS %I.%I', s.table_schema, s.table_name);
+    END IF;
+END $$;

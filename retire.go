@@ -1,0 +1,20 @@
+package couplet
+
+import (
+	"context"
+
+	"github.com/couplet-db/couplet/internal/deploy"
+	"github.com/couplet-db/couplet/internal/session"
+)
+
+// Rename carries the stored state of a stream, or of a STREAM.COUPLE, over to a new name.
+// A stream table that has the default name is renamed with its stream.
+func (c *Client) Rename(ctx context.Context, from, to string) error {
+	return c.write(ctx, func(tx *session.Tx) error { return deploy.Rename(ctx, tx, from, to) })
+}
+
+// Forget drops the stored state of a stream, or of a STREAM.COUPLE, and a stream table that Couplet made.
+// Targets stay as they are. It refuses where there are overrides or exclusions, unless discard is set.
+func (c *Client) Forget(ctx context.Context, name string, discard bool) error {
+	return c.write(ctx, func(tx *session.Tx) error { return deploy.Forget(ctx, tx, name, discard) })
+}

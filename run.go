@@ -1,0 +1,145 @@
+package couplet
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/deploy"
+	"github.com/couplet-db/couplet/internal/session"
+)
+
+// Run refreshes a stream and runs its couples, in one transaction.
+//
+// A run that fails or is cancelled changes nothing, is recorded in the history,
+// and returns its report with the error. The report is nil only if the run never began.
+func (c *Client) Run(ctx context.Context, stream string, opts RunOptions) (*Report, error) {
+	r, err := c.newRun("run", stream, opts)
+	if err != nil {
+		return nil, err
+	}
+	return r.execute(ctx, true, r.sync)
+}
+
+// Plan does what Run does, passes each change to each, and rolls back.
+// A guard that trips is listed in the report, and does not end the plan.
+func (c *Client) Plan(ctx context.Context, stream string, opts RunOptions, each func(Change) error) (*Report, error) {
+	r, err := c.newRun("plan", stream, opts)
+	if err != nil {
+		return nil, err
+	}
+	r.merging["plan"] = true
+	return r.execute(ctx, false, func(ctx context.Context) error {
+		if err := r.sync(ctx); err != nil {
+			return err
+		}
+		return r.listChanges(ctx, each)
+	})
+}
+
+// run is one transaction on one stream.
+type run struct {
+	*Client
+	config *config.Stream
+	opts   RunOptions
+	// merging holds the options of couplet.merge.
+	merging map[string]any
+	report  *Report
+
+	tx       *session.Tx
+	deployed *deploy.Stream
+	delivery *delivery
+}
+
+func (c *Client) newRun(command, stream string, opts RunOptions) (*run, error) {
+	cfg, err := c.stream(stream, opts.Couples...)
+	switch {
+	case err != nil:
+	case cfg.Unset != nil && command != "release":
+		err = cfg.Unset
+	case opts.RefreshOnly && (opts.CoupleOnly || len(opts.Couples) > 0):
+		err = config.Errorf(0, "--refresh-only runs no couple, so it goes with neither --couple-only nor --couple")
+	case opts.File != "" && (opts.CoupleOnly || cfg.Source.None):
+		err = config.Errorf(0, "--file needs a refresh, which neither --couple-only nor source: none has")
+	}
+	if err != nil {
+		return nil, c.explain(err)
+	}
+	r := &run{Client: c, config: cfg, opts: opts, merging: map[string]any{}}
+	r.report = &Report{Stream: stream, Command: command, Started: time.Now(), Version: cfg.Version}
+	for name, set := range map[string]bool{"full": opts.Full, "allow_deletes": opts.AllowDeletes, "force": opts.Force, "rehandle": opts.Rehandle} {
+		if set {
+			r.merging[name] = true
+		}
+	}
+	if opts.RefreshOnly || len(opts.Couples) > 0 {
+		r.merging["couples"] = append([]string{}, opts.Couples...)
+	}
+	return r, nil
+}
+
+// execute calls work under the stream's locks. If the run is a lasting one, it commits and goes in the history.
+func (r *run) execute(ctx context.Context, lasting bool, work func(context.Context) error) (*Report, error) {
+	var err error
+	if r.tx, err = r.begin(ctx, lasting); err != nil {
+		return nil, r.explain(err)
+	}
+	r.progress(Progress{Phase: "waiting"})
+	if err = deploy.Lock(ctx, r.tx, r.config); err == nil {
+		err = work(ctx)
+	}
+	if r.deployed != nil {
+		r.report.Notices = r.deployed.Notices
+	}
+	r.report.Status, r.report.Finished = Done, time.Now()
+	if err == nil && lasting {
+		var xid string
+		if xid, err = record(ctx, r.tx, r.report); err == nil {
+			err = r.tx.CommitKnown(ctx, xid)
+		}
+	}
+	r.tx.End(ctx)
+	if err == nil {
+		return r.report, nil
+	}
+
+	status := Failed
+	if err = r.explain(err); ctx.Err() != nil && !errors.Is(err, ErrOutcomeUnknown) {
+		status, err = Cancelled, &serverError{text: "cancelled", cause: ctx.Err()}
+	}
+	r.report = &Report{
+		Stream: r.report.Stream, Command: r.report.Command, Started: r.report.Started, Version: r.report.Version,
+		Status: status, Finished: time.Now(), Error: err.Error(),
+	}
+	if lasting && !errors.Is(err, ErrOutcomeUnknown) {
+		r.recordFailure(ctx, r.report)
+	}
+	return r.report, err
+}
+
+// sync takes a row from the source to the targets.
+func (r *run) sync(ctx context.Context) (err error) {
+	if r.deployed, err = deploy.Open(ctx, r.tx, r.file, r.config); err != nil {
+		return err
+	}
+	if r.opts.CoupleOnly || r.config.Source.None {
+		err = r.deployed.Couples(ctx, r.consent())
+	} else {
+		err = r.refresh(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return r.merge(ctx)
+}
+
+func (r *run) consent() deploy.Options {
+	return deploy.Options{Force: r.opts.Force, Rehandle: r.opts.Rehandle}
+}
+
+func (r *run) progress(p Progress) {
+	if r.opts.Progress != nil {
+		r.opts.Progress(p)
+	}
+}
