@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/couplet-db/couplet"
+	"github.com/couplet-db/couplet/internal/names"
+)
+
+// usageError is a mistake in the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// single is a flag that refuses to be empty or repeated. An unset shell variable would otherwise
+// turn --file "$F" into the configured file, and --column "$C" into every column.
+type single struct {
+	value *string
+	given bool
+}
+
+func (s *single) String() string { return *s.value }
+func (s *single) Type() string   { return "string" }
+
+func (s *single) Set(value string) error {
+	switch {
+	case value == "":
+		return errors.New("it cannot be empty")
+	case s.given:
+		return errors.New("it can be given only once")
+	}
+	*s.value, s.given = value, true
+	return nil
+}
+
+// arguments takes from least to most of them, none empty.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least || len(args) > most:
+			return fmt.Errorf("wrong number of arguments; the usage is %s", command.UseLine())
+		case slices.Contains(args, ""):
+			return errors.New("an argument is empty")
+		}
+		return nil
+	}
+}
+
+// assignments reads the NAME=VALUE pairs of a repeated flag. Its errors show no value, since one may be a password.
+func assignments(flag string, pairs []string) (map[string]string, error) {
+	values := map[string]string{}
+	for _, pair := range pairs {
+		name, value, found := strings.Cut(pair, "=")
+		if !found || name == "" || strings.Contains(name, "://") {
+			return nil, usagef("%s takes NAME=VALUE", flag)
+		}
+		if _, repeated := values[name]; repeated {
+			return nil, usagef("%s gives %s twice", flag, name)
+		}
+		values[name] = value
+	}
+	return values, nil
+}
+
+// chooseStreams returns the streams that are named, or all if none is. One wrong name stops them all.
+func chooseStreams(all, named []string) ([]string, error) {
+	for _, name := range named {
+		if slices.Contains(all, name) {
+			continue
+		}
+		advice := names.DidYouMean(name, all)
+		if advice == "" {
+			advice = "; it has " + strings.Join(all, ", ")
+		}
+		return nil, usagef("the configuration has no stream %q%s", name, advice)
+	}
+	if len(named) == 0 {
+		return all, nil
+	}
+	return named, nil
+}
+
+// selection reads an optional STREAM[.COUPLE] and the values of --scope.
+func selection(streams, args, scope []string) (sel couplet.Selection, err error) {
+	if sel.Scope, err = assignments("--scope", scope); err != nil || len(args) == 0 {
+		return sel, err
+	}
+	var dotted bool
+	if sel.Stream, sel.Couple, dotted = strings.Cut(args[0], "."); dotted && sel.Couple == "" {
+		return sel, usagef("%q names no couple after the dot", args[0])
+	}
+	_, err = chooseStreams(streams, []string{sel.Stream})
+	return sel, err
+}
+
+func addScopeFlag(command *cobra.Command, scope *[]string) {
+	command.Flags().StringArrayVar(scope, "scope", nil, "only the slice with this `COLUMN=VALUE`; may be repeated")
+}

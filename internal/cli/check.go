@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/couplet-db/couplet"
+)
+
+func (a *app) check() *cobra.Command {
+	return &cobra.Command{
+		Use:   "check",
+		Short: "Hold the configuration against the database and the sources",
+		Long: `Check reports every problem in one go, with its line in the configuration, and changes nothing.
+It exits with 2 if any is an error, and with 0 if there are only warnings.`,
+		Example: `  couplet check
+  couplet check -c feeds/couplet.yaml --vars production.env`,
+		Args: arguments(0, 0),
+		Run: func(command *cobra.Command, _ []string) {
+			findings, err := a.findings(command.Context())
+			if err != nil {
+				a.fail("", nil, err)
+				return
+			}
+			for _, f := range findings {
+				if f.Severity == "error" {
+					a.status = exitUsage
+				}
+			}
+			if a.json {
+				_ = objects(a.out, findings)
+			} else {
+				a.out.findings(a.config, findings)
+			}
+		},
+	}
+}
+
+// findings include the problems that keep the configuration from being read at all.
+func (a *app) findings(ctx context.Context) ([]couplet.Finding, error) {
+	client, err := a.open()
+	if err == nil {
+		defer client.Close()
+		return client.Check(ctx)
+	}
+	invalid, ok := errors.AsType[*couplet.ConfigError](err)
+	if !ok {
+		return nil, err
+	}
+	var findings []couplet.Finding
+	for i, p := range invalid.Problems {
+		f := couplet.Finding{Severity: "error", Line: p.Line, Message: p.Message}
+		if invalid.Path == a.varsFile {
+			alone := couplet.ConfigError{Path: invalid.Path, Problems: invalid.Problems[i : i+1]}
+			f.Line, f.Message = 0, alone.Error()
+		}
+		findings = append(findings, f)
+	}
+	return findings, nil
+}
+
+func (s *screen) findings(path string, findings []couplet.Finding) {
+	var failures int64
+	for _, f := range findings {
+		place, message := path, f.Message
+		if f.Line > 0 {
+			place = fmt.Sprintf("%s line %d", path, f.Line)
+		}
+		if f.Stream != "" {
+			message = f.Stream + ": " + message
+		}
+		s.paragraph("", place+": "+f.Severity+": "+message)
+		if f.Severity == "error" {
+			failures++
+		}
+	}
+	if len(findings) == 0 {
+		s.line("%s: no problems found", path)
+		return
+	}
+	s.line("%s, %s", counted(failures, "error"), counted(int64(len(findings))-failures, "warning"))
+}

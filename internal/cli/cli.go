@@ -1,0 +1,117 @@
+// Package cli is the couplet command. It parses arguments and prints results; the root package does the work.
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"runtime/debug"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/couplet-db/couplet"
+)
+
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// app is one invocation of the command.
+type app struct {
+	stdin    io.Reader
+	out, err *screen
+	command  *cobra.Command
+	status   int
+	// several is set when streams run in turn, so that one failure does not speak for all.
+	several bool
+
+	config, varsFile string
+	vars             []string
+	json             bool
+}
+
+// Main runs a command line, less the program's name, and returns the exit status.
+func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{stdin: stdin, out: newScreen(stdout), err: newScreen(stderr), config: "couplet.yaml"}
+	root := a.root()
+	// Given nil, cobra would read the process's own arguments.
+	root.SetArgs(append([]string{}, args...))
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	// Commands report their own failures, so any error that gets here is one of usage.
+	if command, err := root.ExecuteContextC(ctx); err != nil {
+		a.command, a.json = command, a.json || slices.Contains(args, "--json")
+		a.fail("", nil, usageError{err})
+	}
+	if err := a.out.Flush(); err != nil {
+		a.status = max(a.status, exitFailed)
+		a.err.line("couplet: the output could not be written: %s", err.Error())
+	}
+	_ = a.err.Flush()
+	return a.status
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "couplet",
+		Short: "Keep PostgreSQL tables in step with upstream data, and keep local edits",
+		Long: `Couplet keeps PostgreSQL tables in step with upstream data, and keeps the edits people made locally.
+
+Exit status: 0 done, 1 failed and rolled back, 2 wrong usage or configuration.`,
+		Example: `  couplet demo
+  couplet plan
+  couplet run`,
+		Version:           version(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+		PersistentPreRun:  func(command *cobra.Command, _ []string) { a.command = command },
+		RunE: func(command *cobra.Command, _ []string) error {
+			command.SetOut(a.err)
+			return errors.Join(command.Usage(), errors.New("name a command"))
+		},
+	}
+	flags := root.PersistentFlags()
+	flags.VarP(&single{value: &a.config}, "config", "c", "the configuration `FILE`")
+	flags.StringArrayVar(&a.vars, "var", nil, "give a variable its value, as `NAME=VALUE`; may be repeated")
+	flags.Var(&single{value: &a.varsFile}, "vars", "read variables from a `FILE` of NAME=VALUE lines, or of YAML")
+	for _, command := range []*cobra.Command{
+		a.run(), a.plan(), a.check(), a.overrides(), a.release(), a.showStatus(), a.runs(), a.rename(), a.forget(),
+	} {
+		command.Flags().BoolVar(&a.json, "json", false, "print one JSON object a line")
+		root.AddCommand(command)
+	}
+	root.AddCommand(a.demo())
+	return root
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return info.Main.Version
+	}
+	return ""
+}
+
+func (a *app) open() (*couplet.Client, error) {
+	vars, err := assignments("--var", a.vars)
+	if err != nil {
+		return nil, err
+	}
+	return couplet.Open(a.config, couplet.Options{Vars: vars, VarsFile: a.varsFile, Stdin: a.stdin})
+}
+
+// withClient makes the body of a command that needs the configuration, and reports its error.
+func (a *app) withClient(body func(ctx context.Context, client *couplet.Client, args []string) error) func(*cobra.Command, []string) {
+	return func(command *cobra.Command, args []string) {
+		client, err := a.open()
+		if err == nil {
+			defer client.Close()
+			err = body(command.Context(), client, args)
+		}
+		if err != nil {
+			a.fail("", nil, err)
+		}
+	}
+}

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/couplet-db/couplet"
+)
+
+func (a *app) overrides() *cobra.Command {
+	var scope []string
+	command := &cobra.Command{
+		Use:   "overrides [STREAM[.COUPLE]]",
+		Short: "List where targets differ from upstream",
+		Long: `Overrides lists edited cells with their local and upstream values, rows deleted locally (exclusions),
+held and waiting rows, and local rows. Long values are cut on a terminal; a pipe or --json gets all of them.`,
+		Example: `  couplet overrides
+  couplet overrides hr.people --scope tenant_id=42
+  couplet overrides hr --json | jq 'select(.kind == "exclusion")'`,
+		Args: arguments(0, 1),
+		Run: a.withClient(func(ctx context.Context, client *couplet.Client, args []string) error {
+			sel, err := selection(client.Streams(), args, scope)
+			if err != nil {
+				return err
+			}
+			if a.json {
+				return client.Overrides(ctx, sel, func(d couplet.Difference) error { return a.out.object(d) })
+			}
+			list := newDifferences(a.out)
+			if err := client.Overrides(ctx, sel, list.add); err != nil {
+				return err
+			}
+			return list.finish()
+		}),
+	}
+	addScopeFlag(command, &scope)
+	return command
+}
+
+// differences is the table that overrides prints.
+type differences struct {
+	out    *screen
+	table  *table
+	counts map[string]int64
+}
+
+func newDifferences(out *screen) *differences {
+	return &differences{out, newTable(out, "COUPLE", "KIND", "HANDLE", "COLUMN", "LOCAL", "UPSTREAM", "REASON"), map[string]int64{}}
+}
+
+func (l *differences) add(d couplet.Difference) error {
+	l.counts[d.Kind]++
+	var local, upstream string
+	if d.Kind == "override" {
+		local, upstream = l.out.contrast(d.Local, d.Upstream)
+	} else {
+		local, upstream = l.row(d.Local), l.row(d.Upstream)
+	}
+	return l.table.add(d.Stream+"."+d.Couple, d.Kind, handleText(d.Handle), d.Column, local, upstream, d.Reason)
+}
+
+// row shows a whole row, or a dash on the side that does not have it.
+func (l *differences) row(object *string) string {
+	if object == nil {
+		return "-"
+	}
+	return l.out.shorten(escape(*object))
+}
+
+func (l *differences) finish() error {
+	if err := l.table.flush(); err != nil {
+		return err
+	}
+	var totals []string
+	for _, noun := range []string{"override", "exclusion", "held row", "waiting row", "local row"} {
+		if n := l.counts[strings.TrimSuffix(noun, " row")]; n > 0 {
+			totals = append(totals, counted(n, noun))
+		}
+	}
+	l.out.line("%s", cmp.Or(strings.Join(totals, ", "), "no differences from upstream"))
+	return nil
+}

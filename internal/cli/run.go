@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"context"
+	"math"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/couplet-db/couplet"
+)
+
+func (a *app) run() *cobra.Command {
+	return a.perStream(&cobra.Command{
+		Use:   "run [STREAM...]",
+		Short: "Refresh streams and couple their targets",
+		Long: `Run brings each stream's source into its stream table, then runs its couples, all in one transaction.
+With no name it runs every stream, in the order of the file. A stream that fails does not stop the others.`,
+		Example: `  couplet run
+  couplet run hr --file people-2027-03.csv
+  gunzip -c people.csv.gz | couplet run hr --file -
+  couplet run upload --var TENANT=42 --json`,
+		Annotations: writes,
+	}, func(ctx context.Context, client *couplet.Client, stream string, opts couplet.RunOptions) (*couplet.Report, error) {
+		var stop func()
+		opts.Progress, stop = a.err.showProgress(ctx, stream)
+		report, err := client.Run(ctx, stream, opts)
+		stop()
+		if err == nil {
+			a.result(report, false)
+		}
+		return report, err
+	})
+}
+
+type streamAction func(ctx context.Context, client *couplet.Client, stream string, opts couplet.RunOptions) (*couplet.Report, error)
+
+// perStream gives a command the arguments and flags of a run, and has it take each stream in turn.
+func (a *app) perStream(command *cobra.Command, action streamAction) *cobra.Command {
+	var opts couplet.RunOptions
+	flags := command.Flags()
+	flags.Var(&single{value: &opts.File}, "file", "read this `PATH` in place of the stream's file; - is standard input")
+	flags.BoolVar(&opts.RefreshOnly, "refresh-only", false, "refresh the stream table and leave the targets alone")
+	flags.BoolVar(&opts.CoupleOnly, "couple-only", false, "run the couples without reading the source")
+	flags.StringArrayVar(&opts.Couples, "couple", nil, "run only the couple with this `NAME`; may be repeated")
+	flags.BoolVar(&opts.Full, "full", false, "take no shortcuts: send and compare every row")
+	flags.BoolVar(&opts.AllowDeletes, "allow-deletes", false, "go past max_delete, for rows gone from upstream or deleted locally")
+	flags.BoolVar(&opts.Force, "force", false, "go past max_update, max_insert and assert")
+	flags.BoolVar(&opts.Rehandle, "rehandle", false, "accept that a couple's handle has changed")
+
+	command.Args = arguments(0, math.MaxInt)
+	command.Run = a.withClient(func(ctx context.Context, client *couplet.Client, args []string) error {
+		streams, err := chooseStreams(client.Streams(), args)
+		if err != nil {
+			return err
+		}
+		if err := checkRunFlags(opts, streams); err != nil {
+			return err
+		}
+		a.several = len(streams) > 1
+		for i, stream := range streams {
+			if i > 0 && ctx.Err() != nil {
+				a.status = max(a.status, exitFailed)
+				a.err.line("not started: %s", strings.Join(streams[i:], ", "))
+				break
+			}
+			if report, err := action(ctx, client, stream, opts); err != nil {
+				a.fail(stream, report, err)
+			}
+		}
+		return nil
+	})
+	return command
+}
+
+func checkRunFlags(opts couplet.RunOptions, streams []string) error {
+	switch {
+	case opts.RefreshOnly && (opts.CoupleOnly || len(opts.Couples) > 0):
+		return usagef("--refresh-only runs no couple, so it cannot go with --couple-only or --couple")
+	case opts.CoupleOnly && opts.File != "":
+		return usagef("--couple-only reads no file, so it cannot go with --file")
+	case len(streams) > 1 && (opts.File != "" || len(opts.Couples) > 0):
+		return usagef("--file and --couple need exactly one stream; name one of %s", strings.Join(streams, ", "))
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/couplet-db/couplet"
+)
+
+func (a *app) showStatus() *cobra.Command {
+	return &cobra.Command{
+		Use:   "status [STREAM...]",
+		Short: "Show where each stream stands",
+		Example: `  couplet status
+  couplet status hr --json | jq .last_success.finished_at`,
+		Args: arguments(0, math.MaxInt),
+		Run: a.withClient(func(ctx context.Context, client *couplet.Client, args []string) error {
+			if _, err := chooseStreams(client.Streams(), args); err != nil {
+				return err
+			}
+			streams, err := client.Status(ctx)
+			if err != nil {
+				return err
+			}
+			streams = slices.DeleteFunc(streams, func(s couplet.StreamStatus) bool { return len(args) > 0 && !slices.Contains(args, s.Stream) })
+			if a.json {
+				return objects(a.out, streams)
+			}
+			for _, stream := range streams {
+				a.out.status(stream)
+			}
+			return nil
+		}),
+	}
+}
+
+func (s *screen) status(stream couplet.StreamStatus) {
+	name, running := s.paint(bold, stream.Stream), ""
+	if stream.Running {
+		running = "running now; "
+	}
+	switch last := stream.Last; {
+	case last == nil:
+		s.line("%s: %sno run has finished", name, running)
+	case last.Status == couplet.Done:
+		s.line("%s: %slast run %s %s", name, running, s.paint(green, last.Status), when(last))
+	default:
+		s.line("%s: %slast run %s %s", name, running, s.paint(red, last.Status), when(last))
+		if last.Status == couplet.Failed {
+			s.paragraph("  ", last.Error)
+		}
+		if stream.LastSuccess == nil {
+			s.line("  no run has succeeded")
+		} else {
+			s.line("  last success %s", when(stream.LastSuccess))
+		}
+	}
+	for _, c := range stream.Couples {
+		s.line("  %s → %s: %s, %s held, %s waiting", c.Name, c.Target, counted(c.Rows, "row"), number(c.Held), number(c.Waiting))
+		if c.Behind {
+			s.line("    %s: the stream table was refreshed since this couple ran", s.paint(yellow, "behind"))
+		}
+	}
+}
+
+func when(r *couplet.Report) string {
+	if r.Version == "" {
+		return "at " + moment(r.Finished)
+	}
+	return "at " + moment(r.Finished) + ", version " + r.Version
+}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/couplet-db/couplet"
+)
+
+// summary prints the report of a run or release that committed or, in a trial, was rolled back on purpose.
+func (s *screen) summary(r *couplet.Report, trial bool) {
+	heading := "done in " + took(r)
+	if trial {
+		heading = "this would be the result"
+	}
+	if r.Version != "" {
+		heading += ", version " + r.Version
+	}
+	s.line("%s: %s", s.paint(bold, r.Stream), heading)
+	if f := r.Refresh; f != nil {
+		s.line("  %s: %s read, %s added, %s removed", f.Source, counted(f.Rows, "row"), number(f.Added), number(f.Removed))
+	}
+	for _, c := range r.Couples {
+		s.coupleSummary(c)
+	}
+	for _, notice := range r.Notices {
+		s.paragraph("  ", "note: "+notice)
+	}
+	for _, guard := range r.Guards {
+		s.line("%s: %s", r.Stream, s.paint(red, "a run would stop here:"))
+		s.paragraph("  ", guard)
+	}
+	if trial {
+		s.line("nothing was changed")
+	}
+}
+
+func (s *screen) coupleSummary(c couplet.CoupleReport) {
+	count := func(n int64, what string, highlight colour) painted {
+		if n == 0 {
+			highlight = faint
+		}
+		return s.paint(highlight, number(n)+" "+what)
+	}
+	s.line("  %s → %s: %s, %s, %s, %s, %s", c.Name, c.Target,
+		count(c.Inserted, "inserted", green), count(c.Updated, "updated", yellow), count(c.Deleted, "deleted", red),
+		count(c.Held, "held", cyan), count(c.Overridden, "not applied because of an override", cyan))
+
+	detail := func(n int64, what string) {
+		if n > 0 {
+			s.paragraph("    ", number(n)+" "+what)
+		}
+	}
+	detail(c.Adopted, "adopted: already in the target")
+	detail(c.Excluded, "not applied because the row was deleted locally")
+	unexplained := c.Waiting
+	for _, r := range c.Reasons {
+		detail(r.Rows, fmt.Sprintf("%s: %s", r.State, r.Reason))
+		if r.State == "waiting" {
+			unexplained -= r.Rows
+		}
+	}
+	detail(unexplained, "waiting")
+}
+
+// result prints a report in the form that was asked for.
+func (a *app) result(r *couplet.Report, trial bool) {
+	if a.json {
+		_ = a.out.object(r)
+	} else {
+		a.out.summary(r, trial)
+	}
+	_ = a.out.Flush()
+}
