@@ -54,10 +54,9 @@ func (a *app) perStream(command *cobra.Command, action streamAction) *cobra.Comm
 		if err != nil {
 			return err
 		}
-		if err := checkRunFlags(opts, streams); err != nil {
-			return err
+		if a.several = len(streams) > 1; a.several && (opts.File != "" || len(opts.Couples) > 0) {
+			return usagef("--file and --couple need exactly one stream; name one of %s", strings.Join(streams, ", "))
 		}
-		a.several = len(streams) > 1
 		for i, stream := range streams {
 			if i > 0 && ctx.Err() != nil {
 				a.status = max(a.status, exitFailed)
@@ -71,16 +70,4 @@ func (a *app) perStream(command *cobra.Command, action streamAction) *cobra.Comm
 		return nil
 	})
 	return command
-}
-
-func checkRunFlags(opts couplet.RunOptions, streams []string) error {
-	switch {
-	case opts.RefreshOnly && (opts.CoupleOnly || len(opts.Couples) > 0):
-		return usagef("--refresh-only runs no couple, so it cannot go with --couple-only or --couple")
-	case opts.CoupleOnly && opts.File != "":
-		return usagef("--couple-only reads no file, so it cannot go with --file")
-	case len(streams) > 1 && (opts.File != "" || len(opts.Couples) > 0):
-		return usagef("--file and --couple need exactly one stream; name one of %s", strings.Join(streams, ", "))
-	}
-	return nil
 }

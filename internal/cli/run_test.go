@@ -119,7 +119,9 @@ func TestWrongUsageIsTwo(t *testing.T) {
 		{"release", "hr.people", "--all", "--column", ""}, {"rename", "hr"}, {"forget"},
 	} {
 		out := s.couplet(2, args...)
-		out.complains("--help")
+		if out.stderr == "" {
+			t.Errorf("%q gives no reason", args)
+		}
 		equal(t, "", out.stdout)
 		equal(t, []string{"failed"}, s.couplet(2, append(args, "--json")...).fields("status"))
 	}

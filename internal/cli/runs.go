@@ -23,10 +23,6 @@ func (a *app) runs() *cobra.Command {
 				return usagef("--limit must be 1 or more")
 			}
 			reports, err := client.Runs(ctx, strings.Join(args, ""), limit)
-			if err == nil && len(reports) == 0 {
-				// A stream that has left the configuration may still have a history, so only now is its name wrong.
-				_, err = chooseStreams(client.Streams(), args)
-			}
 			if err != nil {
 				return err
 			}

@@ -44,8 +44,8 @@ func (a *app) forget() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "forget STREAM[.COUPLE]",
 		Short: "Drop what Couplet remembers of a stream or couple",
-		Long: `Forget drops the stored state of a stream or couple, and leaves its targets as they are.
-It refuses while there are overrides or exclusions, unless --discard-edits is given.`,
+		Long: `Forget drops the stored state of a stream or couple and, with a stream, the stream table that Couplet made for it.
+Targets stay as they are. It refuses while there are overrides or exclusions, unless --discard-edits is given.`,
 		Example: `  couplet forget hr.people
   couplet forget hr --discard-edits`,
 		Annotations: writes,
