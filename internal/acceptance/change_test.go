@@ -192,7 +192,7 @@ func TestForgettingLocalEditsNeedsConsent(t *testing.T) {
 	s := edited(t, "")
 	s.configure(fed("hr", ""))
 	_ = s.refuses("hr", couplet.RunOptions{}, "people", "couplet forget")
-	_ = s.rejects(forget("hr.people", false), "--discard")
+	_ = s.rejects(forget("hr.people", false), "--discard-edits")
 	s.must(s.call(forget("hr.people", true)))
 	s.sync("hr", hrHeader, ann)
 	s.expect(everyone, "1|Mine|Oslo", "3|Cy|Lima")

@@ -65,7 +65,7 @@ func TestCheckWarnsOfAHandleWithoutAnIndex(t *testing.T) {
 	s := setup(t, `CREATE TABLE person (emp int, name text, city text)`, hr(""))
 	s.deliver("hr", hrHeader, ann)
 	s.found(s.check(), "warning", 3, "person", "emp", "index")
-	s.Exec(`CREATE INDEX ON person (emp)`)
+	s.Exec(`CREATE UNIQUE INDEX ON person (emp)`)
 	s.equal("findings", s.check(), []couplet.Finding{})
 }
 

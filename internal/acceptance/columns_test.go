@@ -8,7 +8,7 @@ import (
 )
 
 func TestMappedColumnsAndWhere(t *testing.T) {
-	eachStaffedRoute(t, `where: city <> 'Lima', columns: {emp: {sql: emp * 10}, name: city, note: {value: hr}}`, func(s *site) {
+	eachStaffedRoute(t, `where: city <> 'Lima', columns: {emp: {sql: "emp::int * 10"}, name: city, note: {value: hr}}`, func(s *site) {
 		const rows = `SELECT emp, name, city, note FROM person`
 		s.expect(rows, "10|Oslo|NULL|hr", "20|Rome|NULL|hr")
 		s.counts(s.sync("hr", hrHeader, "1,Anne,Oslo", "2,Bob,Lima", "3,Cy,Bern"), "inserted 1, deleted 1")

@@ -77,7 +77,7 @@ func TestNewerFormatIsRefused(t *testing.T) {
 	s := staffed(t, "")
 	s.Exec(`UPDATE couplet.version SET format = 9999`)
 	s.deliver("hr", hrHeader, ann)
-	_ = s.refuses("hr", couplet.RunOptions{}, "9999", "newer")
+	_ = s.refuses("hr", couplet.RunOptions{}, "9999", "upgrade")
 	s.expect(`SELECT format FROM couplet.version`, "9999")
 }
 

@@ -2,7 +2,11 @@ package acceptance_test
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/couplet-db/couplet"
 )
@@ -13,6 +17,9 @@ func (s *site) raises(sql string, facts ...string) {
 	conn := s.Connect()
 	_ = s.rejects(func(ctx context.Context, _ *couplet.Client) error {
 		_, err := conn.Exec(ctx, sql)
+		if raised, is := errors.AsType[*pgconn.PgError](err); is {
+			return fmt.Errorf("%w\n%s\n%s", err, raised.Detail, raised.Hint)
+		}
 		return err
 	}, facts...)
 }

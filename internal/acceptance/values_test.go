@@ -1,7 +1,6 @@
 package acceptance_test
 
 import (
-	"strings"
 	"testing"
 )
 
@@ -50,23 +49,28 @@ func TestValuesLoadChangeAndMakeNoOverride(t *testing.T) {
 		{"collated", "text COLLATE blind", "ann", "ann", "Ann"},
 	}
 	table, header, first, second := "k int PRIMARY KEY", "k", "", ""
+	stored, changed := map[string]string{}, map[string]string{}
 	for _, c := range columns {
 		table += ", " + c.name + " " + c.kind
 		header += "," + c.name
 		first += "," + c.first
 		second += `,"` + c.second + `"`
+		stored[c.name], changed[c.name] = c.stored, c.second
 	}
 	s := newSite(t, types+"CREATE TABLE thing ("+table+")", fed("in", "", things))
-	s.sync("in", header, "1"+first, "2"+first)
-	for _, c := range columns {
-		s.expect("SELECT "+c.name+" FROM thing", c.stored, c.stored)
+	cells := func() map[string]string {
+		got := map[string]string{}
+		for _, c := range columns {
+			got[c.name] = s.Value("SELECT " + c.name + " FROM thing WHERE k = 1")
+		}
+		return got
 	}
+	s.sync("in", header, "1"+first, "2"+first)
+	s.equal("stored", cells(), stored)
 	s.differs()
 	s.idle("in")
 	s.counts(s.sync("in", header, "1"+second), "updated 1, deleted 1")
-	for _, c := range columns {
-		s.expect("SELECT "+c.name+" FROM thing", c.second)
-	}
+	s.equal("changed", cells(), changed)
 	s.differs()
 }
 
@@ -102,13 +106,13 @@ func TestBadValueIsNamedByFileLineAndColumn(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := setup(t, `CREATE TYPE mood AS ENUM ('ok'); CREATE DOMAIN short AS varchar(3); CREATE DOMAIN positive AS int CHECK (VALUE > 0);
-				CREATE TABLE thing (k int PRIMARY KEY, val `+test.kind+`)`, fed("in", "", things))
-			bad := []string{"k,val", "1," + test.good, "2," + test.good, "3," + test.bad}
+				CREATE TABLE thing (k int PRIMARY KEY, wanted `+test.kind+`)`, fed("in", "", things))
+			bad := []string{"k,wanted", "1," + test.good, "2," + test.good, "3," + test.bad}
 			s.deliver("in", bad...)
-			s.fails("in", "in.csv", "line 4", "val", strings.Trim(test.bad, "{}"))
+			s.fails("in", "in.csv", "line 4", "wanted", test.bad)
 			s.sync("in", bad[:3]...)
 			s.deliver("in", bad...)
-			s.fails("in", "in.csv", "line 4", "val")
+			s.fails("in", "in.csv", "line 4", "wanted")
 		})
 	}
 }
@@ -117,7 +121,7 @@ func TestExpressionIsNeverCutToFit(t *testing.T) {
 	s := setup(t, thingWith("varchar(3)"), fed("in", "", things+`, columns: {k: k, v: {sql: v || v}}`))
 	s.sync("in", "k,v", "1,a")
 	s.deliver("in", "k,v", "1,ab")
-	s.fails("in", "line 2", "abab")
+	s.fails("in", "in.csv", "line 2", `"v"`)
 }
 
 func TestNullsAndFormat(t *testing.T) {
