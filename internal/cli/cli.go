@@ -4,6 +4,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"runtime/debug"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/couplet-db/couplet"
+	"github.com/couplet-db/couplet/internal/names"
 )
 
 const (
@@ -45,8 +47,8 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 		a.command, a.json = command, a.json || slices.Contains(args, "--json")
 		a.fail("", nil, usageError{err})
 	}
-	if err := a.out.Flush(); err != nil {
-		a.status = max(a.status, exitFailed)
+	if err := a.out.Flush(); err != nil && a.status == 0 {
+		a.status = exitFailed
 		a.err.line("couplet: the output could not be written: %s", err.Error())
 	}
 	_ = a.err.Flush()
@@ -68,10 +70,8 @@ Exit status: 0 done, 1 failed and rolled back, 2 wrong usage or configuration.`,
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 		PersistentPreRun:  func(command *cobra.Command, _ []string) { a.command = command },
-		RunE: func(command *cobra.Command, _ []string) error {
-			command.SetOut(a.err)
-			return errors.Join(command.Usage(), errors.New("name a command"))
-		},
+		Args:              cobra.ArbitraryArgs,
+		RunE:              a.noCommand,
 	}
 	flags := root.PersistentFlags()
 	flags.VarP(&single{value: &a.config}, "config", "c", "the configuration `FILE`")
@@ -85,6 +85,18 @@ Exit status: 0 done, 1 failed and rolled back, 2 wrong usage or configuration.`,
 	}
 	root.AddCommand(a.demo())
 	return root
+}
+
+func (a *app) noCommand(root *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		root.SetOut(a.err)
+		return errors.Join(root.Usage(), errors.New("name a command"))
+	}
+	var known []string
+	for _, command := range root.Commands() {
+		known = append(known, command.Name())
+	}
+	return fmt.Errorf("there is no command %q%s", args[0], names.DidYouMean(args[0], known))
 }
 
 func version() string {

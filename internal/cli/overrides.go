@@ -40,6 +40,9 @@ held and waiting rows, and local rows. Long values are cut on a terminal; a pipe
 	return command
 }
 
+// otherColumnsWidth is about what a row takes besides its two values.
+const otherColumnsWidth = 64
+
 // differences is the table that overrides prints.
 type differences struct {
 	out    *screen
@@ -54,20 +57,21 @@ func newDifferences(out *screen) *differences {
 func (l *differences) add(d couplet.Difference) error {
 	l.counts[d.Kind]++
 	var local, upstream string
+	room := l.out.room(otherColumnsWidth)
 	if d.Kind == "override" {
-		local, upstream = l.out.contrast(d.Local, d.Upstream)
+		local, upstream = contrast(d.Local, d.Upstream, room)
 	} else {
-		local, upstream = l.row(d.Local), l.row(d.Upstream)
+		local, upstream = wholeRow(d.Local, room), wholeRow(d.Upstream, room)
 	}
 	return l.table.add(d.Stream+"."+d.Couple, d.Kind, handleText(d.Handle), d.Column, local, upstream, d.Reason)
 }
 
-// row shows a whole row, or a dash on the side that does not have it.
-func (l *differences) row(object *string) string {
+// wholeRow shows a row, or a dash on the side that does not have it.
+func wholeRow(object *string, room int) string {
 	if object == nil {
 		return "-"
 	}
-	return l.out.shorten(escape(*object))
+	return shorten(escape(*object), room)
 }
 
 func (l *differences) finish() error {

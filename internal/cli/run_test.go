@@ -125,6 +125,7 @@ func TestWrongUsageIsTwo(t *testing.T) {
 		equal(t, "", out.stdout)
 		equal(t, []string{"failed"}, s.couplet(2, append(args, "--json")...).fields("status"))
 	}
+	s.couplet(2, "rnu").complains(`did you mean "run"?`, "see couplet --help")
 	equal(t, "", s.people())
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -68,31 +69,35 @@ func value(cell *string) string {
 	return text
 }
 
-// valueWidth is the most that a terminal shows of one value.
-const valueWidth = 40
-
-// shorten cuts a value to fit a terminal. Files and pipes get all of it.
-func (s *screen) shorten(text string) string {
+// room is how wide each of two values may be on a line where other text takes the given width.
+// Only a terminal has a limit: files and pipes get whole values.
+func (s *screen) room(taken int) int {
 	if !s.isTerminal() {
+		return math.MaxInt
+	}
+	return max(16, (s.width-taken)/2)
+}
+
+func shorten(text string, room int) string {
+	if len(text) <= room {
 		return text
 	}
-	return runewidth.Truncate(text, valueWidth, "…")
+	return runewidth.Truncate(text, room, "…")
 }
 
 // contrast shows two values of one cell, shortened such that their first difference stays in view.
-func (s *screen) contrast(first, second *string) (string, string) {
+func contrast(first, second *string, room int) (string, string) {
 	a, b := value(first), value(second)
-	if s.isTerminal() && max(width(a), width(b)) > valueWidth {
-		const lead = 10
+	if max(width(a), width(b)) > room {
 		x, y, same := []rune(a), []rune(b), 0
 		for same < min(len(x), len(y)) && x[same] == y[same] {
 			same++
 		}
-		if same > lead+lead/2 {
+		if lead := room / 4; same > lead+1 {
 			a, b = "…"+string(x[same-lead:]), "…"+string(y[same-lead:])
 		}
 	}
-	return s.shorten(a), s.shorten(b)
+	return shorten(a, room), shorten(b, room)
 }
 
 func handleText(handle couplet.Handle) string {
