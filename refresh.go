@@ -59,7 +59,7 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	if err := r.deployed.Couples(ctx, r.consent()); err != nil {
 		return err
 	}
-	return r.deployed.CheckAbsent(ctx, d.table, d.layout, r.consent())
+	return r.deployed.CheckAbsent(ctx, d.layout, r.consent())
 }
 
 // smallSource is the size up to which the working tables fit PostgreSQL's default buffers.
@@ -88,6 +88,9 @@ func (r *run) refresh(ctx context.Context) error {
 	})
 	if err != nil {
 		return err
+	}
+	if d.layout.Size > 0 { // The records leave out the header and the line ends.
+		r.progress(Progress{Phase: "reading", Bytes: d.layout.Size, Total: d.layout.Size, Rows: d.loaded.Rows})
 	}
 	r.report.Refresh = &RefreshReport{Source: d.layout.Name, Rows: d.loaded.Rows, Added: d.loaded.Added, Removed: d.loaded.Removed}
 	r.merging["refreshed"] = true

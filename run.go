@@ -135,7 +135,7 @@ func (r *run) sync(ctx context.Context) (err error) {
 }
 
 func (r *run) consent() deploy.Options {
-	return deploy.Options{Force: r.opts.Force, Rehandle: r.opts.Rehandle}
+	return deploy.Options{Force: r.opts.Force, Rehandle: r.opts.Rehandle, RefreshOnly: r.opts.RefreshOnly}
 }
 
 func (r *run) progress(p Progress) {

@@ -25,6 +25,8 @@ type Layout struct {
 	Basis string `json:"basis"`
 	// Matched fixes the columns of a couple that lists none.
 	Matched []config.Mapping `json:"matched,omitempty"`
+	// Scope names the source columns that a slice is made of.
+	Scope []string `json:"scope,omitempty"`
 	// Reads names the source columns that the couple needs.
 	Reads []string `json:"reads"`
 	// After lists the couples on the same target that win over this one.
@@ -68,6 +70,8 @@ type Field struct {
 	// Default is the target column's constant default.
 	Default string `json:"default,omitempty"`
 
+	// given is the value before its conversion, for messages.
+	given string
 	// renamed is the target column's name today, where that is not Column.
 	renamed string
 }

@@ -10,7 +10,9 @@ import (
 
 // Mappings returns the columns that a couple syncs. For a couple that lists none they are those that
 // matched by name at its first run, and later holds the ones that match only now.
-func Mappings(cfg *config.Couple, target *catalog.Table, source []string, previous *Layout) (synced []config.Mapping, later []string) {
+func Mappings(in *Input, previous *Layout) (synced []config.Mapping, later []string) {
+	cfg, target := in.Config, in.Target
+	source := slices.DeleteFunc(slices.Clone(in.Source.Columns), func(c string) bool { return slices.Contains(in.Source.Absent, c) })
 	if cfg.Columns != nil {
 		return cfg.Columns, nil
 	}
@@ -20,9 +22,14 @@ func Mappings(cfg *config.Couple, target *catalog.Table, source []string, previo
 		followed := previous.Follow(target)
 		for _, m := range previous.Matched {
 			i := slices.IndexFunc(followed.Fields, func(f Field) bool { return f.Column == m.Column })
-			if i >= 0 && !maps(otherwise, m.Column) {
-				synced = append(synced, config.Mapping{Column: followed.Fields[i].current(), From: m.From, Line: cfg.Line})
+			if i < 0 || maps(otherwise, m.Column) {
+				continue
 			}
+			m.Column, m.Line = followed.Fields[i].current(), cfg.Line
+			if from, found := names.Match(m.Column, source); found && !slices.Contains(source, m.From) {
+				m.From = from // The column was renamed on both sides.
+			}
+			synced = append(synced, m)
 		}
 	}
 	for _, column := range target.Columns {

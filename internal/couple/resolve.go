@@ -50,11 +50,11 @@ func Resolve(in *Input, facts Facts, previous *Layout) (*Spec, error) {
 	}}
 	// A distinct couple keeps its whole base, which is small, and couples on one target read each other's.
 	r.Derived = r.Delta && !cfg.Distinct && len(in.Group) == 1
-	if slices.ContainsFunc(in.Stream.Scope, func(c string) bool { return !slices.Contains(in.Source.Columns, c) }) {
-		r.Stream.Scope = nil
+	if !slices.ContainsFunc(in.Stream.Scope, func(c string) bool { return !slices.Contains(in.Source.Columns, c) }) {
+		r.Scope = in.Stream.Scope
 	}
 
-	synced, _ := Mappings(cfg, in.Target, in.Source.Columns, previous)
+	synced, _ := Mappings(in, previous)
 	if cfg.Columns == nil {
 		r.Matched = synced
 	}
@@ -102,13 +102,13 @@ func (r *resolver) field(role Role, m config.Mapping) (Field, bool) {
 
 // compute fills in how a source row gives the field.
 func (r *resolver) compute(f Field, m config.Mapping) Field {
-	f.Expr = constantOrSQL(m, f.Type)
+	f.Expr, f.given = constantOrSQL(m, f.Type), m.SQL
 	if m.From != "" {
 		from, found := names.Match(m.From, r.Source.Columns)
 		if !found {
 			r.missing = append(r.missing, &MissingColumnError{Couple: r.Config.Name, Column: m.From, Line: m.Line, Have: r.Source.Columns})
 		}
-		f.From, r.Reads = from, append(r.Reads, from)
+		f.From, f.given, r.Reads = from, sqltext.Ident(from), append(r.Reads, from)
 		if f.Expr = cast(sqltext.Ident(from), f.Type); slices.Contains(r.Source.Text, from) {
 			f.Expr = castText(sqltext.Ident(from), f.Type)
 		}
@@ -261,7 +261,7 @@ func (r *resolver) basis() string {
 	if r.Delta {
 		source = "" // Renaming the stream table changes none of its rows.
 	}
-	parts := []any{source, r.Config.Where, r.Config.Distinct, r.Stream.Scope, r.Stream.Timezone, r.Delta, r.Derived}
+	parts := []any{source, r.Config.Where, r.Config.Distinct, r.Scope, r.Stream.Timezone, r.Delta, r.Derived}
 	for _, f := range r.Fields {
 		parts = append(parts, f.Name(), f.Definition(), f.Expr, f.InHandle)
 	}

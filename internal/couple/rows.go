@@ -92,7 +92,7 @@ func (s *Spec) slice() string {
 	if !s.Scoped() {
 		return "'{}'::text"
 	}
-	pairs := each(s.Stream.Scope, func(c string) string { return sqltext.Literal(c) + ", " + sqltext.Ident(c) })
+	pairs := each(s.Scope, func(c string) string { return sqltext.Literal(c) + ", " + sqltext.Ident(c) })
 	return "jsonb_build_object(" + strings.Join(pairs, ", ") + ")::text"
 }
 
@@ -157,7 +157,7 @@ func (s *Spec) Known(options ...string) string {
 	var ofBase, ofStream []string
 	if s.Sliced() && slices.Contains(options, "delivered") {
 		delivered := fmt.Sprintf(" FROM pg_temp.couplet_slices_%d)", s.Stream.ID)
-		scope := sqltext.Idents(s.Stream.Scope)
+		scope := sqltext.Idents(s.Scope)
 		ofBase = append(ofBase, "b.slice IN (SELECT "+s.slice()+delivered)
 		ofStream = append(ofStream, "("+scope+") IN (SELECT "+scope+delivered)
 	}

@@ -37,7 +37,9 @@ type Runtime struct {
 type RuntimeInput struct {
 	Column string `json:"column"`
 	From   string `json:"from,omitempty"`
-	Expr   string `json:"expr"`
+	// Expr converts Given to the column's type.
+	Given string `json:"given,omitempty"`
+	Expr  string `json:"expr"`
 }
 
 // RuntimeLookup is a reference from a column of the target to the column Take of Parent.
@@ -58,7 +60,7 @@ func (s *Spec) Runtime(turn int) Runtime {
 		Lookups: []RuntimeLookup{}, Sequences: map[string]string{}, Defaults: []string{},
 	}
 	for _, f := range s.Inputs() {
-		r.Inputs = append(r.Inputs, RuntimeInput{Column: f.Column, From: f.From, Expr: f.Expr})
+		r.Inputs = append(r.Inputs, RuntimeInput{Column: f.Column, From: f.From, Given: f.given, Expr: f.Expr})
 		if f.Role == RoleHandle || f.Role == RoleValue {
 			r.Copied[f.Column] = f.Name()
 		}

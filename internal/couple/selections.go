@@ -45,7 +45,7 @@ func (s *Spec) Selected(entry string) string {
 func (s *Spec) LocalSlice(row string) string {
 	var pairs []string
 	for _, f := range s.Synced() {
-		if slices.Contains(s.Stream.Scope, f.From) {
+		if slices.Contains(s.Scope, f.From) {
 			pairs = append(pairs, sqltext.Literal(f.From), f.In(row))
 		}
 	}

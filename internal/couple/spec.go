@@ -45,6 +45,8 @@ type Source struct {
 	// SQL can stand after FROM, and Alias after that.
 	SQL, Alias string
 	Columns    []string
+	// Absent lists those that the delivery in hand lacks.
+	Absent []string `json:"-"`
 	// Text lists the columns that hold strings.
 	Text []string
 	// StreamTable is set for the stream table, and Managed if Couplet made it.
@@ -123,7 +125,7 @@ func (s *Spec) Removed() string { return fmt.Sprintf("pg_temp.couplet_removed_%d
 func (s *Spec) Memo(l Lookup) string { return fmt.Sprintf("couplet.base_%d_lookup_%d", s.ID, l.Number) }
 
 // Scoped reports whether the source's rows fall into slices.
-func (s *Spec) Scoped() bool { return len(s.Stream.Scope) > 0 }
+func (s *Spec) Scoped() bool { return len(s.Scope) > 0 }
 
 // Sliced reports whether a run can confine itself to the slices that were delivered.
 func (s *Spec) Sliced() bool { return s.Scoped() && s.Delta }

@@ -59,6 +59,9 @@ func (s *Spec) Tables(previous *Layout) string {
 func (s *Spec) carryOver(previous *Layout) string {
 	into := []string{"slice", "state", "revisit", "rewritten", "undo", "reason"}
 	from := []string{"b.slice", "b.state", live("b"), "b.rewritten", "b.undo", "b.reason"}
+	if !slices.Equal(s.Scope, previous.Scope) {
+		from[0] = "'{}'"
+	}
 	var unset []string
 	for _, f := range s.Fields {
 		old := previous.predecessor(f)

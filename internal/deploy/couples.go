@@ -14,13 +14,20 @@ import (
 )
 
 // Options are the user's consent to changes that are otherwise refused.
-type Options struct{ Force, Rehandle bool }
+type Options struct {
+	Force, Rehandle bool
+	// RefreshOnly puts off the couples that have never run and have a from, since that may be a view still to be made.
+	RefreshOnly bool
+}
 
 // Couples brings the functions and tables of the stream's couples up to date. It comes after Prepare,
 // if there is a delivery, and before the load. The error may join several.
 func (s *Stream) Couples(ctx context.Context, opts Options) error {
 	if err := s.recordTable(ctx); err != nil {
 		return err
+	}
+	if opts.RefreshOnly {
+		s.own = slices.DeleteFunc(s.own, func(m *member) bool { return m.stored == nil && !s.readsStreamTable(m.input.Config) })
 	}
 	s.assignTurns()
 	var failures []error
@@ -44,7 +51,7 @@ func (s *Stream) Couples(ctx context.Context, opts Options) error {
 		return err
 	}
 	for _, m := range s.own {
-		if _, later := couple.Mappings(m.input.Config, m.input.Target, m.input.Source.Columns, m.layout); later != nil {
+		if _, later := couple.Mappings(&m.input, m.layout); later != nil {
 			s.Notices = append(s.Notices, fmt.Sprintf("couple %s does not sync %s, which began to match after its first run; list its columns to change that",
 				m.input.Config.Name, strings.Join(later, ", ")))
 		}
@@ -67,6 +74,10 @@ func (s *Stream) recordTable(ctx context.Context) error {
 // digest covers what the couple's functions are generated from, but for its peers, which are generated with it.
 func (m *member) digest() string { return couple.Digest(couple.Version(), m.input, m.position, m.turn) }
 
+func (m *member) readsAbsent() bool {
+	return slices.ContainsFunc(m.layout.Reads, func(c string) bool { return slices.Contains(m.input.Source.Absent, c) })
+}
+
 // deployGroup regenerates all couples on a target if any has changed, since each reads the others' tables.
 func (s *Stream) deployGroup(ctx context.Context, group []*member, opts Options) error {
 	ids := make([]int32, len(group))
@@ -78,7 +89,7 @@ func (s *Stream) deployGroup(ctx context.Context, group []*member, opts Options)
 	for _, m := range group {
 		if m.input.Group = ids; s.owns(m) {
 			target = m.input.Target
-			changed = changed || m.stale || m.stored == nil || m.stored.Digest != m.digest()
+			changed = changed || m.stale || m.stored == nil || m.stored.Digest != m.digest() || m.readsAbsent()
 		}
 	}
 	if !changed {

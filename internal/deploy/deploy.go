@@ -30,6 +30,8 @@ type Stream struct {
 	tableName catalog.Name
 	table     *catalog.Table
 	managed   bool
+	// absent lists the stream table's columns that the delivery lacks.
+	absent []string
 	// own are the stream's couples in the order of the file, and others those of other streams on their targets.
 	own, others []*member
 	tables      map[string]*catalog.Table

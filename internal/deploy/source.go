@@ -47,6 +47,9 @@ func (s *Stream) findSource(ctx context.Context, m *member) (err error) {
 		table, err = s.lookUp(ctx, cfg, m.stream.Table().String(), cfg.Line)
 	case from.Relation != "":
 		table, err = s.lookUp(ctx, cfg, from.Relation, cfg.Line)
+		if missing, ok := errors.AsType[*config.Error](err); ok && s.managed && s.State.LastRow == 0 {
+			missing.Problems[0].Message += " (for a view of the stream table, make that table first with couplet run --refresh-only)"
+		}
 	case from.Query != "":
 		err = s.describeQuery(ctx, m, "("+from.Query+")")
 	default:
@@ -65,6 +68,9 @@ func (s *Stream) findSource(ctx context.Context, m *member) (err error) {
 		in.Source = tableSource(table)
 		in.Source.StreamTable = own && table == s.table || !own && table.Name == m.stream.Table()
 		in.Source.Managed = in.Source.StreamTable && (own && s.managed || !own && m.stream.Managed)
+		if own && in.Source.StreamTable {
+			in.Source.Absent = s.absent
+		}
 		in.Source.Addressable = in.Source.StreamTable && (table.Kind == "r" || table.Kind == "p")
 	}
 	for _, name := range m.stream.Scope {
@@ -179,6 +185,9 @@ func (s *Stream) blameExpression(m *member, e couple.Expression, err error) erro
 		if name := quotedName.FindStringSubmatch(pgErr.Message); name != nil {
 			return &couple.MissingColumnError{Couple: m.input.Config.Name, Column: name[1] + name[2], Line: e.Line, Have: m.input.Source.Columns}
 		}
+	}
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "42883" && m.input.Source.Managed {
+		pgErr.Hint = "A column that is not copied as it is stays text: cast it, or give it a type under the stream's columns"
 	}
 	return blame(m.input.Config, e.Line, e.Place, err)
 }

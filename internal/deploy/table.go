@@ -87,7 +87,7 @@ func (s *Stream) Prepare(ctx context.Context, layout source.Layout, opts Options
 	for _, m := range s.own {
 		if in := m.input; s.readsStreamTable(in.Config) {
 			in.Source.Columns = columns
-			synced, _ := couple.Mappings(in.Config, in.Target, columns, m.layout)
+			synced, _ := couple.Mappings(&in, m.layout)
 			couple.Copies(&in, synced, func(from string, to *catalog.Column, key bool) {
 				wanted[from] = append(wanted[from], to.Type)
 				d.NotNull[from] = d.NotNull[from] || to.NotNull && !key
@@ -97,7 +97,8 @@ func (s *Stream) Prepare(ctx context.Context, layout source.Layout, opts Options
 	if d.Table, err = refresh.Design(ctx, s.tx, stream, layout, wanted); err != nil {
 		return nil, err
 	}
-	if d.Retypes() || s.table == nil {
+	s.absent = d.Absent()
+	if d.Retypes() || s.table == nil || s.State.Managed && !s.managed {
 		if err := s.leaveTable(ctx, opts); err != nil {
 			return nil, err
 		}
@@ -126,12 +127,12 @@ func (s *Stream) leaveTable(ctx context.Context, opts Options) error {
 }
 
 // CheckAbsent refuses a delivery that lacks a column which something reads. It comes after Couples.
-func (s *Stream) CheckAbsent(ctx context.Context, d *Delivery, layout source.Layout, opts Options) error {
+func (s *Stream) CheckAbsent(ctx context.Context, layout source.Layout, opts Options) error {
 	var have []string
 	for _, column := range layout.Columns {
 		have = append(have, names.Snake(column.Name))
 	}
-	for _, column := range d.Absent() {
+	for _, column := range s.absent {
 		for _, m := range s.own {
 			if m.input.Source.StreamTable && slices.Contains(m.layout.Reads, column) {
 				return &couple.MissingColumnError{Couple: m.input.Config.Name, Column: column, Have: have}

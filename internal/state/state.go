@@ -6,11 +6,13 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io/fs"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // Format is the version of the stored data that this build writes.
@@ -61,6 +63,9 @@ func Install(ctx context.Context, tx pgx.Tx) (bool, error) {
 	}
 	fmt.Fprintf(&sql, "%s UPDATE couplet.version SET format = %d, routines = '%s'", routines, Format, digest)
 	if err := tx.Conn().PgConn().Exec(ctx, sql.String()).Close(); err != nil {
+		if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "42501" {
+			err = fmt.Errorf("%w\nthe role must own the schemas couplet and couplet_data; a DBA can make each with CREATE SCHEMA ... AUTHORIZATION", err)
+		}
 		return false, fmt.Errorf("setting up the couplet schema: %w", err)
 	}
 	return true, nil
@@ -76,7 +81,7 @@ func readVersion(ctx context.Context, tx pgx.Tx) (format int, routines string, e
 		err = tx.QueryRow(ctx, "SELECT format, routines FROM couplet.version").Scan(&format, &routines)
 	}
 	if err == nil && format > Format {
-		err = fmt.Errorf("the couplet schema in this database has format %d, and this build knows formats up to %d; upgrade Couplet", format, Format)
+		err = fmt.Errorf("the couplet schema in this database is from a newer Couplet: its format is %d, and this build knows those up to %d; upgrade Couplet", format, Format)
 	}
 	return format, routines, err
 }

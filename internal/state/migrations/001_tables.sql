@@ -1,4 +1,9 @@
-CREATE SCHEMA IF NOT EXISTS couplet;
+-- IF NOT EXISTS would ask for the right to create schemas even where a DBA has made this one.
+DO $$ BEGIN
+    IF to_regnamespace('couplet') IS NULL THEN
+        CREATE SCHEMA couplet;
+    END IF;
+END $$;
 
 CREATE TABLE couplet.version (
     format   integer NOT NULL,

@@ -28,6 +28,15 @@ BEGIN
     END LOOP;
 END $$;
 
+-- What a query selects, or NULL if that fails too.
+CREATE OR REPLACE FUNCTION couplet.try_text(selection text, OUT value text)
+LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE 'SELECT ' || selection INTO value;
+EXCEPTION WHEN OTHERS THEN
+    NULL;
+END $$;
+
 -- Raises an error that names the source row and column which a couple cannot convert, if there is one.
 CREATE OR REPLACE FUNCTION couplet.blame_source(c couplet.couple_state) RETURNS void
 LANGUAGE plpgsql SET synchronize_seqscans = off SET max_parallel_workers_per_gather = 0 AS $$
@@ -40,8 +49,7 @@ DECLARE
     input jsonb;
     size bigint;
     failure record;
-    culprit record;
-    handle text;
+    one_row text;
 BEGIN
     EXECUTE format('SELECT count(*) FROM (%s) s', source) INTO size;
     FOR input IN SELECT '{"expr": "1"}' UNION ALL SELECT jsonb_array_elements(c.runtime -> 'inputs') LOOP
@@ -52,19 +60,13 @@ BEGIN
             failure := couplet.first_failure(format('SELECT count(%s) %s %s', input ->> 'expr', some_rows, filter), size);
         END;
         CONTINUE WHEN failure.failed_at IS NULL;
-        EXECUTE format('SELECT _couplet_place::text AS place, %s AS value %s',
-                       CASE WHEN input ? 'from' THEN format('couplet.show_value(%I::text)', input ->> 'from') ELSE 'NULL::text' END, some_rows)
-        INTO culprit USING failure.failed_at, failure.failed_at + 1;
-        BEGIN
-            EXECUTE format('SELECT %s %s', c.runtime ->> 'handle', some_rows) INTO handle USING failure.failed_at, failure.failed_at + 1;
-        EXCEPTION WHEN OTHERS THEN
-            NULL; -- The handle is the value at fault.
-        END;
+        one_row := format('FROM (%s OFFSET %s LIMIT 1) AS %s', source, failure.failed_at, alias);
         PERFORM couplet.fail(c.id,
-            format('%s%s: %s', CASE WHEN input ? 'from' THEN format('%s cannot go into %s', culprit.value, input -> 'column')
-                                    ELSE coalesce('the value for ' || (input -> 'column'), 'where') || ' fails' END,
-                   ' in the row with ' || handle, failure.message),
-            nullif(failure.hint, ''), ARRAY[culprit.place], input ->> 'column');
+            format('%s%s: %s',
+                   coalesce(couplet.try_text(format('couplet.show_value((%s)::text) %s', input ->> 'given', one_row)) || ' cannot go into ' || (input -> 'column')::text,
+                            'the value for ' || (input -> 'column')::text || ' fails', 'where fails'),
+                   ' in the row with ' || couplet.try_text((c.runtime ->> 'handle') || ' ' || one_row), failure.message),
+            nullif(failure.hint, ''), ARRAY[couplet.try_text('_couplet_place ' || one_row)], input ->> 'column');
     END LOOP;
 END $$;
 
@@ -97,13 +99,14 @@ EXCEPTION WHEN data_exception OR integrity_constraint_violation OR plpgsql_error
     SELECT a.attname INTO blamed FROM pg_attribute a
     WHERE a.attrelid = c.target AND c.runtime -> 'written' ? a.attname
       AND (a.attname = failure.column_name OR (SELECT typname FROM pg_type WHERE oid = a.atttypid) = failure.type_name
+           OR SQLSTATE = '22001' AND a.attndims > 0 AND a.atttypmod > 0
            OR EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.target AND conname = failure.constraint_name AND a.attnum = ANY (conkey)))
     ORDER BY a.attnum DESC LIMIT 1;
     EXECUTE format('SELECT %s AS handle, p.source_row::text, %s AS value FROM %s p WHERE ctid = couplet.place($1)', c.runtime ->> 'plan_handle',
                    coalesce('couplet.show_value(' || (c.runtime -> 'copied' ->> blamed) || '::text)', 'NULL::text'), plan)
     INTO culprit USING failure.failed_at;
     PERFORM couplet.fail(couple,
-        format('%s refuses %sthe row with %s: %s', c.target, culprit.value || ' in ' || to_json(blamed) || ' of ', culprit.handle, failure.message),
+        format('%s refuses %sthe row with %s: %s', c.target, culprit.value || ' in ' || to_json(blamed)::text || ' of ', culprit.handle, failure.message),
         coalesce(nullif(failure.hint, ''), CASE WHEN SQLSTATE IN ('23505', '23503', '23P01') THEN nullif(failure.detail, '') END,
                  CASE WHEN failure.column_name <> '' AND blamed IS NULL THEN 'sync that column, or give it a value under on_insert' END),
         ARRAY[culprit.source_row], blamed);

@@ -9,7 +9,7 @@ DECLARE
     reports jsonb := '[]';
 BEGIN
     FOREACH assertion IN ARRAY CASE WHEN options ?| '{force,release}' THEN '{}' ELSE s.assertions END LOOP
-        EXECUTE format(CASE WHEN assertion ~* '^\s*(select|with)\M' THEN 'SELECT bool_and(holds IS TRUE) FROM (%s) a (holds)' ELSE 'SELECT (%s)' END, assertion)
+        EXECUTE format(CASE WHEN assertion ~* '^\s*(select|with|values|table)\M' THEN 'SELECT bool_and(holds IS TRUE) FROM (%s) a (holds)' ELSE 'SELECT (%s)' END, assertion)
         INTO holds;
         IF holds IS NOT TRUE THEN
             PERFORM couplet.trip(NULL, options, format('this assert does not hold: %s', assertion),
@@ -69,7 +69,7 @@ DECLARE
 BEGIN
     IF (SELECT typcategory FROM pg_attribute JOIN pg_type t ON t.oid = atttypid WHERE attrelid = target AND attname = name) = 'N' THEN
         EXECUTE format(
-            'SELECT setval($1, used::bigint) FROM (SELECT %s(%I) AS used FROM %s WHERE %2$I BETWEEN $3 AND $4) t, %s q
+            'SELECT setval($1, used::bigint) FROM (SELECT %1$s(%2$I) AS used FROM %3$s WHERE %2$I BETWEEN $3 AND $4) t, %4$s q
              WHERE sign($2) * (used::numeric - q.last_value) >= q.is_called::integer',
             CASE WHEN s.seqincrement > 0 THEN 'max' ELSE 'min' END, name, target, sequence)
         USING sequence, s.seqincrement::numeric, s.seqmin, s.seqmax;

@@ -7,6 +7,7 @@ DECLARE
     couples couplet.couple_state[] := '{}';
     ids integer[] := '{}';
     locking boolean;
+    forced boolean;
     any_held boolean;
     deletes text[];
     counts text[];
@@ -41,15 +42,15 @@ BEGIN
     END LOOP;
 
     FOREACH c IN ARRAY couples LOOP
-        EXECUTE format('UPDATE couplet.base_%s b SET reason = coalesce(d.reason, ''a trigger kept it from being deleted'')
-                        FROM pg_temp.couplet_departing d
-                        WHERE d.couple_id = $1 AND b.ctid = d.entry AND (d.reason <> b.reason OR (d.reason IS NULL) <> (b.reason IS NULL))
-                          AND (d.reason IS NOT NULL OR $2)', c.id) USING c.id, options ? 'last';
-        IF EXISTS (SELECT FROM pg_temp.couplet_departing WHERE couple_id = c.id AND reason IS NULL) THEN
-            deletes := deletes || format('deleted_%1$s AS (DELETE FROM %2$s t USING pg_temp.couplet_departing d
-                WHERE d.couple_id = %1$s AND d.reason IS NULL AND t.tableoid = d.home AND t.ctid = d.place RETURNING d.couple_id, d.handle)', c.id, c.target);
-            counts := counts || format('SELECT * FROM deleted_%s', c.id);
-            PERFORM couplet.disown(c.target, array_agg(home), array_agg(place), NULL, options, c.id, c.definition ->> 'missing' = 'force' AND options ? 'last')
+        CONTINUE WHEN NOT EXISTS (SELECT FROM pg_temp.couplet_departing WHERE couple_id = c.id AND reason IS NULL);
+        deletes := deletes || format('
+            deleted_%1$s AS (DELETE FROM %2$s t USING pg_temp.couplet_departing d
+                             WHERE d.couple_id = %1$s AND d.reason IS NULL AND t.tableoid = d.home AND t.ctid = d.place RETURNING d.*),
+            forgotten_%1$s AS (DELETE FROM couplet.base_%1$s WHERE ctid = ANY (ARRAY(SELECT entry FROM deleted_%1$s)))', c.id, c.target);
+        counts := counts || format('SELECT * FROM deleted_%s', c.id);
+        forced := c.definition ->> 'missing' = 'force' AND options ? 'last';
+        IF forced OR EXISTS (SELECT FROM couplet.couple_state WHERE target = c.target AND id <> c.id) THEN
+            PERFORM couplet.disown(c.target, array_agg(home), array_agg(place), NULL, options, c.id, forced)
             FROM pg_temp.couplet_departing WHERE couple_id = c.id AND reason IS NULL;
         END IF;
     END LOOP;
@@ -57,11 +58,13 @@ BEGIN
         EXECUTE format('WITH %s, deleted AS (%s),
             shown AS (INSERT INTO pg_temp.couplet_changes (couple_id, action, handle) SELECT couple_id, ''delete'', handle FROM deleted WHERE $1 ORDER BY handle)
             INSERT INTO pg_temp.couplet_tally (couple_id, deleted) SELECT couple_id, count(*) FROM deleted GROUP BY couple_id',
-            array_to_string(deletes, ', '), array_to_string(counts, ' UNION ALL ')) USING options ? 'plan';
-        FOREACH c IN ARRAY couples LOOP
-            EXECUTE format('SELECT couplet.couple_%s_forget()', c.id);
-        END LOOP;
+            array_to_string(deletes, ','), array_to_string(counts, ' UNION ALL ')) USING options ? 'plan';
     END IF;
+    FOREACH c IN ARRAY couples LOOP
+        EXECUTE format('UPDATE couplet.base_%s b SET reason = coalesce(d.reason, $2) FROM pg_temp.couplet_departing d
+                        WHERE d.couple_id = $1 AND b.ctid = d.entry AND coalesce(d.reason, $2) IS DISTINCT FROM b.reason', c.id)
+        USING c.id, 'a trigger kept it from being deleted';
+    END LOOP;
     IF options ?& '{plan,last}' THEN
         INSERT INTO pg_temp.couplet_changes (couple_id, action, handle, reason)
         SELECT couple_id, 'hold', handle, reason FROM pg_temp.couplet_departing WHERE couple_id = ANY (ids) AND reason IS NOT NULL ORDER BY handle;

@@ -59,7 +59,7 @@ BEGIN
     END IF;
     IF emptied IS NOT NULL AND NOT c.definition ? 'allow_empty' THEN
         PERFORM couplet.trip(couple, options,
-            format('its source is empty%s%s', couplet.in_slice(emptied), ' under where: ' || (c.definition ->> 'where')),
+            format('its source is empty%s%s, and allow_empty is not set', couplet.in_slice(emptied), ' under where: ' || (c.definition ->> 'where')),
             'check the delivery or, if it may be empty, set allow_empty: true on the couple');
     END IF;
 

@@ -6,7 +6,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
     cases text;
 BEGIN
-    SELECT string_agg(format('WHEN num_nonnulls(t.%I) > 0 THEN %L', a.attname, 'local data in ' || to_json(a.attname)), ' ' ORDER BY a.attnum)
+    SELECT string_agg(format('WHEN num_nonnulls(t.%I) > 0 THEN %L', a.attname, 'local data in ' || to_json(a.attname)::text), ' ' ORDER BY a.attnum)
     INTO cases
     FROM pg_attribute a
     WHERE a.attrelid = c.target AND a.attnum > 0 AND NOT a.attisdropped AND NOT a.attnotnull AND NOT a.atthasdef
