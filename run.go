@@ -87,6 +87,7 @@ func (r *run) execute(ctx context.Context, lasting bool, work func(context.Conte
 	}
 	r.progress(Progress{Phase: "waiting"})
 	if err = deploy.Lock(ctx, r.tx, r.config); err == nil {
+		r.progress(Progress{Phase: "reading"})
 		err = work(ctx)
 	}
 	if r.deployed != nil {

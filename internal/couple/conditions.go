@@ -165,6 +165,15 @@ func (s *Spec) Pending(row string) string {
 	return anyOf(each(s.SelfLookups(), func(l Lookup) string { return l.Unresolved(row, row) }))
 }
 
+// ThisTurn is true for the planned rows p that one call of apply writes.
+func (s *Spec) ThisTurn() string {
+	const inRange = "(run.low IS NULL OR p.ctid >= run.low AND p.ctid < run.high)"
+	if len(s.SelfLookups()) > 0 {
+		return "p.turn = run.turn AND " + inRange
+	}
+	return inRange
+}
+
 // anyVerdict is true where one of the fields of a planned row has the verdict.
 func anyVerdict(verdict, row string, fields []Field) string {
 	if len(fields) == 0 {

@@ -60,6 +60,7 @@ var templates = sync.OnceValue(func() *template.Template {
 // functions lists what is generated for each couple. Each is the template of its name.
 var functions = []struct{ name, parameters, result string }{
 	{"source", "", "SETOF %s"},
+	{"fill", "options jsonb", "boolean"},
 	{"stage", "options jsonb", "boolean"},
 	{"depart", "options jsonb", "void"},
 	{"examine", "options jsonb, locking boolean", "void"},

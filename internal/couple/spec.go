@@ -138,6 +138,16 @@ func (s *Spec) Observed() bool {
 // UniqueHandle reports whether an index keeps the handle unique in the target.
 func (s *Spec) UniqueHandle() bool { return s.Table.UniqueOn(s.Handle()) }
 
+// Fillable reports whether a first load into an empty target can go straight from the source.
+func (s *Spec) Fillable() bool {
+	return s.Derived && s.Inserts && s.UniqueHandle() && !s.Scoped() && !s.Observed() && len(s.Lookups) == 0 && s.Config.MaxInsert == nil
+}
+
+// NullableHandle reports whether the target would take a NULL in the handle.
+func (s *Spec) NullableHandle() bool {
+	return slices.ContainsFunc(s.Handle(), func(name string) bool { return !s.Table.Column(name).NotNull })
+}
+
 // Overwritten are the cells in which local edits do not last.
 func (s *Spec) Overwritten() []Field {
 	return slices.DeleteFunc(s.Cells(), func(f Field) bool { return f.LocalEdits != config.Overwrite })

@@ -65,7 +65,12 @@ CREATE OR REPLACE FUNCTION couplet.merge_once(s couplet.stream_state, chosen cou
 LANGUAGE plpgsql AS $$
 DECLARE
     c couplet.couple_state;
-    early couplet.couple_state[] := ARRAY(SELECT x FROM unnest(chosen) x WHERE (x.runtime -> 'self_contained')::boolean OR options ? 'release');
+    -- A couple that has no rows yet has none to delete early.
+    early constant couplet.couple_state[] := ARRAY(
+        SELECT x FROM unnest(chosen) x
+        WHERE (x.runtime -> 'self_contained')::boolean AND NOT (x.seen_row = 0 AND (x.layout -> 'derived')::boolean AND NOT couplet.knows_rows(x.id))
+           OR options ? 'release');
+    filled boolean;
     unwritten integer[] := ARRAY(SELECT id FROM unnest(chosen));
     staged integer[] := '{}';
     constraints constant couplet.deferrals := couplet.deferrable(ARRAY(SELECT target FROM unnest(chosen)));
@@ -86,9 +91,15 @@ BEGIN
     FOREACH c IN ARRAY chosen LOOP
         unwritten := unwritten[2:];
         IF NOT c.id = ANY (ARRAY(SELECT id FROM unnest(early))) THEN -- Its source may show what earlier couples wrote.
-            staged := staged || couplet.stage(c, options);
-            PERFORM couplet.call(c.id, 'depart', options);
-            PERFORM couplet.delete_departed(ARRAY[c], options);
+            filled := false;
+            IF c.seen_row = 0 AND (c.layout -> 'derived')::boolean AND NOT options ?| '{plan,full,careful}' THEN
+                EXECUTE format('SELECT couplet.couple_%s_fill($1)', c.id) INTO filled USING options;
+            END IF;
+            IF NOT filled THEN
+                staged := staged || couplet.stage(c, options);
+                PERFORM couplet.call(c.id, 'depart', options);
+                PERFORM couplet.delete_departed(ARRAY[c], options);
+            END IF;
         END IF;
         EXECUTE format('SELECT couplet.couple_%s_write($1, $2)', c.id)
         USING options || jsonb_build_object('unwritten', unwritten), coalesce(c.id = ANY (staged), false);
@@ -101,7 +112,7 @@ BEGIN
 
     IF NOT options ? 'release' THEN
         FOREACH c IN ARRAY chosen LOOP
-            IF EXISTS (SELECT FROM couplet.slice_state WHERE couple_id = c.id) THEN
+            IF couplet.knows_rows(c.id) THEN
                 PERFORM couplet.call(c.id, 'audit', options);
                 PERFORM couplet.guard_exclusions(c.id, options);
             END IF;
@@ -116,6 +127,9 @@ BEGIN
         EXECUTE format('SET CONSTRAINTS %s DEFERRED', constraints.deferred_names);
     END IF;
 END $$;
+
+CREATE OR REPLACE FUNCTION couplet.knows_rows(couple integer) RETURNS boolean
+LANGUAGE sql STABLE AS $$ SELECT EXISTS (SELECT FROM couplet.slice_state WHERE couple_id = couple) $$;
 
 -- Stages a couple, and returns its id if it has rows to write.
 CREATE OR REPLACE FUNCTION couplet.stage(c couplet.couple_state, options jsonb) RETURNS integer
