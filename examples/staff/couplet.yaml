@@ -1,0 +1,8 @@
+streams:
+  hr:
+    source: {file: monday.csv}
+    couples:
+      - name: people
+        target: person
+        handle: [emp_no]
+        max_delete: 2

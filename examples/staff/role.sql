@@ -1,0 +1,3 @@
+CREATE ROLE loader LOGIN;
+CREATE SCHEMA couplet AUTHORIZATION loader;
+CREATE SCHEMA couplet_data AUTHORIZATION loader;
