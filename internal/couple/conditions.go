@@ -29,7 +29,12 @@ func equal(fields []Field, a, b string) string {
 }
 
 func same(fields []Field, a, b string) string {
-	return allOf(each(fields, func(f Field) string { return f.Same(f.Of(a), f.Of(b)) }))
+	return allOf(each(fields, func(f Field) string {
+		if f.Scaled {
+			return f.Same(f.Of(a), f.Of(b)) + " AND " + f.Same("scale("+f.Of(a)+")", "scale("+f.Of(b)+")")
+		}
+		return f.Same(f.Of(a), f.Of(b))
+	}))
 }
 
 // columns lists fields, of a row if one is named.

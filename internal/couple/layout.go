@@ -70,6 +70,8 @@ type Field struct {
 	// Default is the target column's constant default.
 	Default string `json:"default,omitempty"`
 
+	// Scaled marks a numeric of no fixed scale: 1.00 for 1.0 is a change when upstream makes it, but no local edit.
+	Scaled bool `json:"-"`
 	// given is the value before its conversion, for messages.
 	given string
 	// renamed is the target column's name today, where that is not Column.

@@ -166,6 +166,7 @@ func (r *resolver) addValue(m config.Mapping, inHandle bool) {
 		f.Adopt = m.Adopt
 	}
 	if m.Lookup == nil {
+		f.Scaled = f.Type.Builtin == "numeric" && f.Type.Modifier < 0 && !r.Config.Distinct
 		r.Fields = append(r.Fields, r.compute(f, m))
 		return
 	}

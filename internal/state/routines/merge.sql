@@ -10,6 +10,8 @@
 CREATE OR REPLACE FUNCTION couplet.merge(stream integer, options jsonb) RETURNS jsonb
 LANGUAGE plpgsql
 SET search_path = pg_catalog SET datestyle = 'ISO, YMD' SET intervalstyle = postgres SET extra_float_digits = 1
+-- At the default page costs, the planner would read the whole target to find 1% of its rows.
+SET seq_page_cost = 0.25 SET random_page_cost = 0.3
 SET jit = off SET work_mem = '256MB' SET row_security = off AS $$
 DECLARE
     attempts constant integer := 5;
