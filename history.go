@@ -11,15 +11,15 @@ import (
 	"github.com/couplet-db/couplet/internal/state"
 )
 
-// record adds a run to the history, and returns the number of the transaction.
+// record is the last step of a run: it adds the run to the history, and returns the number of the transaction.
 // Its times are the server's, so that runs from several machines fall in order.
 func record(ctx context.Context, tx *session.Tx, report *Report) (xid string, err error) {
 	stored := *report
 	stored.Error = strings.ReplaceAll(stored.Error, "\x00", `\0`)
 	err = tx.QueryRow(ctx, `INSERT INTO couplet.runs (stream, command, status, started_at, version, refresh, couples, error)
 		SELECT stream, command, status, clock_timestamp() - (finished_at - started_at), version, refresh, couples, error
-		FROM json_populate_record(NULL::couplet.runs, $1) RETURNING id, run_by, pg_current_xact_id()::text`,
-		state.JSON(stored)).Scan(&report.ID, &report.RunBy, &xid)
+		FROM json_populate_record(NULL::couplet.runs, $1) RETURNING id, run_by, pg_current_xact_id()::text, couplet.hand_to_owner()`,
+		state.JSON(stored)).Scan(&report.ID, &report.RunBy, &xid, nil)
 	return xid, err
 }
 

@@ -133,6 +133,13 @@ func (s *Stream) resolve(ctx context.Context, m *member) (err error) {
 	if err = errors.Join(probeErr, err); err != nil {
 		return err
 	}
+	if m.layout != nil && m.input.Config.Columns == nil {
+		for _, old := range m.layout.Matched {
+			if !slices.ContainsFunc(m.layout.Fields, func(f couple.Field) bool { return f.Column == old.Column }) {
+				s.Notices = append(s.Notices, fmt.Sprintf("couple %s no longer syncs %s, which its target no longer has", m.input.Config.Name, old.Column))
+			}
+		}
+	}
 	return s.verify(ctx, m)
 }
 

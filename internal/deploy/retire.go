@@ -122,7 +122,7 @@ func refuseEdits(ctx context.Context, tx *session.Tx, c *state.Couple) error {
 	case err != nil:
 		return fmt.Errorf("cannot tell whether %s.%s has overrides or exclusions: %w\n%s", c.Stream.Name, c.Name, err, way)
 	case overrides+exclusions > 0:
-		return fmt.Errorf("%s.%s has %d overrides and %d exclusions, which a later couple would not know of\n%s", c.Stream.Name, c.Name, overrides, exclusions, way)
+		return fmt.Errorf("%s.%s has local edits that a later couple would not know of (overrides: %d, exclusions: %d)\n%s", c.Stream.Name, c.Name, overrides, exclusions, way)
 	}
 	return nil
 }

@@ -47,8 +47,8 @@ func (s *Stream) findSource(ctx context.Context, m *member) (err error) {
 		table, err = s.lookUp(ctx, cfg, m.stream.Table().String(), cfg.Line)
 	case from.Relation != "":
 		table, err = s.lookUp(ctx, cfg, from.Relation, cfg.Line)
-		if missing, ok := errors.AsType[*config.Error](err); ok && s.managed && s.State.LastRow == 0 {
-			missing.Problems[0].Message += " (for a view of the stream table, make that table first with couplet run --refresh-only)"
+		if missing, ok := errors.AsType[*config.Error](err); ok && m.stored == nil && !strings.HasSuffix(missing.Error(), "?") {
+			missing.Problems[0].Message += "; if it is to be a view of stream tables, make those first with couplet run --refresh-only"
 		}
 	case from.Query != "":
 		err = s.describeQuery(ctx, m, "("+from.Query+")")

@@ -82,6 +82,9 @@ func (s *Stream) Prepare(ctx context.Context, layout source.Layout, opts Options
 	if err != nil {
 		return nil, err
 	}
+	if err := s.requireWrites(ctx); err != nil {
+		return nil, err
+	}
 	d := &Delivery{NotNull: map[string]bool{}}
 	wanted := map[string][]catalog.Type{}
 	for _, m := range s.own {
@@ -109,6 +112,24 @@ func (s *Stream) Prepare(ctx context.Context, layout source.Layout, opts Options
 	}
 	s.Notices = append(s.Notices, notices...)
 	return d, nil
+}
+
+// requireWrites names the grants that a refresh of the user's own table lacks.
+func (s *Stream) requireWrites(ctx context.Context) error {
+	if s.managed {
+		return nil
+	}
+	needed := []string{"SELECT", "INSERT", "UPDATE", "DELETE"}
+	if s.config.Load == config.Append {
+		needed = needed[:2]
+	}
+	var missing, role string
+	err := s.tx.QueryRow(ctx, `SELECT coalesce(string_agg(p, ', '), ''), quote_ident(current_user)
+		FROM unnest($2::text[]) p WHERE NOT has_table_privilege($1::oid, p)`, s.table.OID, needed).Scan(&missing, &role)
+	if err == nil && missing != "" {
+		err = fmt.Errorf("the role %s lacks privileges that the run needs\nhave the owner run: GRANT %s ON %s TO %[1]s;", role, missing, s.table.SQL())
+	}
+	return err
 }
 
 func (s *Stream) readsStreamTable(cfg *config.Couple) bool {

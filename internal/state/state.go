@@ -61,7 +61,7 @@ func Install(ctx context.Context, tx pgx.Tx) (bool, error) {
 		}
 		sql.WriteString(migration)
 	}
-	fmt.Fprintf(&sql, "%s UPDATE couplet.version SET format = %d, routines = '%s'", routines, Format, digest)
+	fmt.Fprintf(&sql, "%s UPDATE couplet.version SET format = %d, routines = '%s'; SELECT couplet.hand_to_owner()", routines, Format, digest)
 	if err := tx.Conn().PgConn().Exec(ctx, sql.String()).Close(); err != nil {
 		if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "42501" {
 			err = fmt.Errorf("%w\nthe role must own the schemas couplet and couplet_data; a DBA can make each with CREATE SCHEMA ... AUTHORIZATION", err)

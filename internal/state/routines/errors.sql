@@ -3,11 +3,19 @@
 CREATE OR REPLACE FUNCTION couplet.fail(
     couple integer, message text, hint text, source_rows text[] DEFAULT NULL, target_column text DEFAULT NULL, code text DEFAULT 'CP001') RETURNS void
 LANGUAGE plpgsql AS $$
-BEGIN
-    RAISE USING ERRCODE = code, MESSAGE = couplet.prefix(couple) || message, HINT = coalesce(hint, ''), DETAIL = jsonb_strip_nulls(jsonb_build_object(
-        'rows', array_remove(source_rows, NULL),
+DECLARE
+    place constant jsonb := jsonb_strip_nulls(jsonb_build_object(
+        'rows', nullif(array_remove(source_rows, NULL), '{}'),
         'column', (SELECT i ->> 'from' FROM couplet.couple_state, jsonb_array_elements(runtime -> 'inputs') i
                    WHERE id = couple AND i ->> 'column' = target_column AND i ? 'from' LIMIT 1)));
+BEGIN
+    message := couplet.prefix(couple) || message;
+    IF place ? 'rows' AND hint IS NOT NULL THEN
+        RAISE USING ERRCODE = code, MESSAGE = message, HINT = hint, DETAIL = place;
+    ELSIF place ? 'rows' THEN
+        RAISE USING ERRCODE = code, MESSAGE = message, DETAIL = place;
+    END IF;
+    RAISE USING ERRCODE = code, MESSAGE = message, HINT = coalesce(hint, 'correct the source row');
 END $$;
 
 CREATE OR REPLACE FUNCTION couplet.prefix(couple integer) RETURNS text

@@ -14,6 +14,7 @@ BEGIN
                 UNION ALL SELECT c.target, false, 'INSERT' WHERE (c.definition -> 'insert')::boolean
                 UNION ALL SELECT c.target, false, 'DELETE' WHERE deletes
                 UNION ALL SELECT child, false, 'SELECT' FROM couplet.references_to(c.target) WHERE deletes
+                UNION ALL SELECT (c.runtime ->> 'source')::regclass, false, 'SELECT' WHERE c.runtime ->> 'source' LIKE '"%'
                 UNION ALL SELECT (l ->> 'parent')::regclass, false, 'SELECT' FROM jsonb_array_elements(c.runtime -> 'lookups') l
                 UNION ALL SELECT s::regclass, true, 'USAGE' FROM jsonb_array_elements_text(c.runtime -> 'defaults') s
                 UNION ALL SELECT value::regclass, true, unnest('{SELECT,UPDATE}'::text[]) FROM jsonb_each_text(c.runtime -> 'sequences')
@@ -34,4 +35,25 @@ BEGIN
         PERFORM couplet.fail(NULL, format('the role %I lacks privileges that the run needs', current_user),
                              'have the owner run: ' || array_to_string(missing, ' '));
     END IF;
+END $$;
+
+-- Gives the objects that another role has just made, a superuser for instance, to the owner of the couplet schema.
+CREATE OR REPLACE FUNCTION couplet.hand_to_owner() RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    home constant oid := 'couplet'::regnamespace;
+    owner constant regrole := (SELECT nspowner FROM pg_namespace WHERE oid = home);
+    object text;
+BEGIN
+    IF owner = quote_ident(current_user)::regrole OR NOT pg_has_role(owner, 'MEMBER') THEN
+        RETURN;
+    END IF;
+    FOR object IN
+        SELECT 'TABLE ' || oid::regclass FROM pg_class
+        WHERE relowner <> owner AND relkind IN ('r', 'v') AND pg_has_role(relowner, 'USAGE') AND has_schema_privilege(owner, relnamespace, 'CREATE')
+          AND (relnamespace = home OR (relnamespace, relname) IN (SELECT to_regnamespace(quote_ident(table_schema)), table_name FROM couplet.stream_state WHERE managed))
+        UNION ALL SELECT 'FUNCTION ' || oid::regprocedure FROM pg_proc WHERE pronamespace = home AND proowner <> owner AND pg_has_role(proowner, 'USAGE')
+    LOOP
+        EXECUTE format('ALTER %s OWNER TO %s', object, owner);
+    END LOOP;
 END $$;

@@ -4,6 +4,9 @@
 CREATE OR REPLACE FUNCTION couplet.trip(couple integer, options jsonb, message text, hint text) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
+    IF options ? 'sql' THEN
+        hint := replace(replace(hint, 'run again with --allow-deletes', 'pass allow_deletes => true'), 'run again with --force', 'pass force => true');
+    END IF;
     IF NOT options ? 'plan' THEN
         PERFORM couplet.fail(couple, message, hint, code => 'CP002');
     END IF;

@@ -5,6 +5,7 @@
 --   refreshed      this transaction refreshed the stream table; added, removed: and that added or removed rows
 --   full, allow_deletes, force, rehandle   as on the command line
 --   plan           list the changes, and the guards that trip, in pg_temp.couplet_changes
+--   sql            the caller is couplet.couple
 --   dry_run        the transaction will be rolled back
 --   release        {handle, column, exclusions}: put the base back instead of merging; scope narrows it
 CREATE OR REPLACE FUNCTION couplet.merge(stream integer, options jsonb) RETURNS jsonb

@@ -45,7 +45,7 @@ END $$;
 CREATE OR REPLACE FUNCTION couplet.shape(target regclass, columns jsonb) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog AS $$
 BEGIN
-    RETURN md5(concat(
+    RETURN md5(concat(target,
         (SELECT string_agg(attname || ' ' || format_type(atttypid, atttypmod), ', ' ORDER BY attname)
          FROM pg_attribute WHERE attrelid = target AND columns ? attname),
         EXISTS (SELECT FROM pg_trigger WHERE tgrelid = target AND NOT tgisinternal AND tgenabled <> 'D' AND tgtype & 20 <> 0)));
@@ -81,6 +81,7 @@ CREATE OR REPLACE FUNCTION couplet.drop_stream(stream integer) RETURNS void
 LANGUAGE plpgsql SET client_min_messages = warning AS $$
 DECLARE
     s couplet.stream_state;
+    dependants text;
 BEGIN
     DELETE FROM couplet.stream_state WHERE id = stream RETURNING * INTO s;
     EXECUTE format('DROP VIEW IF EXISTS couplet.stream_%s_guard', stream);
@@ -88,4 +89,7 @@ BEGIN
     IF s.managed THEN
         EXECUTE format('DROP TABLE IF EXISTS %I.%I', s.table_schema, s.table_name);
     END IF;
+EXCEPTION WHEN dependent_objects_still_exist THEN
+    GET STACKED DIAGNOSTICS dependants = PG_EXCEPTION_DETAIL;
+    PERFORM couplet.fail(NULL, 'the stream table cannot be dropped: ' || dependants, 'drop what depends on it first');
 END $$;

@@ -50,7 +50,7 @@ BEGIN
     PERFORM FROM couplet.find_couples(stream, couple);
     PERFORM set_config('couplet.running', (running || to_jsonb(stream))::text, true);
     SELECT couplet.merge(s.id, jsonb_strip_nulls(jsonb_build_object(
-        'couples', CASE WHEN couple IS NOT NULL THEN ARRAY[couple] END,
+        'sql', true, 'couples', CASE WHEN couple IS NOT NULL THEN ARRAY[couple] END,
         'allow_deletes', nullif(allow_deletes, false), 'force', nullif(force, false), 'full', nullif("full", false))))
     INTO reports FROM couplet.stream_state s WHERE s.name = stream;
     PERFORM set_config('couplet.running', running::text, true);
