@@ -72,7 +72,9 @@ func (s *Stream) recordTable(ctx context.Context) error {
 }
 
 // digest covers what the couple's functions are generated from, but for its peers, which are generated with it.
-func (m *member) digest() string { return couple.Digest(couple.Version(), m.input, m.position, m.turn) }
+func (m *member) digest() string {
+	return couple.Digest(couple.Version(), state.RoutinesDigest(), m.input, m.position, m.turn)
+}
 
 func (m *member) readsAbsent() bool {
 	return slices.ContainsFunc(m.layout.Reads, func(c string) bool { return slices.Contains(m.input.Source.Absent, c) })

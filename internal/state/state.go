@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"sync"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -33,13 +34,7 @@ func Installed(ctx context.Context, tx pgx.Tx) (bool, error) {
 
 // Install creates the couplet schema or brings it up to date, and reports whether it had to.
 func Install(ctx context.Context, tx pgx.Tx) (bool, error) {
-	routines, err := script("routines/*.sql")
-	if err != nil {
-		return false, err
-	}
-	sum := sha256.Sum256([]byte(routines))
-	digest := hex.EncodeToString(sum[:16])
-
+	digest := RoutinesDigest()
 	format, installed, err := readVersion(ctx, tx)
 	if err != nil || format == Format && installed == digest {
 		return false, err
@@ -55,13 +50,9 @@ func Install(ctx context.Context, tx pgx.Tx) (bool, error) {
 	// The functions call each other, and their files are in no order.
 	sql.WriteString("SET LOCAL check_function_bodies = off;\n")
 	for next := format + 1; next <= Format; next++ {
-		migration, err := script(fmt.Sprintf("migrations/%03d_*.sql", next))
-		if err != nil {
-			return false, err
-		}
-		sql.WriteString(migration)
+		sql.WriteString(script(fmt.Sprintf("migrations/%03d_*.sql", next)))
 	}
-	fmt.Fprintf(&sql, "%s UPDATE couplet.version SET format = %d, routines = '%s'; SELECT couplet.hand_to_owner()", routines, Format, digest)
+	fmt.Fprintf(&sql, "%s UPDATE couplet.version SET format = %d, routines = '%s'; SELECT couplet.hand_to_owner()", script("routines/*.sql"), Format, digest)
 	if err := tx.Conn().PgConn().Exec(ctx, sql.String()).Close(); err != nil {
 		if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "42501" {
 			err = fmt.Errorf("%w\nthe role must own the schemas couplet and couplet_data; a DBA can make each with CREATE SCHEMA ... AUTHORIZATION", err)
@@ -86,19 +77,19 @@ func readVersion(ctx context.Context, tx pgx.Tx) (format int, routines string, e
 	return format, routines, err
 }
 
-// script joins the matching files in the order of their names.
-func script(pattern string) (string, error) {
-	paths, err := fs.Glob(scripts, pattern)
-	if err != nil {
-		return "", err
-	}
+// RoutinesDigest differs between builds whose fixed functions differ.
+var RoutinesDigest = sync.OnceValue(func() string {
+	sum := sha256.Sum256([]byte(script("routines/*.sql")))
+	return hex.EncodeToString(sum[:16])
+})
+
+// script joins the matching files in the order of their names. They are embedded, so reading them cannot fail.
+func script(pattern string) string {
+	paths, _ := fs.Glob(scripts, pattern)
 	var sql strings.Builder
 	for _, path := range paths {
-		text, err := scripts.ReadFile(path)
-		if err != nil {
-			return "", err
-		}
+		text, _ := scripts.ReadFile(path)
 		sql.Write(text)
 	}
-	return sql.String(), nil
+	return sql.String()
 }
