@@ -21,6 +21,8 @@ type Layout struct {
 	Inserts bool    `json:"inserts"`
 	// Derived is set if the base table holds only exceptions, and the stream table gives the rest.
 	Derived bool `json:"derived"`
+	// Rewrites is set once the target has been able to store something other than what was written.
+	Rewrites bool `json:"rewrites,omitempty"`
 	// Basis is a digest of all that decides which rows the couple source gives.
 	Basis string `json:"basis"`
 	// Matched fixes the columns of a couple that lists none.

@@ -68,7 +68,7 @@ func Resolve(in *Input, facts Facts, previous *Layout) (*Spec, error) {
 	}
 	slices.Sort(r.Reads)
 	r.Reads = slices.Compact(r.Reads)
-	r.Basis = r.basis()
+	r.Basis, r.Rewrites = r.basis(), r.Observed() || previous != nil && previous.Rewrites
 	return r.Spec, errors.Join(append(r.missing, r.problems.OrNil())...)
 }
 

@@ -11,7 +11,7 @@ import (
 // PlanColumns defines the plan table, in the order in which decide fills it.
 func (s *Spec) PlanColumns() string {
 	list := []string{
-		"action text, reason text, version xid, was text, listed boolean, waited boolean, changed boolean",
+		"action text, reason text, version xid, place tid, was text, listed boolean, waited boolean, changed boolean",
 		"slice text, old_slice text, source_row " + s.RowType(), definitions(s.Fields),
 	}
 	list = append(list, each(s.Written(), func(f Field) string { return f.Verdict() + ` "char"` })...)

@@ -38,8 +38,8 @@ BEGIN
         RETURN NULL;
     END IF;
     PERFORM couplet.require_grants(ids);
-    IF NOT options ? 'refreshed' AND EXISTS (SELECT FROM unnest(chosen) WHERE (runtime -> 'sliced')::boolean) THEN
-        PERFORM couplet.provide_slices(s);
+    IF EXISTS (SELECT FROM unnest(chosen) WHERE (runtime -> 'sliced')::boolean) THEN
+        PERFORM couplet.provide_slices(s, options);
     END IF;
 
     -- A trigger on a target may run another stream, so the tables that all streams share keep their rows.

@@ -36,15 +36,20 @@ BEGIN
     PERFORM couplet.refresh_statistics(('pg_temp.couplet_removed_' || stream)::regclass, joined_columns);
 END $$;
 
--- Lists every slice of the stream table, for a merge that follows no refresh.
-CREATE OR REPLACE FUNCTION couplet.provide_slices(s couplet.stream_state) RETURNS void
+-- Readies the table of the slices that the refresh delivered or, if there was none, of all slices.
+CREATE OR REPLACE FUNCTION couplet.provide_slices(s couplet.stream_state, options jsonb) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     scope constant text := (SELECT string_agg(quote_ident(c), ', ') FROM unnest(s.scope) c);
 BEGIN
-    PERFORM couplet.scratch('couplet_slices_' || s.id, couplet.stream_columns(s.id, s.scope) || ', _couplet_rows bigint');
-    EXECUTE format('INSERT INTO pg_temp.couplet_slices_%s (%s, _couplet_rows) SELECT %2$s, count(*) FROM %I.%I GROUP BY %2$s',
-                   s.id, scope, s.table_schema, s.table_name);
+    IF NOT options ? 'refreshed' THEN
+        PERFORM couplet.scratch('couplet_slices_' || s.id, couplet.stream_columns(s.id, s.scope) || ', _couplet_rows bigint');
+        EXECUTE format('INSERT INTO pg_temp.couplet_slices_%s (%s, _couplet_rows) SELECT %2$s, count(*) FROM %I.%I GROUP BY %2$s',
+                       s.id, scope, s.table_schema, s.table_name);
+    END IF;
+    -- Without statistics on both, the planner reads the whole stream table to find one slice.
+    EXECUTE format('ANALYZE pg_temp.couplet_slices_%s (%s)', s.id, scope);
+    PERFORM couplet.refresh_statistics(format('%I.%I', s.table_schema, s.table_name)::regclass, scope || ', _couplet_row');
 END $$;
 
 -- The definitions of a stream table's columns: those named, or all.
