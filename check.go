@@ -75,7 +75,7 @@ func (r *run) check(ctx context.Context) (warnings []config.Problem, err error) 
 	switch {
 	case r.delivery != nil:
 		err = r.prepare(ctx)
-		_ = r.delivery.data.Close()
+		r.delivery.close()
 	case r.config.Source.None || r.deployed.HasTable():
 		err = r.deployed.Couples(ctx, r.consent())
 	default:

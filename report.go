@@ -37,6 +37,8 @@ type RefreshReport struct {
 	Rows    int64  `json:"rows"`
 	Added   int64  `json:"added"`
 	Removed int64  `json:"removed"`
+	// Rejected rows were bad, and were set aside.
+	Rejected int64 `json:"rejected"`
 }
 
 // CoupleReport counts rows of one couple's target.

@@ -1,6 +1,8 @@
 // Package config turns couplet.yaml into validated values, with variables substituted and defaults filled in.
 package config
 
+import "github.com/couplet-db/couplet/internal/remote"
+
 // File is a whole configuration.
 type File struct {
 	// Path is absolute.
@@ -21,6 +23,8 @@ type Stream struct {
 	Scope      []ScopeColumn
 	AllowEmpty bool
 	Timezone   string
+	// MaxRejects is how many bad rows a delivery may have set aside.
+	MaxRejects int
 	// Columns is keyed by the column's name in the stream table.
 	Columns map[string]Column
 	Assert  []string
@@ -44,8 +48,12 @@ const (
 type Source struct {
 	// None is set when Couplet has nothing to refresh.
 	None bool
-	// File is an absolute path, or "-" for standard input.
-	File      string
+	// File is an absolute path, a URL, or "-" for standard input.
+	File string
+	remote.Options
+	// Format is empty where the file's name and content decide.
+	Format    string
+	Sheet     string
 	Delimiter string
 	Encoding  string
 	NoHeader  bool
@@ -65,6 +73,8 @@ type ScopeColumn struct {
 type Column struct {
 	Type   string
 	Format string
+	// Decimal and Thousands are the marks in a number; empty for a point, and for none.
+	Decimal, Thousands string
 	// Position counts from 1 in the order of the file; it names the cells of a source with no header.
 	Position int
 	Line     int

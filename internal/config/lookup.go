@@ -3,6 +3,8 @@ package config
 import (
 	"maps"
 	"slices"
+
+	"github.com/couplet-db/couplet/internal/remote"
 )
 
 // Stream returns the stream of that name, or nil.
@@ -18,7 +20,7 @@ func (s Source) String() string {
 	if s.None {
 		return "none"
 	}
-	return "file " + s.File
+	return "file " + remote.Redact(s.File)
 }
 
 // Couple returns the couple of that name, or nil.

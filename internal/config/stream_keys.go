@@ -2,7 +2,8 @@ package config
 
 import (
 	"path/filepath"
-	"strings"
+
+	"github.com/couplet-db/couplet/internal/remote"
 )
 
 // defaultSchema holds the stream tables that the configuration does not name.
@@ -24,12 +25,20 @@ var streamKeys = object("a stream",
 	optional("allow_empty", boolean, func(s *Stream) *bool { return &s.AllowEmpty }),
 	optional("timezone", nonEmpty("a time zone"), func(s *Stream) *string { return &s.Timezone }),
 	optional("columns", streamColumns, func(s *Stream) *map[string]Column { return &s.Columns }),
+	optional("max_rejects", count, func(s *Stream) *int { return &s.MaxRejects }),
 	optional("assert", listOf(sql), func(s *Stream) *[]string { return &s.Assert }),
 	optional("couples", couples, func(s *Stream) *[]*Couple { return &s.Couples }),
 )
 
 var sourceKeys = object("a source",
 	required("file", nonEmpty("a path").then(resolvePath), func(s *Source) *string { return &s.File }),
+	optional("format", oneOf("csv", "jsonl", "json", "xlsx", "parquet"), func(s *Source) *string { return &s.Format }),
+	optional("sheet", nonEmpty("a sheet's name"), func(s *Source) *string { return &s.Sheet }),
+	optional("endpoint", nonEmpty("a URL"), func(s *Source) *string { return &s.Endpoint }),
+	optional("region", nonEmpty("a region"), func(s *Source) *string { return &s.Region }),
+	optional("token", nonEmpty("a bearer token"), func(s *Source) *string { return &s.Token }),
+	optional("identity_file", nonEmpty("a path").then(resolvePath), func(s *Source) *string { return &s.IdentityFile }),
+	optional("known_hosts", nonEmpty("a path").then(resolvePath), func(s *Source) *string { return &s.KnownHosts }),
 	optional("delimiter", delimiter, func(s *Source) *string { return &s.Delimiter }),
 	optional("encoding", encoding, func(s *Source) *string { return &s.Encoding }),
 	optional("header", negated(boolean), func(s *Source) *bool { return &s.NoHeader }),
@@ -41,6 +50,8 @@ var sourceKeys = object("a source",
 var columnKeys = object("a column of a stream",
 	optional("type", columnType, func(c *Column) *string { return &c.Type }),
 	optional("format", nonEmpty("a format"), func(c *Column) *string { return &c.Format }),
+	optional("decimal", oneOf(".", ","), func(c *Column) *string { return &c.Decimal }),
+	optional("thousands", oneOf(",", ".", " ", "'"), func(c *Column) *string { return &c.Thousands }),
 )
 
 var streams = entriesOf("a map from names to streams", pointer(readStream)).then(atLeastOne).then(separateTables)
@@ -84,11 +95,8 @@ var source = forms[Source]{
 	},
 }.reader()
 
-func resolvePath(d *decoder, n node, path *string) {
-	switch {
-	case strings.Contains(*path, "://"):
-		d.refuse(n, `must be a path, not a URL; to read a download, pipe it in and give "-"`)
-	case *path != "-" && !filepath.IsAbs(*path):
+func resolvePath(d *decoder, _ node, path *string) {
+	if *path != "-" && !remote.IsURL(*path) && !filepath.IsAbs(*path) {
 		*path = filepath.Join(d.dir, *path)
 	}
 }

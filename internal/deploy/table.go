@@ -73,6 +73,8 @@ type Delivery struct {
 	*refresh.Table
 	// NotNull has the columns that are copied to a column that refuses NULL.
 	NotNull map[string]bool
+	// Limits has the target columns that every row of a column is copied to.
+	Limits map[string][]catalog.Column
 }
 
 // Prepare fits the stream table to a source and to the columns that the couples copy it to.
@@ -85,7 +87,7 @@ func (s *Stream) Prepare(ctx context.Context, layout source.Layout, opts Options
 	if err := s.requireWrites(ctx); err != nil {
 		return nil, err
 	}
-	d := &Delivery{NotNull: map[string]bool{}}
+	d := &Delivery{NotNull: map[string]bool{}, Limits: map[string][]catalog.Column{}}
 	wanted := map[string][]catalog.Type{}
 	for _, m := range s.own {
 		if in := m.input; s.readsStreamTable(in.Config) {
@@ -94,6 +96,10 @@ func (s *Stream) Prepare(ctx context.Context, layout source.Layout, opts Options
 			couple.Copies(&in, synced, func(from string, to *catalog.Column, key bool) {
 				wanted[from] = append(wanted[from], to.Type)
 				d.NotNull[from] = d.NotNull[from] || to.NotNull && !key
+				if limit := *to; !key && in.Config.Where == "" {
+					limit.NotNull = to.NotNull && in.Config.Insert && !in.Target.Triggers || slices.Contains(in.Config.Handle, to.Name)
+					d.Limits[from] = append(d.Limits[from], limit)
+				}
 			})
 		}
 	}

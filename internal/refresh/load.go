@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/couplet-db/couplet/internal/catalog"
 	"github.com/couplet-db/couplet/internal/sqltext"
 	"github.com/couplet-db/couplet/source"
 )
@@ -22,6 +23,8 @@ type Options struct {
 	// NotNull has the columns, by their names in the stream table, that are copied to a NOT NULL column.
 	// In those of a text type, a source.Blank is the empty string.
 	NotNull map[string]bool
+	// Limits has, by their names in the stream table, the columns that every row of a column is copied to.
+	Limits map[string][]catalog.Column
 	// Progress is told how many raw bytes and records have been read, by one goroutine at a time.
 	Progress func(bytes, rows int64)
 	// Reopen opens the delivery anew, for a second pass if the fingerprints turn out not to describe
@@ -31,7 +34,7 @@ type Options struct {
 
 // Result says what a load did. A changed row is one removed and one added.
 type Result struct {
-	Rows, Added, Removed int64
+	Rows, Added, Removed, Rejected int64
 	// LastRow is the highest row number given, by this load or an earlier one.
 	LastRow int64
 

@@ -18,6 +18,10 @@ import (
 
 // Options say how to read a file. The zero value suits most.
 type Options struct {
+	// Format is "csv", "jsonl", "json", "xlsx" or "parquet". By default the name and the content decide.
+	Format string
+	// Sheet names the worksheet of an xlsx file.
+	Sheet string
 	// Delimiter is one character, or "tab". By default it is whichever of comma, semicolon, tab
 	// and bar the file uses.
 	Delimiter string
