@@ -22,6 +22,10 @@ type Runtime struct {
 	Handle string         `json:"handle"`
 	// PlanHandle shows the handle of a row p of the plan.
 	PlanHandle string `json:"plan_handle"`
+	// Rejected selects the identities of the stream's rejected rows, and IsRejected matches one, r, with the entry b.
+	// They are empty unless the source is the stream table.
+	Rejected   string `json:"rejected,omitempty"`
+	IsRejected string `json:"is_rejected,omitempty"`
 	// Synced and Written name columns of the target; the first is part of the second.
 	Synced  []string `json:"synced"`
 	Written []string `json:"written"`
@@ -58,6 +62,9 @@ func (s *Spec) Runtime(turn int) Runtime {
 		Handle:     showAs(s.Identity(), func(f Field) string { return f.Expr }),
 		Synced:     each(s.Synced(), Field.current), Copied: map[string]string{},
 		Lookups: []RuntimeLookup{}, Sequences: map[string]string{}, Defaults: []string{},
+	}
+	if s.Source.StreamTable {
+		r.Rejected, r.IsRejected = s.rejected(), s.Matches("r", "b")
 	}
 	for _, f := range s.Inputs() {
 		r.Inputs = append(r.Inputs, RuntimeInput{Column: f.Column, From: f.From, Given: f.given, Expr: f.Expr})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/couple"
+	"github.com/couplet-db/couplet/internal/sqltext"
 )
 
 // pin has the couple's old functions copy its whole base into its base table, while the stream table still gives it.
@@ -69,6 +70,12 @@ func (s *Stream) migrate(ctx context.Context, m *member, opts Options) error {
 		if err := s.checkHandle(ctx, m, previous, opts); err != nil {
 			return err
 		}
+		// Dropping an index blocks the stream table's readers, so one that still fits stays.
+		keep := "NULL"
+		if m.spec.Delta && m.spec.SameHandle(previous) && !m.spec.Remapped(previous) {
+			keep = sqltext.Literal(m.spec.Source.SQL)
+		}
+		sql += fmt.Sprintf("SELECT couplet.drop_stream_index(%d, %s);\n", m.input.ID, keep)
 	}
 	if previous == nil || m.stale {
 		sql += m.spec.Tables(previous) + fmt.Sprintf("SELECT couplet.restart_couple(%d, %t)",

@@ -23,12 +23,13 @@ BEGIN
     END IF;
 END $$;
 
-CREATE OR REPLACE FUNCTION couplet.drop_stream_index(couple integer) RETURNS void
+-- Drops the index that a couple has on a stream table, unless it is on the table to keep.
+CREATE OR REPLACE FUNCTION couplet.drop_stream_index(couple integer, keep regclass DEFAULT NULL) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     name regclass;
 BEGIN
-    FOR name IN SELECT oid FROM pg_class WHERE relname = 'couplet_handle_' || couple AND relkind = 'i' LOOP
+    FOR name IN SELECT c.oid FROM pg_class c JOIN pg_index i ON i.indexrelid = c.oid WHERE relname = 'couplet_handle_' || couple AND indrelid IS DISTINCT FROM keep LOOP
         EXECUTE format('DROP INDEX %s', name);
     END LOOP;
 END $$;
@@ -55,7 +56,6 @@ END $$;
 CREATE OR REPLACE FUNCTION couplet.restart_couple(couple integer, handle_remapped boolean) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM couplet.drop_stream_index(couple);
     UPDATE couplet.couple_state SET seen_row = 0, behind = true, remapped = remapped OR handle_remapped WHERE id = couple;
     DELETE FROM couplet.slice_state WHERE couple_id = couple;
     EXECUTE format('INSERT INTO couplet.slice_state SELECT $1, slice, count(*) FROM couplet.base_%s WHERE revisit GROUP BY slice', couple) USING couple;
