@@ -62,13 +62,16 @@ CREATE OR REPLACE FUNCTION couplet.refuse_clash(couple integer, index_name text,
 LANGUAGE sql AS $$
     SELECT CASE kind
         WHEN 'passes' THEN couplet.fail(couple,
-            format('the value %s passes from the row %s to the row %s, and the unique constraint %s is checked row by row',
-                   couplet.show_value(value), handles[2], handles[1], index_name),
+            format('the value %s passes from the row with %s to the row with %s, and the unique constraint %s is checked row by row',
+                   couplet.show_value(value), other, one, index_name),
             'make it a UNIQUE constraint that is DEFERRABLE, so that it is checked once all rows are written', source_rows)
         ELSE couplet.fail(couple,
-            format('upstream gives the rows %s and %s the same value, %s, which the unique constraint %s forbids',
-                   handles[1], handles[2], couplet.show_value(value), index_name),
+            format('upstream gives the row with %s and the row with %s the same value, %s, which the unique constraint %s forbids',
+                   one, other, couplet.show_value(value), index_name),
             'correct the delivery', source_rows) END
+    FROM couplet.couple_state, LATERAL (SELECT ARRAY(SELECT jsonb_array_elements_text(definition -> 'handle')) AS names) h,
+         couplet.show(h.names, handles[1]::text[]) one, couplet.show(h.names, handles[2]::text[]) other
+    WHERE id = couple
 $$;
 
 CREATE OR REPLACE FUNCTION couplet.refuse_lost_row(couple integer, handle text, source_row text) RETURNS void
