@@ -1,0 +1,264 @@
+package acceptance_test
+
+import (
+	"errors"
+	"slices"
+)
+
+// rowCounts is the part of a couple's report that the model predicts.
+type rowCounts struct{ Inserted, Updated, Deleted, Held, Waiting int64 }
+
+var (
+	errDuplicate  = errors.New("a handle is duplicated")
+	errUnresolved = errors.New("a lookup is unresolved")
+)
+
+// refresh loads a delivery. slice is the value of a constant scope.
+func (m *mergeModel) refresh(stream string, delivery []feedRecord, slice int) {
+	covered := func(at place) bool {
+		return slices.ContainsFunc(delivery, func(r feedRecord) bool {
+			return r.at == at || m.load == "scope" && r.at.part == at.part
+		}) || m.load == "snapshot" || m.load == "constant scope" && at.part == slice
+	}
+	m.streamTables[stream] = append(slices.DeleteFunc(slices.Clone(m.streamTables[stream]), func(r feedRecord) bool {
+		return m.load != "append" && covered(r.at)
+	}), delivery...)
+	for _, c := range m.couplesOf(stream) {
+		for _, at := range m.places(c.target) {
+			m.arrived[claim{c.name, at}] = covered(at) || m.load == "append" && m.arrived[claim{c.name, at}]
+		}
+	}
+}
+
+// upstream is the couple source, mapped.
+func (m *mergeModel) upstream(c modelCouple) (map[place]cellValues, error) {
+	rows := map[place]cellValues{}
+	for _, r := range m.streamTables[c.stream] {
+		if !feedFilters[c.where](r) {
+			continue
+		}
+		var values cellValues
+		for col, mapping := range c.columns {
+			if c.maps(col) {
+				values[col] = feedExpressions[mapping.expression](r, m.labels)
+			}
+		}
+		at := r.at
+		if c.target == parentTable {
+			at = parentPlace(r.fields[fieldParent])
+		}
+		if other, ok := rows[at]; ok && (!c.distinct || other != values) {
+			return nil, errDuplicate
+		}
+		rows[at] = values
+	}
+	return rows, nil
+}
+
+// couple runs couples of one stream: deletes in reverse, updates and inserts in order, and the remaining deletes.
+func (m *mergeModel) couple(couples []modelCouple) (map[string]*rowCounts, error) {
+	counts, upstreams := map[string]*rowCounts{}, map[string]map[place]cellValues{}
+	for _, c := range couples {
+		rows, err := m.upstream(c)
+		if err != nil {
+			return nil, err
+		}
+		counts[c.name], upstreams[c.name] = &rowCounts{}, rows
+		for at := range rows {
+			m.arrive(c, at)
+		}
+	}
+	for _, c := range couples {
+		for _, at := range m.places(c.target) {
+			if _, ok := upstreams[c.name][at]; !ok {
+				m.leave(c, at, counts[c.name])
+			}
+		}
+	}
+	departAll := func() {
+		for _, c := range slices.Backward(couples) {
+			for _, at := range m.places(c.target) {
+				m.depart(c, at, counts[c.name])
+			}
+		}
+	}
+	departAll()
+	for _, c := range couples {
+		for _, at := range m.places(c.target) {
+			if values, ok := upstreams[c.name][at]; ok {
+				if err := m.apply(c, at, values, counts[c.name]); err != nil {
+					return nil, err
+				}
+			}
+			delete(m.arrived, claim{c.name, at})
+		}
+	}
+	departAll()
+	for _, c := range couples {
+		for _, at := range m.places(c.target) {
+			if m.held(c, at) {
+				counts[c.name].Held++
+			} else if m.memories[claim{c.name, at}].waiting {
+				counts[c.name].Waiting++
+			}
+		}
+	}
+	return counts, nil
+}
+
+// arrive notes that upstream has a handle.
+func (m *mergeModel) arrive(c modelCouple, at place) {
+	key := claim{c.name, at}
+	if mem := m.memories[key]; mem.gone && mem.excluded == m.exists(at) {
+		// A held row that was deleted is simply gone, and an exclusion that was inserted again is a local row.
+		m.forget(c, at)
+	}
+	mem := m.memories[key]
+	mem.gone, mem.excluded, mem.ceded = false, false, false
+	m.memories[key] = mem
+}
+
+// apply is the rows of the merge table for a handle that upstream has.
+func (m *mergeModel) apply(c modelCouple, at place, values cellValues, n *rowCounts) error {
+	key := claim{c.name, at}
+	mem := m.memories[key]
+	excluded := !m.exists(at) && (mem.applied || m.excludedByOther(c, at))
+	want, resolved := m.resolve(c, at, values)
+	stillWaiting := mem.waiting && !mem.applied && mem.values == values
+	if !resolved && !excluded && !c.wait && !stillWaiting && !m.parentExpected(values[colParent]) {
+		return errUnresolved
+	}
+	if !excluded && (!resolved || !m.exists(at) && !c.insert) {
+		mem.waiting = true
+		if !mem.applied {
+			mem.values = values
+		}
+		m.memories[key] = mem
+		return nil
+	}
+	m.memories[key] = memory{values: values, applied: true}
+	switch {
+	case excluded:
+		for col := range colCount {
+			if base := m.bases[at][col]; m.controls(c, at, col) && (!base.known || base.said != want[col]) {
+				m.setBase(at, col, baseCell{true, want[col], want[col]})
+			}
+		}
+	case !m.exists(at):
+		m.insert(c, at, want)
+		n.Inserted++
+	default:
+		wrote := mem.wasActive != "" && m.rows[at].cells[colActive] == "no" && m.write(at, colActive, mem.wasActive)
+		for col := range colCount {
+			wrote = m.controls(c, at, col) && m.mergeCell(c, at, col, want[col]) || wrote
+		}
+		if wrote {
+			n.Updated++
+		}
+	}
+	return nil
+}
+
+// mergeCell compares one cell three ways, and reports whether it wrote it.
+func (m *mergeModel) mergeCell(c modelCouple, at place, col int, want string) bool {
+	cell, base, policy := m.rows[at].cells[col], m.bases[at][col], c.policy(col)
+	changed := !base.known || want != base.said
+	take := changed && cell == base.stored
+	switch {
+	case policy.localEdits == "overwrite":
+		take = changed || cell != base.stored && m.putsRight(c, at)
+	case !base.known:
+		take = cell == "" || cell == columnDefaults[col] || policy.adopt == "upstream"
+	case policy.localEdits == "until_changed":
+		take = changed
+	}
+	if take {
+		return m.put(at, col, want)
+	}
+	if changed {
+		m.setBase(at, col, baseCell{true, want, want})
+	}
+	return false
+}
+
+// putsRight reports whether a run undoes an edit to an overwrite column of a row that did not change.
+func (m *mergeModel) putsRight(c modelCouple, at place) bool {
+	return m.load == "snapshot" || m.arrived[claim{c.name, at}]
+}
+
+// put hands a cell to upstream, and reports whether that took a write.
+func (m *mergeModel) put(at place, col int, want string) bool {
+	m.setBase(at, col, baseCell{true, want, m.store(at, col, want)})
+	return m.write(at, col, want)
+}
+
+func (m *mergeModel) write(at place, col int, value string) bool {
+	if m.rows[at].cells[col] == value {
+		return false
+	}
+	m.setCell(at, col, value)
+	m.written[at] = true
+	return true
+}
+
+// resolve replaces a lookup's key with its result.
+func (m *mergeModel) resolve(c modelCouple, at place, values cellValues) (want cellValues, resolved bool) {
+	if values[colParent] == "" {
+		return values, true
+	}
+	mem, base := m.memories[claim{c.name, at}], m.bases[at][colParent]
+	want = values
+	want[colParent] = m.idOf(parentPlace(values[colParent]))
+	sameKey := mem.applied && base.said != "" && mem.values[colParent] == values[colParent]
+	if sameKey && (want[colParent] == "" || mem.values == values && !m.full) {
+		want[colParent] = base.said
+	}
+	return want, want[colParent] != ""
+}
+
+// parentExpected reports whether a parent is absent through no fault of upstream.
+func (m *mergeModel) parentExpected(code string) bool {
+	parents, _ := m.upstream(m.couples[0])
+	_, delivered := parents[parentPlace(code)]
+	return delivered || m.excluded(m.couples[0], parentPlace(code))
+}
+
+func (m *mergeModel) excludedByOther(c modelCouple, at place) bool {
+	return c.insert && slices.ContainsFunc(m.others(c, at), func(o modelCouple) bool {
+		return o.insert && m.excluded(o, at)
+	})
+}
+
+func (m *mergeModel) excluded(c modelCouple, at place) bool {
+	mem := m.memories[claim{c.name, at}]
+	return !m.exists(at) && mem.applied && (!mem.gone || mem.excluded)
+}
+
+// insert makes the new row the base for every couple that has it, so that none takes it for a local edit.
+func (m *mergeModel) insert(c modelCouple, at place, want cellValues) {
+	m.resetOthers(c, at)
+	m.addRow(at)
+	m.written[at] = true
+	for _, o := range m.others(c, at) {
+		m.memories[claim{o.name, at}] = memory{values: m.memories[claim{o.name, at}].values, applied: true}
+	}
+	for col, cell := range columnDefaults {
+		if c.maps(col) {
+			cell = want[col]
+		}
+		m.put(at, col, cell)
+	}
+	m.dropUnmappedBases(at)
+}
+
+// resetOthers keeps the other couples from taking c's insert or delete for a local edit.
+func (m *mergeModel) resetOthers(c modelCouple, at place) {
+	delete(m.bases, at)
+	for _, o := range m.others(c, at) {
+		if key := (claim{o.name, at}); m.memories[key].gone {
+			delete(m.memories, key)
+		} else {
+			m.memories[key] = memory{values: m.memories[key].values, waiting: true}
+		}
+	}
+}
