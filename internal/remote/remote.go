@@ -1,12 +1,24 @@
-// Package remote downloads a file from a URL.
+// Package remote downloads a file from an http(s)://, s3:// or sftp:// URL.
+// A download is whole or ends in an error, and no error holds a secret.
 package remote
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
+	"path"
 	"strings"
+	"time"
+)
+
+const (
+	// idleTimeout leaves a server time to build an export before its first byte.
+	idleTimeout = 5 * time.Minute
+	unknownSize = -1
 )
 
 // Options hold what a URL does not say.
@@ -20,28 +32,63 @@ type Options struct {
 }
 
 // Download is a file's content. Reading one that was cut short ends in an error, never in io.EOF.
+// Close may be called during a Read, which it ends.
 type Download struct {
 	io.ReadCloser
 	// Name is the last element of the path.
 	Name string
 }
 
-// IsURL tells a URL from a path.
-func IsURL(location string) bool { return strings.Contains(location, "://") }
-
-// Redact returns a path as it is, and a URL without the parts that may hold a secret.
-func Redact(location string) string {
-	if !IsURL(location) {
-		return location
-	}
-	u, err := url.Parse(location)
-	if err != nil {
-		return "an invalid URL"
-	}
-	return u.Scheme + "://" + u.Host + u.Path
+// Open starts a download, which lasts until it is closed or ctx ends.
+func Open(ctx context.Context, location string, opts Options) (*Download, error) {
+	return newFetcher(opts).open(ctx, location)
 }
 
-// Open starts a download.
-func Open(_ context.Context, location string, _ Options) (*Download, error) {
-	return nil, fmt.Errorf("%s: the scheme is not supported", Redact(location))
+// fetcher has a method for each scheme. Each returns the content and its size or unknownSize,
+// and releases all that it holds when its context ends.
+type fetcher struct {
+	Options
+	idle      time.Duration
+	transport *http.Transport
+}
+
+func newFetcher(opts Options) fetcher {
+	return fetcher{Options: opts, idle: idleTimeout, transport: &http.Transport{
+		Proxy: http.ProxyFromEnvironment,
+		// The bytes must be the file's own, for its stated size to be checked.
+		DisableCompression: true,
+		DisableKeepAlives:  true,
+	}}
+}
+
+func (f fetcher) open(ctx context.Context, location string) (*Download, error) {
+	u, err := parse(location)
+	if err != nil {
+		return nil, err
+	}
+	t := newTransfer(ctx, Redact(location), f.idle)
+	if err := t.await(func() (err error) {
+		t.content, t.size, err = f.fetch(t.ctx, u)
+		return err
+	}); err != nil {
+		return nil, errors.Join(t.explain(err), t.Close())
+	}
+	_, name := path.Split(strings.TrimRight(u.Path, "/"))
+	return &Download{ReadCloser: t, Name: cmp.Or(name, u.Host)}, nil
+}
+
+func (f fetcher) fetch(ctx context.Context, u *url.URL) (io.Reader, int64, error) {
+	switch u.Scheme {
+	case "http", "https":
+		return f.http(ctx, u)
+	case "s3", "sftp":
+		if u.RawQuery != "" || u.Fragment != "" || strings.HasSuffix("/"+u.Path, "/") {
+			return nil, 0, errors.New("the URL must end with a file's name; in that, write ? as %3F and # as %23")
+		}
+		if u.Scheme == "s3" {
+			return f.s3(ctx, u)
+		}
+		return f.sftp(ctx, u)
+	}
+	return nil, 0, fmt.Errorf("%s:// is not supported; use http://, https://, s3:// or sftp://", u.Scheme)
 }

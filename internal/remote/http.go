@@ -1,0 +1,99 @@
+package remote
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+const maxRedirects = 10
+
+var redirects = []int{
+	http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect,
+}
+
+func (f fetcher) http(ctx context.Context, u *url.URL) (io.Reader, int64, error) {
+	response, err := f.get(ctx, u)
+	if err != nil {
+		return nil, 0, err
+	}
+	context.AfterFunc(ctx, func() { _ = response.Body.Close() })
+	if response.StatusCode != http.StatusOK {
+		return nil, 0, statusError(response.StatusCode)
+	}
+	if response.ContentLength < 0 && response.ProtoMajor < 2 && !slices.Contains(response.TransferEncoding, "chunked") {
+		return nil, 0, errors.New("the server does not say where the file ends, so a cut download would pass for a whole one; " +
+			"have it send Content-Length or use chunked encoding")
+	}
+	body := bufio.NewReader(response.Body)
+	head, err := body.Peek(512)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, 0, fmt.Errorf("it was cut short after %d bytes: %w; run again", len(head), err)
+	}
+	if isPage(head, response.Header.Get("Content-Type")) {
+		return nil, 0, errors.New("the server sent an HTML page, perhaps a login page, in place of the file; " +
+			"check the credentials, and that the URL is that of the file itself")
+	}
+	return body, response.ContentLength, nil
+}
+
+// get follows redirects itself. An http.Client would pass credentials to subdomains and other ports,
+// pass a signed query on as the Referer, and quote URLs in its errors.
+func (f fetcher) get(ctx context.Context, u *url.URL) (*http.Response, error) {
+	request := (&http.Request{Method: http.MethodGet, URL: u, Header: http.Header{"User-Agent": {"couplet"}}}).WithContext(ctx)
+	switch password, _ := u.User.Password(); {
+	case u.User != nil && f.Token != "":
+		return nil, errors.New("there is both a token and a user in the URL; remove one")
+	case u.User != nil:
+		request.SetBasicAuth(u.User.Username(), password)
+	case f.Token != "":
+		request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(f.Token))
+	}
+	for range maxRedirects + 1 {
+		response, err := f.transport.RoundTrip(request)
+		if err != nil || !slices.Contains(redirects, response.StatusCode) {
+			return response, err
+		}
+		_ = response.Body.Close()
+		from := request.URL
+		to, err := response.Location()
+		switch {
+		case err != nil:
+			return nil, errors.New("the server redirects to no valid URL; check the URL")
+		case to.Scheme != "https" && to.Scheme != from.Scheme:
+			return nil, fmt.Errorf("the server redirects from %s to %s, which is not secure; give the file's final URL", from.Scheme, to.Scheme)
+		}
+		request = request.Clone(ctx)
+		request.URL = to
+		if !strings.EqualFold(to.Host, from.Host) {
+			request.Header.Del("Authorization")
+		}
+	}
+	return nil, fmt.Errorf("the server redirects more than %d times; check the URL and the credentials", maxRedirects)
+}
+
+// statusError leaves out the server's own words, which may repeat the request.
+func statusError(status int) error {
+	advice := "check the URL"
+	switch {
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		advice = "check the token, or the user and password or the signature in the URL"
+	case status == http.StatusTooManyRequests || status >= http.StatusInternalServerError:
+		advice = "run again later"
+	}
+	return fmt.Errorf("the server answered %d %s; %s", status, http.StatusText(status), advice)
+}
+
+// isPage does not go by the declared type alone, since scripts often send CSV as text/html.
+func isPage(head []byte, declared string) bool {
+	head = bytes.TrimLeft(head, "\ufeff \t\r\n")
+	return strings.HasPrefix(http.DetectContentType(head), "text/html") ||
+		strings.Contains(strings.ToLower(declared), "html") && bytes.HasPrefix(head, []byte("<"))
+}
