@@ -24,6 +24,14 @@ func (c *cursor) take(b byte) bool {
 	return false
 }
 
+func (c *cursor) takeText(text string) bool {
+	found := len(c.text)-c.at >= len(text) && string(c.text[c.at:][:len(text)]) == text
+	if found {
+		c.at += len(text)
+	}
+	return found
+}
+
 func (c *cursor) while(accept func(byte) bool) []byte {
 	start, end := c.at, c.at
 	for end < len(c.text) && accept(c.text[end]) {

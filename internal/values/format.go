@@ -110,8 +110,8 @@ func (f *format) match(m *moment, c *cursor) bool {
 		case literal:
 			if s.text == " " {
 				c.spaces()
-			} else if ok = len(c.text)-c.at >= len(s.text) && string(c.text[c.at:][:len(s.text)]) == s.text; ok {
-				c.at += len(s.text)
+			} else {
+				ok = c.takeText(s.text)
 			}
 		case year:
 			var digits int

@@ -32,8 +32,10 @@ var (
 
 // A moment is a date, a time of day or both, as written.
 type moment struct {
-	year, month, day     int
-	bc                   bool
+	year, month, day int
+	bc               bool
+	// order is set where only the size of the day told it from the month.
+	order                Order
 	hour, minute, second int
 	fraction             []byte
 	// A zone is an offset in seconds east of Greenwich, or a place such as Europe/Oslo.

@@ -11,16 +11,12 @@ import (
 )
 
 var (
-	errNotNumber    = errors.New("is not a number")
-	errNotWhole     = errors.New("is not a whole number")
-	errEitherComma  = errors.New("has a comma, which could be a thousands separator or a decimal comma; write numbers as 1234.5")
-	errEitherPoint  = errors.New("has a point, which could be a thousands separator or a decimal point; write whole numbers as 1234")
-	errDecimalComma = errors.New("has a decimal comma; write numbers as 1234.5")
-	errThousands    = errors.New("has thousands separators; write numbers as 1234.5")
+	errNotNumber   = errors.New("is not a number")
+	errNotWhole    = errors.New("is not a whole number")
+	errEitherComma = errors.New(`has a comma, which could be a thousands separator or a decimal comma; under columns, add thousands: "," or decimal: ","`)
+	errEitherPoint = errors.New(`has a point, which could be a thousands separator or a decimal point; under columns, add thousands: "." or decimal: "."`)
 
-	eitherComma  = regexp.MustCompile(`^[-+]?[1-9]\d{0,2},\d{3}$`)
-	decimalComma = regexp.MustCompile(`^[-+]?\d*,\d+$`)
-	thousands    = regexp.MustCompile(`^[-+]?\d{1,3}([,.'’_\pZ]\d{2,3})*[,.'’_\pZ]\d{3}([.,]\d+)?$`)
+	eitherComma = regexp.MustCompile(`^[-+]?[1-9]\d{0,2},\d{3}$`)
 )
 
 // A decimal is a number's digits as they were written.
@@ -32,6 +28,13 @@ type decimal struct {
 }
 
 func (d *decimal) parse(text []byte) error {
+	if !d.scan(text) {
+		return whyNotNumber(text)
+	}
+	return nil
+}
+
+func (d *decimal) scan(text []byte) bool {
 	c := cursor{text: text}
 	if d.negative = c.take('-'); !d.negative {
 		c.take('+')
@@ -45,31 +48,28 @@ func (d *decimal) parse(text []byte) error {
 		switch string(buffer.lower(text)) {
 		case "nan", "inf", "+inf", "-inf", "infinity", "+infinity", "-infinity":
 			d.exotic = true
-			return nil
 		}
-		return whyNotNumber(text)
+		return d.exotic
 	}
 	if c.take('e') || c.take('E') {
 		d.exotic = true
 		_ = c.take('-') || c.take('+')
 		if len(c.digits()) == 0 {
-			return errNotNumber
+			return false
 		}
 	}
-	if !c.done() {
-		return whyNotNumber(text)
-	}
-	return nil
+	return c.done()
 }
 
+// whyNotNumber names the settings under which the text would be a number.
 func whyNotNumber(text []byte) error {
-	switch {
-	case eitherComma.Match(text):
+	if eitherComma.Match(text) {
 		return errEitherComma
-	case decimalComma.Match(text):
-		return errDecimalComma
-	case thousands.Match(text):
-		return errThousands
+	}
+	for _, h := range hints {
+		if plain, ok := h.appendPlain(nil, text); ok && new(decimal).scan(plain) {
+			return h.err
+		}
 	}
 	return errNotNumber
 }
@@ -82,7 +82,8 @@ func withoutLeadingZeros(digits []byte) []byte {
 }
 
 // integer also takes 7.0, which is how programs with only floats write 7.
-func integer(size int, name string) encoder {
+// 7.000 may be seven thousand, unless settings have said what a point is.
+func integer(size int, name string, marked bool) encoder {
 	errRange := fmt.Errorf("is out of range for type %s", name)
 	return func(dst, text []byte, form Form) ([]byte, error) {
 		var d decimal
@@ -91,7 +92,7 @@ func integer(size int, name string) encoder {
 		}
 		whole := withoutLeadingZeros(d.whole)
 		switch {
-		case len(d.fraction) == 3 && len(whole) > 0 && len(whole) <= 3:
+		case !marked && len(d.fraction) == 3 && len(whole) > 0 && len(whole) <= 3:
 			return nil, errEitherPoint
 		case d.exotic || len(withoutLeadingZeros(d.fraction)) > 0:
 			return nil, errNotWhole

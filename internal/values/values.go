@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/couplet-db/couplet/internal/catalog"
@@ -29,6 +30,8 @@ var ErrTextOnly = errors.New("the value must be sent as text")
 type Settings struct {
 	// Format is the layout of a date or time, such as DD/MM/YYYY, or empty.
 	Format string
+	// Decimal and Thousands are the marks in a number. A thousands point implies a decimal comma.
+	Decimal, Thousands string
 	// UTC is set if the session's time zone is UTC. In any other, the server places times without a zone.
 	UTC bool
 }
@@ -44,17 +47,23 @@ type Codec struct {
 	Textual bool
 	// Refusable is set if the server may refuse a binary value that the codec has passed.
 	Refusable bool
+	// InfersOrder is set for dates that have no format.
+	InfersOrder bool
 }
 
-// New returns the codec for a type. It fails only on a format that is wrong, or wrong for the type.
+// New returns the codec for a type. It fails only on settings that are wrong, or wrong for the type.
 func New(t catalog.Type, settings Settings) (*Codec, error) {
 	c := &Codec{Refusable: t.Modifier >= 0 || t.Declared != t.Sized}
+	marked := settings.Decimal+settings.Thousands != ""
+	if marked && !IsNumber(t) {
+		return nil, fmt.Errorf("decimal and thousands are for numbers, and the column's type is %s; add a type, such as numeric", t.Declared)
+	}
 	if kind, ok := momentKinds[t.Builtin]; ok {
 		reader, err := newMomentReader(kind, settings)
 		if err != nil {
 			return nil, err
 		}
-		c.encode = reader.encode
+		c.encode, c.InfersOrder = reader.encode, kind.date && settings.Format == ""
 		return c, nil
 	}
 	if settings.Format != "" {
@@ -64,11 +73,11 @@ func New(t catalog.Type, settings Settings) (*Codec, error) {
 	case "text", "varchar", "bpchar":
 		c.encode, c.Textual = verbatim, true
 	case "int2":
-		c.encode = integer(2, "smallint")
+		c.encode = integer(2, "smallint", marked)
 	case "int4":
-		c.encode = integer(4, "integer")
+		c.encode = integer(4, "integer", marked)
 	case "int8":
-		c.encode = integer(8, "bigint")
+		c.encode = integer(8, "bigint", marked)
 	case "numeric":
 		c.encode = numeric
 	case "float4":
@@ -93,7 +102,19 @@ func New(t catalog.Type, settings Settings) (*Codec, error) {
 			c.Textual = t.Builtin == "name" || t.Builtin == "char" || strings.HasSuffix("."+t.Plain, ".citext")
 		}
 	}
+	if marked {
+		m, err := newMarks(settings)
+		if err != nil {
+			return nil, err
+		}
+		c.encode = m.around(c.encode)
+	}
 	return c, nil
+}
+
+// IsNumber reports whether a type takes the settings Decimal and Thousands.
+func IsNumber(t catalog.Type) bool {
+	return slices.Contains([]string{"int2", "int4", "int8", "numeric", "float4", "float8", "money"}, t.Builtin)
 }
 
 // Append appends a cell's value to dst, or reports that it is NULL.
