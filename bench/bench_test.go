@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bufio"
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -10,9 +12,12 @@ import (
 	"github.com/couplet-db/couplet/internal/localpg"
 )
 
-func records(f feed) map[string]string {
+func records(t *testing.T, f feed) map[string]string {
 	var text strings.Builder
-	f.write(&text)
+	w := bufio.NewWriter(&text)
+	if err := errors.Join(f.write(w), w.Flush()); err != nil {
+		t.Fatal(err)
+	}
 	byKey := map[string]string{}
 	for line := range strings.Lines(text.String()) {
 		key, rest, _ := strings.Cut(line, ",")
@@ -23,9 +28,9 @@ func records(f feed) map[string]string {
 
 func TestFeedsChangeTheStatedShare(t *testing.T) {
 	const rows = 20_000
-	first := records(staff{rows: rows})
+	first := records(t, staff{rows: rows})
 	for _, f := range []staff{{rows, 0, true}, {rows, 1, false}, {rows, 10, false}, {rows, 100, false}} {
-		next, changed := records(f), 0
+		next, changed := records(t, f), 0
 		for key, rest := range next {
 			if first[key] != rest {
 				changed++
@@ -46,5 +51,16 @@ func TestAContenderThatDoesNothingFails(t *testing.T) {
 	opts := options{rows: 100, rounds: 1, cases: "first", couplet: idle, serverBin: os.Getenv(localpg.BinEnv)}
 	if err := run(t.Context(), opts, io.Discard, io.Discard); err == nil || !strings.Contains(err.Error(), "the rows differ") {
 		t.Errorf("got %v, want a complaint that the rows differ", err)
+	}
+}
+
+func TestARefusalNeedsStatusOneAndItsReason(t *testing.T) {
+	for script, want := range map[string]bool{
+		"echo bad date >&2; exit 1": true, "echo bad date >&2": false, "echo bad date >&2; exit 2": false, "exit 1": false,
+	} {
+		_, err := process{argv: []string{"sh", "-c", script}, refusal: "bad date"}.run(t.Context())
+		if (err == nil) != want {
+			t.Errorf("%s: got %v", script, err)
+		}
 	}
 }

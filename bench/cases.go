@@ -26,7 +26,9 @@ const (
 		FROM person`
 	fanoutRows = `SELECT code, first_name, last_name, email, address, contract
 		FROM department FULL JOIN person ON department_id = department.id FULL JOIN contract USING (emp_no)`
-	tenants = 200
+	// rowVersions changes with any write to the target or the stream table.
+	rowVersions = `SELECT tableoid, ctid, xmin FROM person UNION ALL SELECT tableoid, ctid, xmin FROM couplet_data.staff`
+	tenants     = 200
 )
 
 func allCases(rows int) []benchCase {
@@ -43,6 +45,11 @@ func allCases(rows int) []benchCase {
 		report("overrides", "1% edited, against a baseline run", first, onePercent, couplet("staff", nil, "overrides"),
 			psql("staff/edit.sql", nil)),
 		oneTenant(max(rows/tenants, 1)),
+		inFormat("gzip", "gzip CSV", rows, func(s staff) feed { return gzipped{s} }),
+		inFormat("jsonl", "JSON Lines", rows, func(s staff) feed { return jsonLines{s} }),
+		inFormat("parquet", "Parquet", rows, func(s staff) feed { return parquetFile{s} }),
+		inFormat("xlsx", "xlsx, a fifth of the rows", max(rows/5, 1), func(s staff) feed { return workbook{s} }),
+		refused(first, onePercent),
 	}
 }
 
@@ -71,7 +78,23 @@ func fromView(first, next feed) benchCase {
 func report(name, about string, first, next feed, command step, edits ...step) benchCase {
 	c := deliveries(name, about, "staff", staffRows, first, next)
 	c.couplet = side{prepare: slices.Concat(c.couplet.prepare, edits), timed: command}
-	c.readOnly = true
+	c.rows, c.readOnly = rowVersions, true
+	return c
+}
+
+// inFormat gives Couplet both deliveries in another format, and the baseline the same rows as plain CSV.
+func inFormat(name, about string, rows int, convert func(staff) feed) benchCase {
+	first, next := staff{rows: rows}, staff{rows: rows, percent: 1}
+	c := deliveries(name, about+", 1% changed, against plain CSV", "staff", staffRows, convert(first), convert(next))
+	c.baseline = deliveries("", "", "staff", staffRows, first, next).baseline
+	return c
+}
+
+// refused times a delivery that ends in a bad row; its baseline is Couplet on the delivery without it.
+func refused(first, next staff) benchCase {
+	c := deliveries("refused", "a bad value in the last row, against the good file", "staff", rowVersions, first, next)
+	c.baseline, c.readOnly = c.couplet, true
+	c.couplet.timed.feed, c.couplet.timed.refusal = spoilt{next}, badDate
 	return c
 }
 

@@ -4,16 +4,18 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"io"
+	"iter"
 	"math/rand/v2"
 	"os"
+	"strings"
 	"time"
 )
 
 // feed is a generated delivery. Feeds of one name have the same bytes.
 type feed interface {
 	name() string
-	write(w io.Writer)
+	// write may leave the errors of w to its Flush.
+	write(w *bufio.Writer) error
 }
 
 // save writes a feed to a file, unless the file is there already.
@@ -25,9 +27,8 @@ func save(f feed, path string) error {
 		return err
 	}
 	w := bufio.NewWriter(file)
-	f.write(w)
 	// Synced now, so that the kernel does not write it out during a timed run.
-	return errors.Join(w.Flush(), file.Sync(), file.Close())
+	return errors.Join(f.write(w), w.Flush(), file.Sync(), file.Close())
 }
 
 // staff is a list of people in random order of key: 12 columns, about 123 bytes a row.
@@ -42,43 +43,72 @@ type staff struct {
 var (
 	firstNames = []string{"Ada", "Ben", "Cleo", "Dev", "Éva", "Femi", "Greta", "Hugo", "Ines", "Jia", "Karim", "Lars", "Mei", "Nadia", "Omar", "Pia"}
 	lastNames  = []string{"Adler", "Bose", "Cruz", "D'Arcy", "Endo", "Ferro", "Gómez", "Holm", "Iyer", "Jäger", "Kim", "Levy", "Moss", "Nowak", "Osei", "Patel"}
-	titles     = []string{"Designer", "Auditor", `"Director, Sales"`, "Nurse"}
+	titles     = []string{"Designer", "Auditor", "Director, Sales", "Nurse"}
 )
 
-func (s staff) name() string {
-	return fmt.Sprintf("staff-%d-%d-%t.csv", s.rows, s.percent, s.shuffled)
+func (s staff) stem() string { return fmt.Sprintf("staff-%d-%d-%t", s.rows, s.percent, s.shuffled) }
+
+func (s staff) name() string { return s.stem() + ".csv" }
+
+const staffHeader = "emp_no,first_name,last_name,email,dept,title,salary,hired,active,grade,updated,address"
+
+func (s staff) write(w *bufio.Writer) error {
+	fmt.Fprintln(w, staffHeader)
+	for p := range s.people() {
+		if strings.Contains(p.title, ",") {
+			p.title = `"` + p.title + `"`
+		}
+		fmt.Fprintf(w, "%s,%s,%s,%s,%s,%s,%s,%s,%t,%d,%s,%s\n", p.empNo, p.firstName, p.lastName, p.email, p.dept, p.title,
+			p.salary(), p.hired.Format(time.DateOnly), p.active, p.grade, p.updated.Format(zonedTime), p.address)
+	}
+	return nil
 }
 
-func (s staff) write(w io.Writer) {
-	order := rand.New(rand.NewPCG(1, 1))
-	if s.shuffled {
-		order = rand.New(rand.NewPCG(1, 2))
-	}
-	changes := rand.New(rand.NewPCG(2, uint64(s.percent)))
-	fmt.Fprintln(w, "emp_no,first_name,last_name,email,dept,title,salary,hired,active,grade,updated,address")
-	for _, n := range order.Perm(s.rows) {
-		switch draw := changes.IntN(1000); {
-		case draw < s.percent:
-			writePerson(w, s.rows+n, 0)
-		case draw < s.percent*10:
-			writePerson(w, n, 1)
-		default:
-			writePerson(w, n, 0)
+func (s staff) people() iter.Seq[person] {
+	return func(yield func(person) bool) {
+		order := rand.New(rand.NewPCG(1, 1))
+		if s.shuffled {
+			order = rand.New(rand.NewPCG(1, 2))
+		}
+		changes := rand.New(rand.NewPCG(2, uint64(s.percent)))
+		for _, n := range order.Perm(s.rows) {
+			rise := 0
+			if draw := changes.IntN(1000); draw < s.percent {
+				n += s.rows
+			} else if draw < s.percent*10 {
+				rise = 1
+			}
+			if !yield(newPerson(n, rise)) {
+				return
+			}
 		}
 	}
 }
 
-// writePerson derives a person from n alone, so that no feed has to be held in memory.
-func writePerson(w io.Writer, n, rise int) {
+const zonedTime = time.DateTime + "-07"
+
+// person is one row of staff. An empty address is NULL.
+type person struct {
+	empNo, firstName, lastName, email, dept, title, address string
+	cents, grade                                            int
+	hired, updated                                          time.Time
+	active                                                  bool
+}
+
+// newPerson derives a person from n alone, so that no feed has to be held in memory.
+func newPerson(n, rise int) person {
 	r := rand.New(rand.NewPCG(uint64(n), 3))
 	pick := func(from []string) string { return from[r.IntN(len(from))] }
-	last, address := pick(lastNames), ""
+	p := person{empNo: fmt.Sprintf("E%08d", n), email: fmt.Sprintf("user%d@example.org", n), lastName: pick(lastNames)}
 	if r.IntN(5) > 0 {
-		address = fmt.Sprintf("%d %s Avenue", r.IntN(999), last)
+		p.address = fmt.Sprintf("%d %s Avenue", r.IntN(999), p.lastName)
 	}
-	hired := time.Date(2000, 1, 1+r.IntN(9000), 0, 0, 0, 0, time.UTC)
-	updated := time.Date(2026, 1, 1, r.IntN(365*24), 0, 0, 0, time.UTC)
-	fmt.Fprintf(w, "E%08d,%s,%s,user%d@example.org,D%03d,%s,%d.%02d,%s,%t,%d,%s+00,%s\n",
-		n, pick(firstNames), last, n, r.IntN(500), pick(titles), 20_000+r.IntN(130_000)+rise, r.IntN(100),
-		hired.Format(time.DateOnly), r.IntN(2) == 0, r.IntN(10), updated.Format(time.DateTime), address)
+	p.hired = time.Date(2000, 1, 1+r.IntN(9000), 0, 0, 0, 0, time.UTC)
+	p.updated = time.Date(2026, 1, 1, r.IntN(365*24), 0, 0, 0, time.UTC)
+	p.firstName, p.dept, p.title = pick(firstNames), fmt.Sprintf("D%03d", r.IntN(500)), pick(titles)
+	p.cents = (20_000+r.IntN(130_000)+rise)*100 + r.IntN(100)
+	p.active, p.grade = r.IntN(2) == 0, r.IntN(10)
+	return p
 }
+
+func (p person) salary() string { return fmt.Sprintf("%d.%02d", p.cents/100, p.cents%100) }

@@ -23,8 +23,13 @@ const runDatabase = "run"
 type lab struct {
 	server       *localpg.Server
 	couplet, dir string
+	databases    int
 	// templates names the database that each list of steps has led to.
 	templates map[string]string
+	// baselines holds the runs of each baseline, which several cases may share.
+	baselines map[string][]sample
+	// digests holds what each baseline left, by baseline and query.
+	digests map[string]string
 }
 
 func openLab(ctx context.Context, couplet, serverBin string) (*lab, error) {
@@ -45,7 +50,10 @@ func openLab(ctx context.Context, couplet, serverBin string) (*lab, error) {
 	if err := os.CopyFS(server.Dir(), shapes); err != nil {
 		return nil, errors.Join(err, server.Stop())
 	}
-	return &lab{server: server, couplet: couplet, dir: filepath.Join(server.Dir(), "shapes"), templates: map[string]string{}}, nil
+	return &lab{
+		server: server, couplet: couplet, dir: filepath.Join(server.Dir(), "shapes"),
+		templates: map[string]string{}, baselines: map[string][]sample{}, digests: map[string]string{},
+	}, nil
 }
 
 func (l *lab) url(database string) string { return l.server.URL(localpg.Superuser, database) }
@@ -66,17 +74,27 @@ func (l *lab) prepare(ctx context.Context, s side) (trial, error) {
 	return trial{template, reset, timed}, errors.Join(resetErr, timedErr)
 }
 
+// identity is equal for equal steps or sides.
+func identity(v any) string { return fmt.Sprintf("%#v", v) }
+
 // template returns a database on which the steps have run, vacuumed and analysed.
+// It starts from a copy of the template that has gone furthest through them.
 func (l *lab) template(ctx context.Context, steps []step) (string, error) {
-	key := fmt.Sprintf("%#v", steps)
-	if name, ok := l.templates[key]; ok {
-		return name, nil
+	origin, done := "template1", 0
+	for n := range len(steps) + 1 {
+		if name, ok := l.templates[identity(steps[:n])]; ok {
+			origin, done = name, n
+		}
 	}
-	name := fmt.Sprint("start_", len(l.templates))
-	if err := l.query(ctx, "postgres", "CREATE DATABASE "+name); err != nil {
+	if done == len(steps) {
+		return origin, nil
+	}
+	l.databases++
+	name := fmt.Sprint("start_", l.databases)
+	if err := l.query(ctx, "postgres", "CREATE DATABASE "+name+" TEMPLATE "+origin+" STRATEGY file_copy"); err != nil {
 		return "", err
 	}
-	for _, s := range steps {
+	for _, s := range steps[done:] {
 		p, err := l.process(s, name)
 		if err != nil {
 			return "", err
@@ -85,7 +103,7 @@ func (l *lab) template(ctx context.Context, steps []step) (string, error) {
 			return "", err
 		}
 	}
-	l.templates[key] = name
+	l.templates[identity(steps)] = name
 	return name, l.query(ctx, name, "VACUUM ANALYZE")
 }
 

@@ -8,10 +8,9 @@ import (
 	"time"
 )
 
-// sample is what one timed process cost, and the rows it left.
+// sample is what one timed process cost.
 type sample struct {
 	seconds, peakBytes, walBytes float64
-	digest                       string
 }
 
 // result holds each side's median time and WAL, and its highest peak of memory.
@@ -28,38 +27,66 @@ func (l *lab) prepareBoth(ctx context.Context, c benchCase) (ours, theirs trial,
 	return ours, theirs, err
 }
 
-// measure runs the two sides in turn, and fails if they ever end with different rows.
+// measure runs the two sides in turn, and fails if Couplet ever ends with the wrong rows.
+// A baseline that an earlier case has timed is not run again.
 func (l *lab) measure(ctx context.Context, c benchCase, rounds int, progress io.Writer) (result, error) {
 	ourTrial, theirTrial, err := l.prepareBoth(ctx, c)
 	if err != nil {
 		return result{}, err
 	}
-	var ours, theirs []sample
+	want, err := l.wanted(ctx, c, ourTrial, theirTrial)
+	if err != nil {
+		return result{}, err
+	}
+	var ours []sample
+	key := identity(c.baseline)
 	for round := range rounds {
-		their, err := l.sample(ctx, theirTrial, c.rows)
-		if err != nil {
-			return result{}, err
-		}
-		our, err := l.sample(ctx, ourTrial, c.rows)
-		if err != nil {
-			return result{}, err
-		}
-		want := their.digest
-		if c.readOnly {
-			if want, err = l.digest(ctx, ourTrial.template, c.rows); err != nil {
+		if round == len(l.baselines[key]) {
+			their, err := l.sample(ctx, theirTrial)
+			if err != nil {
 				return result{}, err
 			}
+			l.baselines[key] = append(l.baselines[key], their)
 		}
-		if our.digest != want {
-			return result{}, fmt.Errorf("the rows differ: Couplet left %s, and should have left %s", our.digest, want)
+		our, err := l.sample(ctx, ourTrial)
+		if err != nil {
+			return result{}, err
 		}
-		fmt.Fprintf(progress, "%s, round %d: baseline %.3f s, Couplet %.3f s\n", c.name, round+1, their.seconds, our.seconds)
-		ours, theirs = append(ours, our), append(theirs, their)
+		got, err := l.digest(ctx, runDatabase, c.rows)
+		if err != nil {
+			return result{}, err
+		}
+		if got != want {
+			return result{}, fmt.Errorf("the rows differ: Couplet left %s, and should have left %s", got, want)
+		}
+		fmt.Fprintf(progress, "%s, round %d: baseline %.3f s, Couplet %.3f s\n", c.name, round+1, l.baselines[key][round].seconds, our.seconds)
+		ours = append(ours, our)
 	}
-	return result{c, summarise(ours), summarise(theirs)}, nil
+	return result{c, summarise(ours), summarise(l.baselines[key][:rounds])}, nil
 }
 
-func (l *lab) sample(ctx context.Context, t trial, rows string) (s sample, err error) {
+// wanted is the digest of the rows that Couplet must leave. The run that finds it counts as one of the baseline's.
+func (l *lab) wanted(ctx context.Context, c benchCase, ours, theirs trial) (string, error) {
+	if c.readOnly {
+		return l.digest(ctx, ours.template, c.rows)
+	}
+	key := identity(c.baseline)
+	if digest, ok := l.digests[key+c.rows]; ok {
+		return digest, nil
+	}
+	their, err := l.sample(ctx, theirs)
+	if err != nil {
+		return "", err
+	}
+	l.baselines[key] = append(l.baselines[key], their)
+	digest, err := l.digest(ctx, runDatabase, c.rows)
+	if err == nil {
+		l.digests[key+c.rows] = digest
+	}
+	return digest, err
+}
+
+func (l *lab) sample(ctx context.Context, t trial) (s sample, err error) {
 	const walPosition = "SELECT pg_current_wal_insert_lsn() - '0/0'"
 	if _, err := t.reset.run(ctx); err != nil {
 		return s, err
@@ -68,6 +95,7 @@ func (l *lab) sample(ctx context.Context, t trial, rows string) (s sample, err e
 	if err := l.query(ctx, "postgres", walPosition, &before); err != nil {
 		return s, err
 	}
+	forgetPeakMemory()
 	start := time.Now()
 	state, err := t.timed.run(ctx)
 	if err != nil {
@@ -78,14 +106,14 @@ func (l *lab) sample(ctx context.Context, t trial, rows string) (s sample, err e
 		return s, err
 	}
 	s.peakBytes, s.walBytes = peakMemory(state), after-before
-	s.digest, err = l.digest(ctx, runDatabase, rows)
-	return s, err
+	return s, nil
 }
 
-// digest sums up a query's rows, whatever their order.
+// digest sums up a query's rows, whatever their order. The record hash spares turning them into text; it is
+// linear in its cells, so it is hashed again, or two rows could swap a cell unnoticed.
 func (l *lab) digest(ctx context.Context, database, rows string) (digest string, err error) {
 	err = l.query(ctx, database,
-		"SELECT format('%s rows with checksum %s', count(*), sum(hashtextextended(r::text, 0))) FROM ("+rows+") r", &digest)
+		"SELECT format('%s rows with checksum %s', count(*), sum(hashint8extended(hash_record_extended(r, 0), 0))) FROM ("+rows+") r", &digest)
 	return digest, err
 }
 

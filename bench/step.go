@@ -16,6 +16,8 @@ type step struct {
 	psql bool
 	args []string
 	feed feed
+	// refusal, if set, is what the process must say as it exits with status 1.
+	refusal string
 }
 
 func couplet(shape string, f feed, args ...string) step {
@@ -28,13 +30,13 @@ func psql(script string, f feed, args ...string) step {
 
 // process is a step, ready to run on one database.
 type process struct {
-	dir, url, stdin string
-	argv            []string
+	dir, url, stdin, refusal string
+	argv                     []string
 }
 
 // process writes the step's feed if need be.
 func (l *lab) process(s step, database string) (process, error) {
-	p := process{dir: l.dir, url: l.url(database), argv: slices.Concat([]string{l.couplet}, s.args)}
+	p := process{dir: l.dir, url: l.url(database), refusal: s.refusal, argv: slices.Concat([]string{l.couplet}, s.args)}
 	if s.psql {
 		// The server's own psql: the one on the PATH may be a wrapper that is slow to start.
 		p.argv = slices.Concat([]string{l.server.Program("psql"), "-Xq", "-v", "ON_ERROR_STOP=1", "-d", p.url}, s.args)
@@ -65,7 +67,12 @@ func (p process) run(ctx context.Context) (*os.ProcessState, error) {
 		defer file.Close()
 		cmd.Stdin = file
 	}
-	if err := cmd.Run(); err != nil {
+	err := cmd.Run()
+	if p.refusal != "" {
+		if cmd.ProcessState.ExitCode() != 1 || !strings.Contains(stderr.String(), p.refusal) {
+			return nil, fmt.Errorf("%s: %s, and should have refused %s with status 1\n%s", p, cmd.ProcessState, p.refusal, &stderr)
+		}
+	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w\n%s", p, err, &stderr)
 	}
 	return cmd.ProcessState, nil
