@@ -3,6 +3,7 @@ package couplet
 import (
 	"context"
 	"io"
+	"net/url"
 	"os"
 
 	"github.com/couplet-db/couplet/internal/config"
@@ -44,6 +45,9 @@ func openDelivery(ctx context.Context, cfg *config.Stream, path string, stdin io
 	case path == "-":
 		d.data = file.New("standard input", stdin, opts)
 	case remote.IsURL(path):
+		if !sameOrigin(path, src.File) {
+			src.Token = "" // It is for the configured server alone.
+		}
 		download, err := remote.Open(ctx, path, src.Options)
 		if err != nil {
 			return nil, err
@@ -62,6 +66,15 @@ func openDelivery(ctx context.Context, cfg *config.Stream, path string, stdin io
 		return nil, err
 	}
 	return d, nil
+}
+
+func sameOrigin(a, b string) bool {
+	one, err := url.Parse(a)
+	if err != nil {
+		return false
+	}
+	other, err := url.Parse(b)
+	return err == nil && one.Scheme == other.Scheme && one.Host == other.Host
 }
 
 // close has nothing to report: the source has been read to its end, or is not needed.

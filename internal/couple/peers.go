@@ -3,7 +3,6 @@ package couple
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/sqltext"
@@ -136,62 +135,4 @@ func (s *Spec) overridesOf(owner *Layout) []Override {
 // Reason is a literal that names the cell as the cause of something.
 func (f Field) Reason(cause string) string {
 	return sqltext.Literal(fmt.Sprintf("%s %q", cause, f.current()))
-}
-
-// rebase assigns, in the entry q of the couple to, a new base to those cells for which source gives one.
-func rebase(to *Layout, cells []Field, source func(Field) (when, value string)) string {
-	var list []string
-	unset := "q.unset"
-	for _, f := range cells {
-		when, value := source(f)
-		theirs := to.Cell(f.current())
-		assign := func(column, value string) {
-			list = append(list, fmt.Sprintf("%s = CASE WHEN %s THEN %s ELSE q.%[1]s END", column, when, value))
-		}
-		assign(theirs.Name(), cast(value, theirs.Type))
-		assign(theirs.Stored(), cast(value, theirs.Type))
-		// The value no longer goes with the key, so the lookup must be made again.
-		for _, key := range to.KeysOf(*theirs) {
-			assign(key.Name(), "NULL")
-		}
-		unset = fmt.Sprintf("array_remove(%s, CASE WHEN %s THEN %s END)", unset, when, theirs.Label())
-	}
-	return strings.Join(append(list, "unset = nullif("+unset+", '{}')"), nextItem)
-}
-
-// HandOverTo passes the base of the cells that the entry b controls to the peer's entry q.
-func (s *Spec) HandOverTo(peer *Layout) string {
-	return rebase(peer, s.Shared(peer), func(f Field) (string, string) {
-		return "(" + s.Yields(f) + " OR " + f.Unset("b") + ") IS NOT TRUE", f.Left("b")
-	})
-}
-
-// InsertedFor makes the row t, which this couple has just inserted, the base of the peer's entry q.
-func (s *Spec) InsertedFor(peer *Layout) string {
-	return rebase(peer, peer.Cells(), func(f Field) (string, string) { return "true", f.In("t") })
-}
-
-// TakeOver gives the entry q, which is new to a cell or back from outside, the base that a peer has for it.
-func (s *Spec) TakeOver() string {
-	return rebase(&s.Layout, s.Cells(), func(f Field) (string, string) {
-		var whens, cases []string
-		from := func(when, value string) {
-			whens, cases = append(whens, when), append(cases, " WHEN "+when+" THEN "+cast(value, f.Type))
-		}
-		for _, p := range s.Sharing(f) {
-			theirs := p.Cell(f.Column)
-			from(fmt.Sprintf("%s AND (%s) IS NOT TRUE AND (%s OR NOT %s)", live(p.Alias()), theirs.Unset(p.Alias()), f.Unset("q"), live("q")), theirs.Left(p.Alias()))
-		}
-		for _, p := range s.Peers {
-			if theirs := p.Cell(f.Column); theirs != nil {
-				from(fmt.Sprintf("%s.state IS NOT NULL AND (%s) IS NOT TRUE AND %s", p.Alias(), theirs.Unset(p.Alias()), f.Unset("q")), theirs.Left(p.Alias()))
-			} else if theirs := p.find(RoleUndo, f.Column); theirs != nil {
-				from(p.Alias()+".undo AND "+f.Unset("q"), p.Alias()+"."+theirs.Stored())
-			}
-		}
-		if cases == nil {
-			return "false", "NULL"
-		}
-		return anyOf(whens), "CASE" + strings.Join(cases, "") + " END"
-	})
 }

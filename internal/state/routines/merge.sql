@@ -71,8 +71,9 @@ DECLARE
     -- A couple that has no rows yet has none to delete early.
     early constant couplet.couple_state[] := ARRAY(
         SELECT x FROM unnest(chosen) x
-        WHERE (x.runtime -> 'self_contained')::boolean AND NOT (x.seen_row = 0 AND (x.layout -> 'derived')::boolean AND NOT couplet.knows_rows(x.id))
-           OR options ? 'release');
+        WHERE options ? 'release' OR NOT (x.seen_row = 0 AND (x.layout -> 'derived')::boolean AND NOT couplet.knows_rows(x.id))
+          AND NOT EXISTS (SELECT FROM unnest(couplet.rivals(x, chosen)) r WHERE NOT (r.runtime -> 'self_contained')::boolean));
+    prepared integer[] := ARRAY(SELECT id FROM unnest(early));
     filled boolean;
     unwritten integer[] := ARRAY(SELECT id FROM unnest(chosen));
     staged integer[] := '{}';
@@ -83,25 +84,18 @@ BEGIN
     END IF;
 
     -- Rows that nothing refers to go first, so that their unique values are free.
-    FOREACH c IN ARRAY early LOOP
-        staged := staged || couplet.stage(c, options);
-    END LOOP;
-    IF NOT options ? 'release' THEN
-        PERFORM couplet.call(id, 'depart', options) FROM unnest(early);
-    END IF;
-    PERFORM couplet.delete_departed(early, options);
+    staged := couplet.prepare_writes(early, options);
 
     FOREACH c IN ARRAY chosen LOOP
         unwritten := unwritten[2:];
-        IF NOT c.id = ANY (ARRAY(SELECT id FROM unnest(early))) THEN -- Its source may show what earlier couples wrote.
+        IF NOT c.id = ANY (prepared) THEN -- Its source may show what earlier couples wrote.
             filled := false;
             IF c.seen_row = 0 AND (c.layout -> 'derived')::boolean AND NOT options ?| '{plan,full,careful}' THEN
                 EXECUTE format('SELECT couplet.couple_%s_fill($1)', c.id) INTO filled USING options;
             END IF;
             IF NOT filled THEN
-                staged := staged || couplet.stage(c, options);
-                PERFORM couplet.call(c.id, 'depart', options);
-                PERFORM couplet.delete_departed(ARRAY[c], options);
+                staged := staged || couplet.prepare_writes(couplet.rivals(c, chosen), options);
+                prepared := prepared || ARRAY(SELECT id FROM unnest(couplet.rivals(c, chosen)));
             END IF;
         END IF;
         EXECUTE format('SELECT couplet.couple_%s_write($1, $2)', c.id)
@@ -129,6 +123,31 @@ BEGIN
     IF constraints.deferred_names IS NOT NULL THEN
         EXECUTE format('SET CONSTRAINTS %s DEFERRED', constraints.deferred_names);
     END IF;
+END $$;
+
+-- A couple, and those that a row of its could move to. They are staged together, so that such a row keeps its id.
+CREATE OR REPLACE FUNCTION couplet.rivals(c couplet.couple_state, chosen couplet.couple_state[]) RETURNS couplet.couple_state[]
+LANGUAGE sql STABLE AS $$
+    SELECT ARRAY(SELECT x FROM unnest(chosen) x
+                 WHERE x.id = c.id OR x.target = c.target AND (x.definition -> 'insert')::boolean AND (c.definition -> 'insert')::boolean)
+$$;
+
+-- Stages some couples and deletes what they can. Returns the ids of those that have rows to write.
+CREATE OR REPLACE FUNCTION couplet.prepare_writes(couples couplet.couple_state[], options jsonb) RETURNS integer[]
+LANGUAGE plpgsql AS $$
+DECLARE
+    c couplet.couple_state;
+    staged integer[] := '{}';
+BEGIN
+    FOREACH c IN ARRAY couples LOOP
+        staged := staged || couplet.stage(c, options);
+    END LOOP;
+    FOREACH c IN ARRAY couples LOOP
+        CONTINUE WHEN options ? 'release';
+        PERFORM couplet.call(c.id, 'depart', options);
+    END LOOP;
+    PERFORM couplet.delete_departed(couples, options);
+    RETURN staged;
 END $$;
 
 CREATE OR REPLACE FUNCTION couplet.knows_rows(couple integer) RETURNS boolean

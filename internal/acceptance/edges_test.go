@@ -1,0 +1,87 @@
+package acceptance_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/couplet-db/couplet"
+)
+
+func TestRowMovesBetweenCouplesThatReadQueries(t *testing.T) {
+	from := func(name, condition string) string {
+		return fmt.Sprintf(`name: %s, target: person, handle: [emp], from: {query: "SELECT * FROM couplet_data.hr WHERE city %s 'Oslo'"}`, name, condition)
+	}
+	s := setup(t, personTable, fed("hr", "", from("north", "="), from("south", "<>")))
+	s.sync("hr", hrHeader, ann, bob, "4,Di,Oslo")
+	id := s.Value(`SELECT id FROM person WHERE emp = 1`)
+	s.sync("hr", hrHeader, "1,Ann,Rome", bob, "4,Di,Oslo")
+	s.expect(`SELECT id, city FROM person WHERE emp = 1`, id+"|Rome")
+}
+
+func TestYieldedCellIsAdoptedByTheCoupleThatWinsIt(t *testing.T) {
+	s := setup(t, personTable, fed("homes", "", people("insert: false, columns: {city: city}")), hr(""))
+	s.sync("homes", "emp,city", "1,Bern")
+	s.Exec(`INSERT INTO person (emp) VALUES (1)`)
+	s.sync("hr", hrHeader, "1,Ann,")
+	s.run("homes")
+	s.expect(everyone, "1|Ann|Bern")
+}
+
+func TestKeptRowThatIsDeletedLocallyIsForgotten(t *testing.T) {
+	s := setup(t, personTable, fed("hr", "allow_empty: true", people("missing: keep, allow_empty: true")))
+	s.sync("hr", hrHeader, ann)
+	s.sync("hr", hrHeader)
+	s.Exec(`DELETE FROM person`)
+	s.run("hr")
+	s.Exec(`INSERT INTO person (emp) VALUES (1)`)
+	s.sync("hr", hrHeader, ann)
+	s.expect(everyone, "1|Ann|Oslo")
+}
+
+func TestIncrementOverwritesOnlyTheRowsThatArrive(t *testing.T) {
+	s := setup(t, personTable, fed("hr", "load: append, allow_empty: true", people("local_edits: overwrite")))
+	s.sync("hr", hrHeader, ann)
+	s.Exec(`DELETE FROM person`)
+	s.sync("hr", hrHeader)
+	s.Exec(`INSERT INTO person (emp, name) VALUES (1, 'Mine')`)
+	s.run("hr")
+	s.run("hr", couplet.RunOptions{Full: true})
+	s.expect(`SELECT name FROM person`, "Mine")
+}
+
+func TestReleaseLeavesACellWhoseParentIsGone(t *testing.T) {
+	s := setup(t, `CREATE TABLE city (id serial PRIMARY KEY, name text UNIQUE); INSERT INTO city (name) VALUES ('Oslo');
+		CREATE TABLE person (emp int PRIMARY KEY, name text, city_id int REFERENCES city)`,
+		fed("hr", "", people("columns: {name: name, city_id: {lookup: city, by: {name: city}}}")))
+	s.sync("hr", hrHeader, ann)
+	s.Exec(`UPDATE person SET name = 'Mine', city_id = NULL; DELETE FROM city`)
+	s.must(s.call(func(ctx context.Context, c *couplet.Client) error {
+		report, err := c.Release(ctx, couplet.ReleaseOptions{Selection: couplet.Selection{Stream: "hr", Couple: "people"}, All: true})
+		if err == nil {
+			s.counts(report, "updated 1, overridden 1")
+		}
+		return err
+	}))
+	s.expect(`SELECT name, city_id FROM person`, "Ann|NULL")
+}
+
+// A first load this large goes straight into an empty target.
+func TestLargeFirstLoad(t *testing.T) {
+	rows := []string{hrHeader}
+	for i := range 6000 {
+		rows = append(rows, fmt.Sprintf("%d,Name,Oslo", i))
+	}
+	whole := strings.Join(rows, "\n")
+	s := setup(t, personTable, hr(""))
+	for last, words := range map[string][]string{"7,Twin,Oslo": {"line 9", "line 6002"}, ",Nobody,Oslo": {"line 6002", "NULL"}} {
+		s.deliver("hr", whole, last)
+		_ = s.refuses("hr", couplet.RunOptions{}, words...)
+	}
+	s.counts(s.sync("hr", whole), "inserted 6000")
+	s.Exec(`UPDATE person SET name = 'Mine' WHERE emp = 5`)
+	s.counts(s.sync("hr", strings.ReplaceAll(whole, "\n5,Name,Oslo", "\n5,Other,Rome")), "updated 1, overridden 1")
+	s.Exec(`DELETE FROM person WHERE emp >= 4500`)
+	_ = s.refuses("hr", couplet.RunOptions{}, "1500", "--exclusions")
+}
