@@ -53,6 +53,10 @@ func (b *builder) add(hash Hash, row int64) {
 	b.rows.add(row)
 }
 
+func readHash(packed []byte) Hash {
+	return Hash{Hi: binary.LittleEndian.Uint64(packed), Lo: binary.LittleEndian.Uint64(packed[8:])}
+}
+
 func (b *builder) full() bool { return len(b.hashes) == segmentRows*hashSize }
 
 func (b *builder) segment() Segment { return Segment{Hashes: b.hashes, Rows: b.rows.packed} }

@@ -6,7 +6,6 @@ package fingerprint
 
 import (
 	"cmp"
-	"encoding/binary"
 	"iter"
 	"math"
 	"math/bits"
@@ -69,8 +68,7 @@ func (s *Set) Read(segment Segment) error {
 	}
 	rows, hashes, before := rowList{packed: segment.Rows}, segment.Hashes, len(s.entries)
 	for ; len(hashes) >= hashSize && rows.next(); hashes = hashes[hashSize:] {
-		hash := Hash{Hi: binary.LittleEndian.Uint64(hashes), Lo: binary.LittleEndian.Uint64(hashes[8:])}
-		s.entries = append(s.entries, entry{hash: hash, row: rows.last})
+		s.entries = append(s.entries, entry{hash: readHash(hashes), row: rows.last})
 	}
 	if len(hashes)+len(rows.packed) > 0 || 0 < before && before < len(s.entries) && s.entries[before].row <= s.entries[before-1].row {
 		return ErrCorrupt
@@ -152,6 +150,23 @@ func (s *Set) Add(hash Hash, row int64) {
 	s.added[len(s.added)-1].add(hash, row)
 	s.fresh++
 }
+
+// Withdraw takes back those of the rows that were added.
+func (s *Set) Withdraw(rows map[int64]bool) {
+	added := s.added
+	s.added, s.fresh = nil, 0
+	for i, b := range added {
+		added[i] = builder{} // so that only one segment is held twice
+		for list, hashes := (rowList{packed: b.rows.packed}), b.hashes; list.next(); hashes = hashes[hashSize:] {
+			if !rows[list.last] {
+				s.Add(readHash(hashes), list.last)
+			}
+		}
+	}
+}
+
+// Claimed counts the stored rows that the delivery has.
+func (s *Set) Claimed() int { return s.claimed }
 
 // Stored counts the rows that the set had before the delivery.
 func (s *Set) Stored() int { return len(s.entries) - s.dead }

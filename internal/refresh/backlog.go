@@ -24,8 +24,8 @@ type backlog struct {
 }
 
 type heldRecord struct {
-	hash     fingerprint.Hash
-	line     int64
+	hash fingerprint.Hash
+	source.Record
 	spelling []byte
 }
 
@@ -52,7 +52,7 @@ func (r *reader) hold(records []source.Record) error {
 		if b.latest != nil && b.latest.Claim(r.hashes[i], record.Line) {
 			continue
 		}
-		if good, err := r.decode(record); err != nil {
+		if good, err := r.decode(record, 0); err != nil {
 			return err
 		} else if !good {
 			continue
@@ -63,7 +63,11 @@ func (r *reader) hold(records []source.Record) error {
 				continue
 			}
 		}
-		b.rows = append(b.rows, heldRecord{hash: r.hashes[i], line: record.Line, spelling: b.keep(spelling)})
+		held := heldRecord{hash: r.hashes[i], Record: source.Record{Line: record.Line}, spelling: b.keep(spelling)}
+		if r.rejecting() {
+			held.Raw = b.keep(record.Raw)
+		}
+		b.rows = append(b.rows, held)
 		for _, cell := range r.cells {
 			b.cells = append(b.cells, source.Cell{Text: b.keep(cell.Text), Kind: cell.Kind})
 		}
@@ -82,7 +86,7 @@ func (r *reader) clearBacklog(ctx context.Context) error {
 	}
 	for i, row := range b.rows {
 		if r.numbers[i] != 0 {
-			if err := r.encode(ctx, b.cells[i*len(r.cells):], r.numbers[i], row.line); err != nil {
+			if err := r.encode(ctx, b.cells[i*len(r.cells):][:len(r.cells)], r.numbers[i], row.Record); err != nil {
 				return err
 			}
 		}
@@ -111,7 +115,7 @@ func (r *reader) numberBacklog(ctx context.Context) error {
 	}
 	r.numbers = r.numbers[:0]
 	for _, row := range r.backlog.rows {
-		r.numbers = append(r.numbers, r.claimOrNumber(p.bySpelling[string(row.spelling)], row.hash, row.line))
+		r.numbers = append(r.numbers, r.claimOrNumber(p.bySpelling[string(row.spelling)], row.hash, row.Line))
 	}
 	return nil
 }

@@ -124,7 +124,11 @@ func (t *Table) settle(c *column, wanted []catalog.Type) (err error) {
 		return err
 	}
 	utc := t.facts.Timezone == "UTC" || t.facts.Timezone == "Etc/UTC"
-	if c.codec, err = values.New(c.typ, values.Settings{Format: c.settings.Format, UTC: utc}); err != nil || c.constant == nil {
+	settings := values.Settings{Format: c.settings.Format, Decimal: c.settings.Decimal, Thousands: c.settings.Thousands, UTC: utc}
+	if own := t.facts.Types[c.sourceType]; own != nil && values.IsNumber(*own) {
+		settings.Decimal, settings.Thousands = "", "" // the source has numbers, not spellings of them
+	}
+	if c.codec, err = values.New(c.typ, settings); err != nil || c.constant == nil {
 		return err
 	}
 	text, _, err := c.codec.Append(nil, []byte(*c.constant), values.Text)

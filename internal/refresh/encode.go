@@ -3,6 +3,7 @@ package refresh
 import (
 	"context"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"math"
 	"slices"
@@ -22,14 +23,17 @@ type batch struct {
 	rows []batchRow
 	// originals has the cells that the server may refuse, as delivered, each after its length.
 	originals []byte
+	// records has the rows' packed records, if they may be set aside.
+	records []byte
 }
 
 func (b *batch) keepsOriginal(c *column) bool { return b.form == values.Text || c.codec.Refusable }
 
 // A batchRow says where a row starts in its batch.
 type batchRow struct {
-	line            int64
-	data, originals int
+	line, number      int64
+	data, originals   int
+	record, recordEnd int
 }
 
 // An encoder turns one record set's rows into batches. A batch is binary until a cell has no such form.
@@ -41,6 +45,8 @@ type encoder struct {
 	full, spare chan *batch
 	// unescaped is room for a value that needs escapes.
 	unescaped []byte
+	// spelled is room for a value's text form.
+	spelled []byte
 }
 
 type field struct {
@@ -50,12 +56,15 @@ type field struct {
 	// fixed is the scope's constant, and agrees has the source's spellings that were compared with it.
 	fixed  source.Cell
 	agrees map[string]bool
+	limits limits
+	// orders has those of the dates read so far.
+	orders values.Order
 }
 
 func newEncoder(l *load, full, spare chan *batch) *encoder {
 	e := &encoder{load: l, full: full, spare: spare, batch: &batch{form: values.Binary}}
 	for _, c := range l.columns {
-		f := field{column: c, blankIsEmpty: l.blankIsEmpty(c)}
+		f := field{column: c, blankIsEmpty: l.blankIsEmpty(c), limits: l.limitsOf(c)}
 		if c.constant != nil {
 			f.fixed, f.agrees = source.Cell{Text: []byte(*c.constant)}, map[string]bool{*c.constant: true}
 		}
@@ -69,7 +78,8 @@ func (l *load) blankIsEmpty(c *column) bool {
 }
 
 // encode adds a row to the batch, or else to the faults.
-func (e *encoder) encode(ctx context.Context, cells []source.Cell, number, line int64) error {
+func (e *encoder) encode(ctx context.Context, cells []source.Cell, number int64, record source.Record) error {
+	line := record.Line
 	for i := range e.fields {
 		if f := &e.fields[i]; f.agrees != nil && f.cell >= 0 {
 			if e.faults.settled(line) {
@@ -80,28 +90,58 @@ func (e *encoder) encode(ctx context.Context, cells []source.Cell, number, line 
 				return err
 			}
 			if reason != "" {
-				e.faults.add(BadRow{Line: line, Column: f.header, Reason: reason})
+				e.reject(record, cells, BadRow{Column: f.header, Reason: reason, number: number})
 				return nil
 			}
 		}
 	}
-	at, err := e.appendRow(cells, number, line)
+	at, err := e.appendRow(cells, number, record)
 	if err != nil && errors.Is(err, values.ErrTextOnly) {
 		e.flush()
 		e.batch.form = values.Text
-		at, err = e.appendRow(cells, number, line)
+		at, err = e.appendRow(cells, number, record)
 	}
-	switch {
-	case err == nil:
+	if err == nil {
 		if len(e.batch.data) >= batchBytes {
 			e.flush()
 		}
-	case errors.Is(err, errNoScope):
-		e.faults.add(BadRow{Line: line, Column: at.header, Reason: err.Error()})
-	default:
-		e.faults.add(BadRow{Line: line, Column: at.header, Reason: badValue(at.of(cells).Text, err.Error())})
+		return nil
 	}
+	reason := err.Error()
+	if _, empty := errors.AsType[emptyCell](err); !empty {
+		reason = badValue(at.of(cells).Text, reason)
+	}
+	e.reject(record, cells, BadRow{Column: at.header, Reason: reason, number: number})
 	return nil
+}
+
+func (l *load) reject(record source.Record, cells []source.Cell, bad BadRow) {
+	if bad.Line = record.Line; l.rejecting() {
+		bad.record = packRecord(nil, record.Raw, cells)
+	}
+	l.faults.add(bad)
+}
+
+// appendCell appends a cell's value to dst, or reports that it is NULL.
+func (e *encoder) appendCell(dst []byte, f *field, cell *source.Cell, form values.Form) (out []byte, null bool, err error) {
+	out, null = dst, cell.Kind == source.Null || cell.Kind == source.Blank && !f.blankIsEmpty
+	if cell.Kind == source.Value {
+		out, null, err = f.codec.Append(dst, cell.Text, form)
+	}
+	switch {
+	case err != nil:
+	case null && f.inScope:
+		err = errNoScope
+	case null:
+		err = f.limits.required
+	case f.limits.checks == nil:
+	case form == values.Text || f.codec.Textual:
+		err = f.limits.check(out[len(dst):])
+	default:
+		e.spelled, _, _ = f.codec.Append(e.spelled[:0], cell.Text, values.Text)
+		err = f.limits.check(e.spelled)
+	}
+	return out, null, err
 }
 
 func (f *field) of(cells []source.Cell) *source.Cell {
@@ -112,11 +152,11 @@ func (f *field) of(cells []source.Cell) *source.Cell {
 }
 
 // appendRow leaves the batch as it was if it fails, and returns the field at fault.
-func (e *encoder) appendRow(cells []source.Cell, number, line int64) (*field, error) {
+func (e *encoder) appendRow(cells []source.Cell, number int64, record source.Record) (*field, error) {
 	b := e.batch
 	data, originals := b.data, b.originals
 	if b.form == values.Binary {
-		data = binary.BigEndian.AppendUint16(data, uint16(len(e.fields)+1))
+		data = binary.BigEndian.AppendUint16(data, uint16(len(e.copied)))
 	}
 	for i := range e.fields {
 		f := &e.fields[i]
@@ -133,16 +173,15 @@ func (e *encoder) appendRow(cells []source.Cell, number, line int64) (*field, er
 			data = append(data, 0, 0, 0, 0)
 		}
 		start := len(data)
-		null := cell.Kind == source.Null || cell.Kind == source.Blank && !f.blankIsEmpty
-		if !null {
-			var err error
-			if data, null, err = f.codec.Append(data, text, b.form); err != nil {
-				return f, err
-			}
+		var null bool
+		var err error
+		if data, null, err = e.appendCell(data, f, cell, b.form); err != nil {
+			return f, err
+		}
+		if f.codec.InfersOrder {
+			e.sight(f, text, record.Line)
 		}
 		switch {
-		case null && f.inScope:
-			return f, errNoScope
 		case null && b.form == values.Binary:
 			binary.BigEndian.PutUint32(data[start-4:], math.MaxUint32)
 		case b.form == values.Binary:
@@ -153,14 +192,28 @@ func (e *encoder) appendRow(cells []source.Cell, number, line int64) (*field, er
 			data = append(e.escape(data, start), '\t')
 		}
 	}
-	if b.form == values.Binary {
-		data = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(data, 8), uint64(number))
-	} else {
-		data = append(strconv.AppendInt(data, number, 10), '\n')
+	row := batchRow{line: record.Line, number: number, data: len(b.data), originals: len(b.originals), record: len(b.records)}
+	if e.rejecting() {
+		b.records = packRecord(b.records, record.Raw, cells)
 	}
-	b.rows = append(b.rows, batchRow{line: line, data: len(b.data), originals: len(b.originals)})
-	b.data, b.originals = data, originals
+	row.recordEnd = len(b.records)
+	b.rows, b.data, b.originals = append(b.rows, row), e.endRow(data, number, b.records[row.record:]), originals
 	return nil, nil
+}
+
+// endRow appends the columns that are Couplet's own.
+func (e *encoder) endRow(data []byte, number int64, record []byte) []byte {
+	be := binary.BigEndian
+	if e.batch.form == values.Binary {
+		if data = be.AppendUint64(be.AppendUint32(data, 8), uint64(number)); e.stagesRecords() {
+			data = append(be.AppendUint32(data, uint32(len(record))), record...)
+		}
+		return data
+	}
+	if data = strconv.AppendInt(data, number, 10); e.stagesRecords() {
+		data = hex.AppendEncode(append(data, "\t\\\\x"...), record)
+	}
+	return append(data, '\n')
 }
 
 // escapes gives the letter that stands for a byte after a backslash in COPY's text.
@@ -192,7 +245,7 @@ func (e *encoder) flush() {
 	e.full <- e.batch
 	select {
 	case b := <-e.spare:
-		e.batch = &batch{data: b.data[:0], rows: b.rows[:0], originals: b.originals[:0]}
+		e.batch = &batch{data: b.data[:0], rows: b.rows[:0], originals: b.originals[:0], records: b.records[:0]}
 	default:
 		e.batch = &batch{data: make([]byte, 0, size+size/16)}
 	}

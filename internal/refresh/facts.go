@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/couplet-db/couplet/internal/catalog"
+	"github.com/couplet-db/couplet/internal/values"
 )
 
 //go:embed facts.sql
@@ -20,10 +21,11 @@ type facts struct {
 	// Recorded and Managed are what stream_state says of the table.
 	Recorded catalog.Name `json:"recorded"`
 	Managed  bool         `json:"managed"`
-	// Seed, Scope and Fed are the stream's row of refresh_state. Seed is 0 if it has none.
-	Seed  int64    `json:"seed"`
-	Scope string   `json:"scope"`
-	Fed   []string `json:"fed"`
+	// Seed, Scope, Fed and Orders are the stream's row of refresh_state. Seed is 0 if it has none.
+	Seed   int64                   `json:"seed"`
+	Scope  string                  `json:"scope"`
+	Fed    []string                `json:"fed"`
+	Orders map[string]values.Order `json:"date_orders"`
 
 	HasCouples bool `json:"has_couples"`
 	HasSchema  bool `json:"has_schema"`

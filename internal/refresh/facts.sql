@@ -2,7 +2,7 @@
 SELECT json_build_object(
     'timezone', current_setting('TimeZone'),
     'recorded', json_build_object('schema', s.table_schema, 'name', s.table_name), 'managed', s.managed,
-    'seed', r.seed, 'scope', r.scope, 'fed', r.fed,
+    'seed', r.seed, 'scope', r.scope, 'fed', r.fed, 'date_orders', r.date_orders,
     'has_couples', EXISTS (SELECT FROM couplet.couple_state WHERE stream_id = s.id),
     'has_schema', EXISTS (SELECT FROM pg_namespace WHERE nspname = $4::text),
     'guard', (SELECT xmin::text FROM pg_trigger

@@ -25,6 +25,10 @@ type BadRow struct {
 	Column string
 	// Reason starts with the value, if one is at fault.
 	Reason string
+
+	// number is the row number that the record was given, or 0. record is packed, and kept only if it may be set aside.
+	number int64
+	record []byte
 }
 
 // BadRowsError lists the first bad rows of a delivery, by line.
@@ -33,6 +37,8 @@ type BadRowsError struct {
 	Rows   []BadRow
 	// More is set if there are bad rows beyond these.
 	More bool
+	// Verdict says why max_rejects did not set them aside, if it is set.
+	Verdict string
 }
 
 func (e *BadRowsError) Error() string {
@@ -45,35 +51,44 @@ func (e *BadRowsError) Error() string {
 	if e.More {
 		lines = append(lines, fmt.Sprintf("there are more bad rows after these %d", len(e.Rows)))
 	}
+	if e.Verdict != "" {
+		lines = append(lines, e.Verdict)
+	}
 	return strings.Join(lines, "\n")
 }
 
-// faults keeps the bad rows with the lowest lines, in whatever order they are found.
+// faults keeps the bad rows, in whatever order they are found: all while they can be set aside, then those with the lowest lines.
 type faults struct {
-	mu   sync.Mutex
-	rows []BadRow
+	mu      sync.Mutex
+	allowed int
+	over    bool
+	rows    []BadRow
 }
 
 func (f *faults) add(row BadRow) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.rows = append(f.rows, row)
+	if f.over = f.over || len(f.rows) > f.allowed; f.over {
+		f.sort()
+		f.rows = f.rows[:min(len(f.rows), maxListed+1)]
+	}
+}
+
+func (f *faults) sort() {
 	slices.SortStableFunc(f.rows, func(a, b BadRow) int { return cmp.Compare(a.Line, b.Line) })
-	f.rows = f.rows[:min(len(f.rows), maxListed+1)]
 }
 
 // settled reports whether nothing from that line on could change the error.
 func (f *faults) settled(line int64) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return len(f.rows) > maxListed && line >= f.rows[maxListed].Line
+	return f.over && len(f.rows) > maxListed && line >= f.rows[maxListed].Line
 }
 
-func (f *faults) err(source string) error {
-	if len(f.rows) == 0 {
-		return nil
-	}
-	return &BadRowsError{Source: source, Rows: f.rows[:min(len(f.rows), maxListed)], More: len(f.rows) > maxListed}
+func (f *faults) err(source, verdict string) error {
+	f.sort()
+	return &BadRowsError{Source: source, Rows: f.rows[:min(len(f.rows), maxListed)], More: len(f.rows) > maxListed, Verdict: verdict}
 }
 
 // A bisection finds the rows that the server refuses, and leaves the others written.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/couplet-db/couplet/internal/catalog"
 	"github.com/couplet-db/couplet/internal/sqltext"
+	"github.com/couplet-db/couplet/internal/values"
 	"github.com/couplet-db/couplet/source"
 )
 
@@ -52,8 +53,12 @@ type load struct {
 	// connMu gives the connection to one goroutine at a time while the source is read.
 	connMu sync.Mutex
 	// into is the table that COPY writes.
-	into   string
-	faults faults
+	into string
+	// copied names the columns that COPY writes.
+	copied []string
+	// withdrawn counts the rejected records that had been given a number.
+	withdrawn int64
+	faults    faults
 
 	// mu guards the rest while the source is read. It is taken before connMu.
 	mu sync.Mutex
@@ -61,12 +66,14 @@ type load struct {
 	before      int64
 	lines       []uint32
 	bytes, rows int64
+	// sightings has, by column, the first date with each order of day and month.
+	sightings map[string]map[values.Order]sighting
 	// prints is nil where every record is sent.
 	prints *prints
 }
 
 // Load brings a delivery with the designed layout into the table. Apply must have run.
-// It may be called again for another such delivery. Bad rows give a *BadRowsError.
+// It may be called again for another such delivery. More bad rows than the stream may reject give a *BadRowsError.
 func (t *Table) Load(ctx context.Context, tx pgx.Tx, data source.DataSet, opts Options) (*Result, error) {
 	result, err := t.load(ctx, tx.Conn(), data, opts)
 	if !errors.Is(err, errStale) || opts.Reopen == nil {
@@ -92,6 +99,8 @@ func (t *Table) Load(ctx context.Context, tx pgx.Tx, data source.DataSet, opts O
 
 func (t *Table) load(ctx context.Context, conn *pgx.Conn, data source.DataSet, opts Options) (*Result, error) {
 	l := &load{Table: t, Options: opts, conn: conn, into: t.stream.Name.SQL(), before: t.stream.LastRow}
+	l.copied, l.faults.allowed = append(namesOf(t.columns), RowColumn), t.stream.Config.MaxRejects
+	l.sightings = map[string]map[values.Order]sighting{}
 	var sql script
 	sql.add("SAVEPOINT couplet_load")
 	if t.stream.Managed {
@@ -99,7 +108,11 @@ func (t *Table) load(ctx context.Context, conn *pgx.Conn, data source.DataSet, o
 	}
 	if t.staged() {
 		l.into = t.stream.scratch("stage")
-		sql.scratch(l.into, numbered(t.columns))
+		columns := numbered(t.columns)
+		if t.stagesRecords() {
+			l.copied, columns = append(l.copied, recordColumn), columns+", "+recordColumn+" bytea"
+		}
+		sql.scratch(l.into, columns)
 	}
 	if t.stream.Managed && t.snapshot() {
 		l.prints = newPrints(l)
@@ -110,7 +123,7 @@ func (t *Table) load(ctx context.Context, conn *pgx.Conn, data source.DataSet, o
 	if l.rows == 0 && !t.stream.Config.AllowEmpty {
 		return nil, emptyError(t.layout)
 	}
-	result := &Result{Rows: l.rows, Added: int64(len(l.lines)), LastRow: l.before, load: l}
+	result := &Result{Rows: l.rows, LastRow: l.before, load: l}
 	if err := l.finish(ctx, result); err != nil {
 		return nil, err
 	}
@@ -119,31 +132,28 @@ func (t *Table) load(ctx context.Context, conn *pgx.Conn, data source.DataSet, o
 }
 
 // finish does what follows the last COPY.
-func (l *load) finish(ctx context.Context, result *Result) (err error) {
+func (l *load) finish(ctx context.Context, result *Result) error {
 	var sql script
 	s := l.stream
 	for _, columns := range l.missingIndexes {
 		sql.addf("CREATE INDEX ON %s (%s)", s.Name.SQL(), sqltext.Idents(columns))
 	}
-	if len(l.scope) > 0 {
-		l.listSlices(&sql)
+	if err := l.place(ctx, &sql, result); err != nil {
+		return err
 	}
-	switch {
-	case l.prints != nil:
-		result.Removed, err = l.removeVanished(ctx, &sql)
-	case !s.Managed:
-		result.Added, result.Removed, err = l.reconcile(ctx, &sql)
-	}
-	if err != nil {
+	if err := l.storeRejects(ctx, &sql); err != nil {
 		return err
 	}
 	if l.prints != nil {
+		if err := l.recordOrders(&sql); err != nil {
+			return err
+		}
 		if err := l.prints.save(ctx, &sql); err != nil {
 			return err
 		}
 	}
 	if s.Managed && result.Added > 0 {
-		result.LastRow += result.Added
+		result.LastRow += int64(len(l.lines))
 		sql.add("UPDATE couplet.stream_state SET last_row = $2 WHERE id = $1", s.ID, result.LastRow)
 		if l.prints == nil {
 			l.forgetFingerprints(&sql)
@@ -158,6 +168,33 @@ func (l *load) finish(ctx context.Context, result *Result) (err error) {
 	sql.add(closeGuard)
 	sql.add("RELEASE couplet_load")
 	return sql.run(ctx, l.conn)
+}
+
+// place runs sql, and puts the rows that were sent in the place of the old ones.
+// Staged rows that the table refuses are rejected, and the rest tried again.
+func (l *load) place(ctx context.Context, sql *script, result *Result) (err error) {
+	for {
+		if l.stagesRecords() {
+			sql.add("SAVEPOINT couplet_write")
+		}
+		if len(l.scope) > 0 {
+			l.listSlices(sql)
+		}
+		switch result.Added, result.Rejected = l.sent(), int64(len(l.faults.rows)); {
+		case l.prints != nil:
+			result.Removed, err = l.removeVanished(ctx, sql)
+		case !l.stream.Managed:
+			result.Added, result.Removed, err = l.reconcile(ctx, sql)
+		}
+		if !errors.Is(err, errRejected) {
+			return err
+		}
+		if err := l.unstage(ctx); err != nil {
+			return err
+		}
+		l.withdraw()
+		*sql = script{}
+	}
 }
 
 // line is that of a row that this load numbered, or 0.

@@ -40,6 +40,7 @@ func (t *Table) image() string {
 func (l *load) pair(ctx context.Context, sql *script, old string) (c changes, err error) {
 	table, list, fed := l.stream.Name.SQL(), l.stream.scratch("changes"), namesOf(l.columns)
 	var key []string
+	before := len(l.faults.rows)
 	otherKeys := l.keys()
 	if otherKeys != nil {
 		key, otherKeys = otherKeys[0], otherKeys[1:]
@@ -82,7 +83,7 @@ func (l *load) pair(ctx context.Context, sql *script, old string) (c changes, er
 	if err := sql.run(ctx, l.conn); err != nil {
 		return c, err
 	}
-	return c, l.faults.err(l.layout.Name)
+	return c, l.stagedVerdict(before)
 }
 
 func (t *Table) sameKey(key []string) string {
@@ -102,14 +103,14 @@ func (l *load) pairLeftovers(sql *script, key []string) {
 		l.stream.scratch("changes"), l.stream.Name.SQL(), l.into, l.sameKey(key), RowColumn)
 }
 
-// findRepeatedKeys has sql add a fault for each key on more than one staged row.
+// findRepeatedKeys has sql add a fault for each staged row that has the key of an earlier one.
 // Both would pair with the same old row, and so escape the table's own constraint.
 func (l *load) findRepeatedKeys(sql *script, key []string, keyed string) {
 	sql.addf("ANALYZE %s (%s)", l.into, sqltext.Idents(append(slices.Clone(key), RowColumn)))
-	sql.addf(`SELECT min(%[1]s), max(%[1]s), concat_ws(', ', %[2]s) FROM %[3]s WHERE %[4]s
-		GROUP BY %[2]s HAVING count(*) > 1 ORDER BY 2 LIMIT %[5]d`, RowColumn, sqltext.Idents(key), l.into, keyed, maxListed+1).onRow = func(row [][]byte) {
-		lines := []int64{l.line(bigint(row[0])), l.line(bigint(row[1]))}
-		reason := fmt.Sprintf("is also on line %d, and %s allows each value of %s once", slices.Min(lines), l.stream.Name, quoteAll(key))
-		l.faults.add(BadRow{Line: slices.Max(lines), Reason: "the key " + badValue(row[2], reason)})
+	sql.addf(`SELECT _couplet_first, %[1]s, concat_ws(', ', %[2]s) FROM %[3]s
+		JOIN (SELECT min(%[1]s) AS _couplet_first, %[2]s FROM %[3]s WHERE %[4]s GROUP BY %[2]s HAVING count(*) > 1) repeated USING (%[2]s)
+		WHERE %[1]s > _couplet_first ORDER BY 2 LIMIT %[5]d`, RowColumn, sqltext.Idents(key), l.into, keyed, max(maxListed, l.faults.allowed)+1).onRow = func(row [][]byte) {
+		reason := fmt.Sprintf("is also on line %d, and %s allows each value of %s once", l.line(bigint(row[0])), l.stream.Name, quoteAll(key))
+		l.faults.add(BadRow{Line: l.line(bigint(row[1])), Reason: "the key " + badValue(row[2], reason), number: bigint(row[1])})
 	}
 }

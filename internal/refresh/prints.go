@@ -40,13 +40,16 @@ type prints struct {
 	// unresolved is the error in case it does not.
 	limbo      slice
 	unresolved error
+	// refused counts the spellings that the server would not take.
+	refused int
 }
 
 func newPrints(l *load) *prints {
 	sum := sha256.New()
 	_, _ = fmt.Fprintf(sum, "%d %q %q %q %q", readingVersion, l.layout.Dialect, l.facts.Timezone, l.facts.Guard, l.facts.Scope)
 	for _, c := range l.columns {
-		_, _ = fmt.Fprintf(sum, " %q %d %q %q %t", c.name, c.cell, c.typ.Declared, c.settings.Format, l.blankIsEmpty(c))
+		_, _ = fmt.Fprintf(sum, " %q %d %q %q %q %q %t %q",
+			c.name, c.cell, c.typ.Declared, c.settings.Format, c.settings.Decimal, c.settings.Thousands, l.blankIsEmpty(c), l.limitsOf(c).signature)
 	}
 	p := &prints{load: l, signature: hex.EncodeToString(sum.Sum(nil)[:16]), byID: map[int64]*slice{}}
 	p.only, p.bySpelling = &p.limbo, map[string]*slice{"": &p.limbo}

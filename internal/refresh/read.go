@@ -88,9 +88,9 @@ func (r *reader) takeNew(ctx context.Context, records []source.Record) error {
 		if r.numbers[i] == 0 {
 			continue
 		}
-		good, err := r.decode(record)
+		good, err := r.decode(record, r.numbers[i])
 		if good {
-			err = r.encode(ctx, r.cells, r.numbers[i], record.Line)
+			err = r.encode(ctx, r.cells, r.numbers[i], record)
 		}
 		if err != nil {
 			return err
@@ -116,12 +116,12 @@ func (l *load) claimOrNumber(s *slice, hash fingerprint.Hash, line int64) int64 
 }
 
 // decode fills the reader's cells. A record that is not good has become a fault.
-func (r *reader) decode(record source.Record) (good bool, err error) {
+func (r *reader) decode(record source.Record, number int64) (good bool, err error) {
 	if err = r.set.Decode(record, r.cells); err == nil {
 		return true, nil
 	}
 	if fault, ok := errors.AsType[*source.RecordError](err); ok {
-		r.faults.add(BadRow{Line: record.Line, Column: fault.Column, Reason: fault.Reason})
+		r.reject(record, nil, BadRow{Column: fault.Column, Reason: fault.Reason, number: number})
 		return false, nil
 	}
 	return false, err

@@ -58,7 +58,7 @@ func (l *load) removeVanished(ctx context.Context, sql *script) (removed int64, 
 			return 0, errStale
 		}
 	}
-	if !l.staged() || removed == 0 && len(l.lines) == 0 {
+	if !l.staged() || removed == 0 && l.sent() == 0 {
 		return removed, nil
 	}
 	leaving := fmt.Sprintf("ctid = ANY (ARRAY(SELECT address FROM %s))", l.stream.scratch("leaving"))

@@ -2,7 +2,6 @@ package refresh
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,7 +11,7 @@ import (
 	"github.com/couplet-db/couplet/source"
 )
 
-var errNoScope = errors.New("it is empty, and a column of the scope must have a value")
+const errNoScope = emptyCell("it is empty, and a column of the scope must have a value")
 
 // oneSlice reports whether the configuration alone decides a record's slice.
 func (t *Table) oneSlice() bool {
@@ -40,7 +39,7 @@ func (p *prints) begin(ctx context.Context, sql *script) error {
 }
 
 // resolve finds the slices of new spellings by the server's equality, and fetches their fingerprints.
-// If the server refuses one, they all stay in limbo.
+// One that the server refuses stays in limbo, as they all do once the run is sure to fail.
 func (p *prints) resolve(ctx context.Context, spellings []string) error {
 	rest := slices.Clone(spellings)
 	var args []any
@@ -81,6 +80,15 @@ func (p *prints) resolve(ctx context.Context, spellings []string) error {
 		p.unresolved = fmt.Errorf("%s: a value of the scope (%s) is refused: %s", p.layout.Name, quoteAll(scope), describe(refused))
 	}
 	p.index()
+	switch {
+	case refused == nil || err != nil || p.refused >= p.faults.allowed:
+	case len(spellings) == 1:
+		p.refused++
+	default:
+		if err = p.resolve(ctx, spellings[:len(spellings)/2]); err == nil {
+			err = p.resolve(ctx, spellings[len(spellings)/2:])
+		}
+	}
 	return err
 }
 
@@ -114,7 +122,7 @@ func (l *load) listSlices(sql *script) {
 	switch {
 	case l.oneSlice():
 		constants := each(l.scope, func(c *column) string { return sqltext.Literal(c.constantText()) })
-		sql.addf("INSERT INTO %s VALUES (%s, %d)", list, strings.Join(constants, ", "), l.rows)
+		sql.addf("INSERT INTO %s VALUES (%s, %d)", list, strings.Join(constants, ", "), l.rows-int64(len(l.faults.rows)))
 	case l.prints != nil:
 		sql.add(fmt.Sprintf("INSERT INTO %s SELECT %s, d.rows FROM unnest($1, $2) d (slice, rows) JOIN %s s ON s._couplet_slice = d.slice",
 			list, spell(scope, "s.%s", ", "), l.stream.sliceTable()),

@@ -28,7 +28,7 @@ func (l *load) send(ctx context.Context, b *batch) error {
 		options, header, trailer = "FORMAT binary", binaryHeader, binaryTrailer
 	}
 	sql := fmt.Sprintf("%s; COPY %s (%s) FROM STDIN (%s); %s",
-		beginAttempt, l.into, sqltext.Idents(append(namesOf(l.columns), RowColumn)), options, keepAttempt)
+		beginAttempt, l.into, sqltext.Idents(l.copied), options, keepAttempt)
 	return l.faults.bisect(bisection{
 		try: func(first, end int) (*pgconn.PgError, error) {
 			data := b.data
@@ -48,6 +48,7 @@ func (l *load) send(ctx context.Context, b *batch) error {
 // `COPY t, line 1, column c: "value"`, with the value left out for a binary COPY.
 func (l *load) blameCell(b *batch, row batchRow, refused *pgconn.PgError) BadRow {
 	bad, originals := l.blameRow(row.line, refused), b.originals[row.originals:]
+	bad.number, bad.record = row.number, bytes.Clone(b.records[row.record:row.recordEnd])
 	_, place, _ := strings.Cut(refused.Where, "COPY ")
 	place, _, _ = strings.Cut(place, ":")
 	longest := 0

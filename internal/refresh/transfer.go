@@ -65,14 +65,17 @@ func (l *load) transfer(ctx context.Context, sql *script, data source.DataSet) e
 		}
 	}
 	// Bad rows come first: they lie before whatever ended the reading, and may be its cause.
-	bad, err := l.faults.err(l.layout.Name), context.Cause(reading)
-	switch {
-	case bad != nil && err != nil:
+	bad, err := l.verdict(), context.Cause(reading)
+	if bad != nil && err != nil {
 		return errors.Join(bad, err)
-	case bad == nil && err == nil && l.prints != nil:
+	}
+	if err := cmp.Or(bad, err, l.checkOrders()); err != nil {
+		return err
+	}
+	if l.withdraw(); l.prints != nil && l.prints.limbo.Delivered() > 0 {
 		return l.prints.unresolved
 	}
-	return cmp.Or(bad, err)
+	return nil
 }
 
 func (l *load) begin(ctx context.Context, sql *script) error {

@@ -21,7 +21,7 @@ func (c *changes) scan(row [][]byte) {
 // reconcile runs sql, and writes to a user-made table how the staged delivery differs from it.
 func (l *load) reconcile(ctx context.Context, sql *script) (added, removed int64, err error) {
 	if !l.snapshot() {
-		done, err := l.write(ctx, sql, changes{inserts: l.rows})
+		done, err := l.write(ctx, sql, changes{inserts: l.sent()})
 		return done.inserts, 0, err
 	}
 	// Writers wait, so that the rows stay at the addresses where they were compared. Readers do not.
@@ -88,7 +88,7 @@ func (l *load) writeSQL(c changes, first, end int) string {
 	}
 	if c.inserts > 0 {
 		where := RowColumn + " " + within
-		if c.inserts < int64(len(l.lines)) {
+		if c.inserts < l.sent() {
 			where = fmt.Sprintf("%s IN (SELECT number FROM %s WHERE address IS NULL AND number %s) ORDER BY %[1]s", RowColumn, list, within)
 		}
 		steps[2] = fmt.Sprintf("INSERT INTO %s (%[2]s) OVERRIDING SYSTEM VALUE SELECT %[2]s FROM %s WHERE %s RETURNING 1", table, sqltext.Idents(fed), l.into, where)
@@ -100,13 +100,14 @@ func (l *load) writeSQL(c changes, first, end int) string {
 // explain finds the lines behind a refused write, by making its changes in ever smaller parts.
 func (l *load) explain(ctx context.Context, c changes, whole *pgconn.PgError) error {
 	// A reference within the table can fail just because the rows are written apart.
+	within := func(refused *pgconn.PgError) bool {
+		return slices.ContainsFunc(l.stream.Existing.ForeignKeys, func(k catalog.ForeignKey) bool { return k.Name == refused.ConstraintName && k.Child == k.Parent })
+	}
 	try := func(c changes, first, end int) (*pgconn.PgError, error) {
 		var sql script
 		sql.add(l.writeSQL(c, first, end))
 		refused, err := sql.attempt(ctx, l.conn)
-		if refused != nil && refused.ConstraintName != whole.ConstraintName && slices.ContainsFunc(l.stream.Existing.ForeignKeys, func(k catalog.ForeignKey) bool {
-			return k.Name == refused.ConstraintName && k.Child == k.Parent
-		}) {
+		if refused != nil && refused.ConstraintName != whole.ConstraintName && within(refused) {
 			return nil, err
 		}
 		return refused, err
@@ -126,18 +127,26 @@ func (l *load) explain(ctx context.Context, c changes, whole *pgconn.PgError) er
 	if refused != nil {
 		return fmt.Errorf("%s lacks a row that cannot be deleted from %s: %s", l.layout.Name, l.stream.Name, describe(refused))
 	}
+	before := len(l.faults.rows)
 	// Updates go first, as they did in the whole: a new row may take a unique value that one gives up.
 	for _, part := range []changes{{updates: c.updates}, {inserts: c.inserts}} {
 		err := l.faults.bisect(bisection{
-			try:   func(first, end int) (*pgconn.PgError, error) { return try(part, first, end) },
-			line:  func(row int) int64 { return int64(l.lines[row]) },
-			blame: func(row int, refused *pgconn.PgError) BadRow { return l.blameRow(int64(l.lines[row]), refused) },
+			try:  func(first, end int) (*pgconn.PgError, error) { return try(part, first, end) },
+			line: func(row int) int64 { return int64(l.lines[row]) },
+			blame: func(row int, refused *pgconn.PgError) BadRow {
+				bad := l.blameRow(int64(l.lines[row]), refused)
+				bad.number = l.before + int64(row) + 1
+				return bad
+			},
 		}, 0, len(l.lines))
 		if err != nil {
 			return err
 		}
 	}
-	if err := l.faults.err(l.layout.Name); err != nil {
+	if l.rejecting() && within(whole) && len(l.faults.rows) > before {
+		return l.faults.err(l.layout.Name, "max_rejects does not set aside rows for a reference within the table, since good ones may be among them")
+	}
+	if err := l.stagedVerdict(before); err != nil {
 		return err
 	}
 	return fmt.Errorf("%s cannot be written to %s: %s", l.layout.Name, l.stream.Name, describe(whole))

@@ -3,7 +3,9 @@ CREATE TABLE couplet.refresh_state (
     stream_id integer PRIMARY KEY REFERENCES couplet.stream_state ON DELETE CASCADE,
     seed      bigint NOT NULL, -- of the fingerprints
     scope     text NOT NULL,   -- the columns of couplet.stream_<id>_slices, which numbers the slices
-    fed       text[] NOT NULL  -- the columns of a user-made stream table that the last delivery had
+    fed       text[] NOT NULL, -- the columns of a user-made stream table that the last delivery had
+    -- By column with no format, whether fingerprinted dates have had the day first (1), the month (2) or both (3).
+    date_orders jsonb NOT NULL DEFAULT '{}'
 );
 
 -- The fingerprints of a stream table's rows. Deleting those of a stream costs it one slow run.

@@ -8,7 +8,9 @@ CREATE TABLE couplet.rejected_rows (
     "column"    text,
     reason      text NOT NULL,
     raw         text NOT NULL,
-    -- The cells that could be read, as text that the server accepts, by stream table column. NULL if none could.
-    cells       jsonb
+    -- The cells that could be read, as text that the server accepts, by stream table column. NULL if the record could not be split.
+    cells       jsonb,
+    -- Those of the scope's values that are known, which its constants are even where cells is NULL.
+    slice       jsonb NOT NULL DEFAULT '{}'
 );
 CREATE INDEX ON couplet.rejected_rows (stream_id);

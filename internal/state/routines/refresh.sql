@@ -48,3 +48,25 @@ BEGIN
 EXCEPTION WHEN duplicate_schema OR unique_violation THEN
     NULL;
 END $$;
+
+-- The places of the texts that a type refuses. jsonb_to_record reads as COPY does, where a cast would cut a long string,
+-- but would take the text of a JSON value for a string.
+CREATE OR REPLACE FUNCTION couplet.unreadable(texts text[], type text, is_json boolean) RETURNS SETOF bigint
+LANGUAGE plpgsql AS $$
+DECLARE
+    probe constant text := format(CASE WHEN is_json THEN 'SELECT $1::%s' ELSE 'SELECT v FROM jsonb_to_record(jsonb_build_object(''v'', $1)) AS r (v %s)' END, type);
+    candidate text;
+    places bigint[];
+BEGIN
+    FOR candidate, places IN SELECT t, array_agg(place) FROM unnest(texts) WITH ORDINALITY u (t, place) GROUP BY t LOOP
+        BEGIN
+            EXECUTE probe USING candidate;
+        EXCEPTION WHEN OTHERS THEN
+            RETURN QUERY SELECT unnest(places);
+        END;
+    END LOOP;
+END $$;
+
+CREATE OR REPLACE VIEW couplet.rejects AS
+SELECT s.name AS stream, r.rejected_at, r.source, r.line, r."column", r.reason, r.raw, r.cells
+FROM couplet.rejected_rows r JOIN couplet.stream_state s ON s.id = r.stream_id;

@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/couplet-db/couplet"
+)
+
+// rejectColumnsWidth is about what a row takes besides its reason and its record.
+const rejectColumnsWidth = 40
+
+func (a *app) rejectsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "rejects [STREAM]",
+		Short: "List the bad rows that max_rejects set aside",
+		Long: `Rejects lists each bad row with its line, column, reason and raw text. A snapshot replaces the list,
+and an append adds to it. Long records are cut on a terminal; a pipe or --json gets all of them.`,
+		Example: `  couplet rejects
+  couplet rejects hr --json | jq -r .raw`,
+		Args: arguments(0, 1),
+		Run: a.withClient(func(ctx context.Context, client *couplet.Client, args []string) error {
+			stream := strings.Join(args, "")
+			if a.json {
+				return client.Rejects(ctx, stream, func(r couplet.Reject) error { return a.out.object(r) })
+			}
+			t := newTable(a.out, "STREAM", "SOURCE", ">LINE", "COLUMN", "REASON", "RECORD")
+			err := client.Rejects(ctx, stream, func(r couplet.Reject) error {
+				return t.add(r.Stream, r.Source, strconv.FormatInt(r.Line, 10), r.Column, r.Reason, shorten(escape(r.Raw), a.out.room(rejectColumnsWidth)))
+			})
+			if err == nil {
+				err = t.flush()
+			}
+			if err == nil {
+				a.out.line("%s", counted(t.rows, "rejected row"))
+			}
+			return err
+		}),
+	}
+}
