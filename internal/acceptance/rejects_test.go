@@ -105,3 +105,14 @@ func TestThousandsOfRejects(t *testing.T) {
 	s.expect("SELECT count(*), count(DISTINCT line) FROM couplet.rejects", "2000|2000")
 	s.settled = ""
 }
+
+func TestUniqueIndexOnAManagedTableRejects(t *testing.T) {
+	s := setup(t, "SELECT", fed("f", "max_rejects: 2, columns: {id: {type: int}}"))
+	s.sync("f", "id,v", "1,a", "2,b")
+	s.Exec("CREATE UNIQUE INDEX ON couplet_data.f (id)")
+	for range 2 {
+		s.sync("f", "id,v", "1,a", "2,c", "1,d", "3,e", "3,f")
+		s.expect("SELECT id, v FROM couplet_data.f", "1|a", "2|c", "3|e")
+		s.expect("SELECT raw FROM couplet.rejects", "1,d", "3,f")
+	}
+}

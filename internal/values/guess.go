@@ -109,13 +109,13 @@ func needsSetting(err error) bool {
 // suggests rules out what a type would take but nobody means as one: codes, telephone numbers, and any text as a uuid.
 func suggests(builtin string, text []byte) bool {
 	digits := bytes.TrimPrefix(text, []byte("-"))
-	padded := len(digits) > 1 && digits[0] == '0' && isDigit(digits[1])
 	switch builtin {
 	case "uuid":
 		_, err := uuid(nil, text, Binary)
 		return err == nil
 	case "numeric", "int4", "int8":
-		return !padded && len(digits) > 0 && text[0] != '+' && !isLetter(digits[0])
+		digits = bytes.TrimPrefix(digits, []byte("("))
+		return len(digits) > 0 && !zeroPadded(digits) && text[0] != '+' && !isLetter(digits[0])
 	case "date":
 		if bytes.IndexByte(text, ':') >= 0 {
 			return false
@@ -128,8 +128,10 @@ func suggests(builtin string, text []byte) bool {
 			return false
 		}
 	}
-	return !padded || len(digits) > 2 && !isDigit(digits[2])
+	return !zeroPadded(digits) || len(digits) > 2 && !isDigit(digits[2])
 }
+
+func zeroPadded(text []byte) bool { return len(text) > 1 && text[0] == '0' && isDigit(text[1]) }
 
 // Result may be called at any time.
 func (g *Guesser) Result() (guess Guess) {

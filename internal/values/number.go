@@ -7,7 +7,10 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
+
+	"golang.org/x/text/width"
 )
 
 var (
@@ -16,6 +19,7 @@ var (
 	errEitherComma = errors.New(`has a comma, which could be a thousands separator or a decimal comma; under columns, add thousands: "," or decimal: ","`)
 	errEitherPoint = errors.New(`has a point, which could be a thousands separator or a decimal point; under columns, add thousands: "." or decimal: "."`)
 
+	negated     = regexp.MustCompile(`^(?:\(([\d.,][^()]*)\)|([\d.,].*)-)$`)
 	eitherComma = regexp.MustCompile(`^[-+]?[1-9]\d{0,2},\d{3}$`)
 )
 
@@ -79,6 +83,21 @@ func withoutLeadingZeros(digits []byte) []byte {
 		digits = digits[1:]
 	}
 	return digits
+}
+
+// lenient has an encoder also read full-width digits, and a minus as typesetters, mainframes and accountants write it.
+func lenient(encode encoder) encoder {
+	return func(dst, text []byte, form Form) ([]byte, error) {
+		out, err := encode(dst, text, form)
+		if err == nil || errors.Is(err, ErrTextOnly) {
+			return out, err
+		}
+		plain := bytes.ReplaceAll(width.Fold.Bytes(text), []byte("−"), []byte("-"))
+		if parts := negated.FindSubmatch(plain); parts != nil {
+			plain = slices.Concat([]byte("-"), parts[1], parts[2])
+		}
+		return encode(dst, plain, form)
+	}
 }
 
 // integer also takes 7.0, which is how programs with only floats write 7.

@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,6 +26,8 @@ const (
 
 // ErrTextOnly says that a value may be good, but has no binary form here.
 var ErrTextOnly = errors.New("the value must be sent as text")
+
+var placeholder = regexp.MustCompile(`(?i)^(#?n/?a|null|none|nil|\\N|-+|\?)$`)
 
 // Settings vary how a column's cells are read.
 type Settings struct {
@@ -109,6 +112,9 @@ func New(t catalog.Type, settings Settings) (*Codec, error) {
 		}
 		c.encode = m.around(c.encode)
 	}
+	if IsNumber(t) {
+		c.encode = lenient(c.encode)
+	}
 	return c, nil
 }
 
@@ -126,6 +132,9 @@ func (c *Codec) Append(dst, text []byte, form Form) (out []byte, null bool, err 
 		}
 	}
 	if out, err = c.encode(dst, text, form); err != nil {
+		if !errors.Is(err, ErrTextOnly) && placeholder.Match(text) {
+			err = fmt.Errorf("%w; if it stands for no value, list it under nulls in the source", err)
+		}
 		return dst, false, err
 	}
 	return out, false, nil
