@@ -70,7 +70,7 @@ func (m *mergeModel) release(c modelCouple, at place, column string, exclusions 
 		m.remove(c, at)
 	default:
 		for col, name := range columnNames {
-			if (column == "" || column == name) && m.controls(c, at, col) && m.overridden(c, at, col) {
+			if (column == "" || column == name) && m.controls(c, at, col) && m.overridden(c, at, col) && !m.parentGone(col, m.bases[at][col].said) {
 				m.put(at, col, m.bases[at][col].said)
 			}
 		}
@@ -82,4 +82,14 @@ func (m *mergeModel) lastSaid(c modelCouple, at place) cellValues {
 	values := m.memories[claim{c.name, at}].values
 	values[colParent] = m.bases[at][colParent].said
 	return values
+}
+
+// parentGone reports whether a cell's value is the id of a parent that is no longer there.
+func (m *mergeModel) parentGone(col int, id string) bool {
+	for at := range m.rows {
+		if at.table == parentTable && m.idOf(at) == id {
+			return false
+		}
+	}
+	return col == colParent && id != ""
 }
