@@ -85,3 +85,34 @@ func TestLargeFirstLoad(t *testing.T) {
 	s.Exec(`DELETE FROM person WHERE emp >= 4500`)
 	_ = s.refuses("hr", couplet.RunOptions{}, "1500", "--exclusions")
 }
+
+func TestRejectedRowSparesOnlyItsOwnTargetRow(t *testing.T) {
+	s := setup(t, personTable+`ALTER TABLE person ADD age int`, fed("hr", "max_rejects: 2", people("")))
+	s.sync("hr", "emp,age", "1,30", "2,40", "3,50")
+	s.counts(s.sync("hr", "emp,age", "1,30", "2,old"), "deleted 1, waiting 1")
+	s.expect(emps, "1", "2")
+	s.counts(s.sync("hr", "emp,age", "2,41", "x,1"), "updated 1, waiting 1")
+	s.counts(s.sync("hr", "emp,age", "2,41"), "deleted 1")
+}
+
+func TestUnreadableRowHoldsOnlyItsTenantsDeletes(t *testing.T) {
+	s := setup(t, personTable, fed("hr", `max_rejects: 1, scope: {city: "${CITY}"}`, people("")))
+	deliver := func(city string, lines ...string) *couplet.Report {
+		s.options.Vars = map[string]string{"CITY": city}
+		return s.sync("hr", append([]string{"emp,name"}, lines...)...)
+	}
+	deliver("Oslo", "1,Ann", "2,Bob")
+	deliver("Rome", "3,Cy", "4,Di")
+	s.counts(deliver("Oslo", "1,Ann", "2,Bob,extra"), "waiting 1")
+	s.counts(deliver("Rome", "3,Cy"), "deleted 1, waiting 1")
+	s.expect(emps, "1", "2", "3")
+}
+
+func TestRejectedRowIsNotMissingFromAnotherStreamsView(t *testing.T) {
+	s := setup(t, personTable, fed("raw", "max_rejects: 1, columns: {emp: int}"), stream("hr", "source: none", people("from: staff")))
+	s.sync("raw", hrHeader, ann, bob)
+	s.Exec(`CREATE VIEW staff AS SELECT emp, name, city FROM couplet_data.raw`)
+	s.run("hr")
+	s.sync("raw", hrHeader, ann, "two,Bob,Rome")
+	s.counts(s.run("hr"), "waiting 1")
+}

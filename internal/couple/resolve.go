@@ -23,8 +23,11 @@ type MissingColumnError struct {
 }
 
 func (e *MissingColumnError) Error() string {
-	return fmt.Sprintf("couple %s needs the column %q, which its source does not have%s",
-		e.Couple, e.Column, names.DidYouMean(e.Column, e.Have))
+	advice := names.DidYouMean(e.Column, e.Have)
+	if advice == "" {
+		advice = "\nput it back or, if it was renamed or dropped on purpose, change the couple's columns"
+	}
+	return fmt.Sprintf("couple %s needs the column %q, which its source does not have%s", e.Couple, e.Column, advice)
 }
 
 type resolver struct {

@@ -187,10 +187,10 @@ func (s *Spec) rejected() string {
 		return !copied && (!computed || !strings.Contains(exprs, strings.ToLower(c)))
 	})
 	identity := each(s.Identity(), func(f Field) string { return f.Expr + " AS " + f.Name() })
-	return fmt.Sprintf(`SELECT r.*, coalesce(j.cells ?& %[1]s AND num_nulls(%[2]s) = 0, false) AS told, CASE WHEN j.cells ?& %[3]s THEN r.whole END AS slice
+	return fmt.Sprintf(`SELECT r.*, coalesce(j.cells ?& %[1]s AND num_nulls(%[2]s) = 0, false) AS told, CASE WHEN j.slice ?& %[3]s THEN r.whole END AS slice
 		FROM couplet.rejected_rows j, LATERAL (
 			SELECT %[4]s, %[5]s AS whole
-			FROM jsonb_populate_record(NULL::%[6]s, (SELECT jsonb_object_agg(key, value) FROM jsonb_each(j.cells) WHERE key = ANY (%[1]s || %[3]s))) AS %[7]s) r
+			FROM jsonb_populate_record(NULL::%[6]s, (SELECT jsonb_object_agg(key, value) FROM jsonb_each(coalesce(j.cells, '{}') || j.slice) WHERE key = ANY (%[1]s || %[3]s))) AS %[7]s) r
 		WHERE j.stream_id = %[8]d`,
 		labels(needed), columns("r", s.Identity()), labels(s.Scope), strings.Join(identity, ", "), s.slice(), s.Source.SQL, s.Source.Alias, s.Stream.ID)
 }

@@ -162,7 +162,8 @@ func (s *Stream) CheckAbsent(ctx context.Context, layout source.Layout, opts Opt
 	for _, column := range s.absent {
 		for _, m := range s.own {
 			if m.input.Source.StreamTable && slices.Contains(m.layout.Reads, column) {
-				return &couple.MissingColumnError{Couple: m.input.Config.Name, Column: column, Have: have}
+				unread := slices.DeleteFunc(have, func(name string) bool { return slices.Contains(m.layout.Reads, name) })
+				return &couple.MissingColumnError{Couple: m.input.Config.Name, Column: column, Have: unread}
 			}
 		}
 		var reader *string
