@@ -6,6 +6,8 @@ import (
 	"io"
 	"regexp"
 	"slices"
+
+	"github.com/couplet-db/couplet/internal/record"
 )
 
 var (
@@ -94,13 +96,18 @@ func choose(s *splitter, delimiters []string, opts Options) (*candidate, error) 
 	chosen := left[0]
 	line := chosen.header().line
 	if len(left) > 1 {
-		return nil, errorAt(line, "both %q and %q could separate the cells; set `delimiter`", chosen.sep, left[1].sep)
+		return nil, record.ErrorAt(line, "both %q and %q could separate the cells; set `delimiter`", chosen.sep, left[1].sep)
 	}
-	if chosen.doubtful {
-		return nil, errorAt(line, "the header could be this line or line %d; set `skip: %d` if it is this one, "+
-			"or list the header's names under `columns`", chosen.rows[0].line, line-1)
+	return chosen, chosen.doubt()
+}
+
+func (c *candidate) doubt() error {
+	if !c.doubtful {
+		return nil
 	}
-	return chosen, nil
+	line := c.header().line
+	return record.ErrorAt(line, "the header could be this line or line %d; set `skip: %d` if it is this one, "+
+		"or list the header's names under `columns`", c.rows[0].line, line-1)
 }
 
 // sampleEach reads the top of the file with each delimiter, and reads on where records are huge.

@@ -4,13 +4,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/couplet-db/couplet/internal/record"
 )
 
 // columnNames takes the names from the header, or else from the options.
 func (c *candidate) columnNames(opts Options) ([]string, error) {
 	header := c.header()
-	if c.columns > maxColumns || len(header.cells) > maxCells {
-		return nil, errorAt(header.line, "there are more columns than the limit of %d; export fewer, or check the line ends", maxColumns)
+	if c.columns > record.MaxColumns || len(header.cells) > maxCells {
+		return nil, record.ErrorAt(header.line, "there are more columns than the limit of %d; export fewer, or check the line ends", record.MaxColumns)
 	}
 	columns := make([]string, c.columns)
 	for i := range columns {
@@ -19,7 +21,7 @@ func (c *candidate) columnNames(opts Options) ([]string, error) {
 				columns[i] = opts.Names[i]
 			}
 		} else if reason := header.cells[i].fault(); reason != "" {
-			return nil, errorAt(header.line, "in the header, %s", reason)
+			return nil, record.ErrorAt(header.line, "in the header, %s", reason)
 		} else {
 			columns[i] = string(header.cells[i].text)
 		}
@@ -27,7 +29,7 @@ func (c *candidate) columnNames(opts Options) ([]string, error) {
 			columns[i] = unnamed + strconv.Itoa(i+1)
 		}
 		if first := slices.Index(columns[:i], columns[i]); first >= 0 {
-			return nil, errorAt(header.line, "columns %d and %d are both named %.60q; rename one, "+
+			return nil, record.ErrorAt(header.line, "columns %d and %d are both named %.60q; rename one, "+
 				"or set `header: false` if this is a record", first+1, i+1, columns[i])
 		}
 	}
@@ -35,7 +37,7 @@ func (c *candidate) columnNames(opts Options) ([]string, error) {
 }
 
 func (c cell) fault() string {
-	if reason := badText(c.text); reason != "" || c.how != broken {
+	if reason := record.BadText(c.text); reason != "" || c.how != broken {
 		return reason
 	}
 	return brokenQuote

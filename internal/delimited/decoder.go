@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"unicode/utf8"
 
+	"github.com/couplet-db/couplet/internal/record"
 	"github.com/couplet-db/couplet/source"
 )
 
@@ -44,9 +44,9 @@ func newDecoder(c *candidate, opts Options) (decoder, error) {
 }
 
 // Decode implements [source.RecordSet].
-func (d *decoder) Decode(record source.Record, cells []source.Cell) error {
-	raw := record.Raw
-	if badText(raw) != "" {
+func (d *decoder) Decode(r source.Record, cells []source.Cell) error {
+	raw := r.Raw
+	if record.BadText(raw) != "" {
 		return d.explain(raw)
 	}
 	cells, d.scratch = cells[:len(d.names)], d.scratch[:0]
@@ -80,7 +80,7 @@ func (d *decoder) Decode(record source.Record, cells []source.Cell) error {
 		return d.explain(raw)
 	}
 	if d.isHeader(cells) {
-		return d.repeatedHeader(record.Line)
+		return d.repeatedHeader(r.Line)
 	}
 	if allQuoted {
 		d.ignoreQuotes(cells)
@@ -150,9 +150,9 @@ func (d *decoder) isHeader(cells []source.Cell) bool {
 // repeatedHeader is no RecordError, since setting the one record aside would let doubled rows in.
 func (d *decoder) repeatedHeader(line int64) error {
 	if d.headerLine == 0 {
-		return errorAt(line, "this is a header, but `header` is false; remove the line or that setting")
+		return record.ErrorAt(line, "this is a header, but `header` is false; remove the line or that setting")
 	}
-	return errorAt(line, "the header of line %d is repeated, as when two files are joined; "+
+	return record.ErrorAt(line, "the header of line %d is repeated, as when two files are joined; "+
 		"remove it, and check that no rows are doubled", d.headerLine)
 }
 
@@ -161,7 +161,7 @@ func (d *decoder) explain(raw []byte) error {
 	count := 0
 	for from := 0; from <= len(raw); count++ {
 		written, how, next := d.cut(raw, from)
-		reason := badText(written)
+		reason := record.BadText(written)
 		if reason == "" && how == broken {
 			reason = brokenQuote
 		}
@@ -197,15 +197,4 @@ func (d *decoder) misfit(count int) string {
 		}
 	}
 	return fmt.Sprintf("the record has %s instead of %d; %s", found, d.width, remedy)
-}
-
-// badText says why PostgreSQL cannot store text, or returns "".
-func badText(text []byte) string {
-	switch {
-	case !utf8.Valid(text):
-		return "some bytes are not valid text; set `encoding` to the one that the file was saved in, such as windows-1252"
-	case bytes.IndexByte(text, 0) >= 0:
-		return "there is a NUL byte, which PostgreSQL cannot store; remove it, or set `encoding` if the file is UTF-16"
-	}
-	return ""
 }

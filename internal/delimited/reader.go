@@ -10,15 +10,8 @@ import (
 	"io"
 	"unicode/utf8"
 
+	"github.com/couplet-db/couplet/internal/record"
 	"github.com/couplet-db/couplet/source"
-)
-
-const (
-	maxRecordMB = 64
-	maxColumns  = 1000
-	// bufferSize is small enough that a batch is still in the processor's cache when it is hashed.
-	bufferSize = 256 << 10
-	batchSize  = 4096
 )
 
 // Options are those of [github.com/couplet-db/couplet/source/file.Options] that concern this format.
@@ -44,19 +37,6 @@ func ParseDelimiter(setting string) (string, error) {
 	return setting, nil
 }
 
-// Error is a fault that makes the whole file unreadable.
-type Error struct {
-	Line int64
-	// Reason says what is wrong and what to do about it.
-	Reason string
-}
-
-func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Reason) }
-
-func errorAt(line int64, format string, args ...any) error {
-	return &Error{Line: line, Reason: fmt.Sprintf(format, args...)}
-}
-
 // Reader is the [source.RecordSet] of one file.
 type Reader struct {
 	decoder
@@ -66,7 +46,7 @@ type Reader struct {
 
 // NewReader reads the top of the text to learn its layout.
 func NewReader(text io.Reader, opts Options) (*Reader, error) {
-	s := newSplitter(text, bufferSize)
+	s := newSplitter(text, record.BatchBytes)
 	delimiters, err := readPreamble(s, opts)
 	if err != nil {
 		return nil, err
@@ -92,21 +72,18 @@ func NewReader(text io.Reader, opts Options) (*Reader, error) {
 
 // Layout gives the columns and the dialect.
 func (r *Reader) Layout() source.Layout {
-	layout := source.Layout{
+	return source.Layout{
+		Columns: record.Untyped(r.names),
 		Dialect: fmt.Sprintf("delimited sep=%q padded=%t quoted=%t trim=%t nulls=%q cells=%d columns=%q",
 			r.sep, r.padded, r.quoteAll, r.trim, r.nulls, r.width, r.names),
 	}
-	for _, name := range r.names {
-		layout.Columns = append(layout.Columns, source.Column{Name: name})
-	}
-	return layout
 }
 
 // Read implements [source.RecordSet].
 func (r *Reader) Read() ([]source.Record, error) {
 	s, batch := r.splitter, r.batch[:0]
 	for {
-		for len(batch) < batchSize {
+		for len(batch) < record.BatchRows {
 			raw, line, ok := s.next()
 			if !ok {
 				break

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"io"
+
+	"github.com/couplet-db/couplet/internal/record"
 )
 
 const (
 	byteOrderMark = "\uFEFF"
-	maxBuffer     = maxRecordMB<<20 + len("\r\n")
+	maxBuffer     = record.MaxSize + len("\r\n")
 )
 
 // place is an offset in the splitter's buffer, and the line that starts there.
@@ -118,13 +120,13 @@ func (s *splitter) stuck() error {
 	const remedy = "close it, or quote the whole cell and double the quotes in it"
 	switch {
 	case s.final && s.opened > 0:
-		return errorAt(s.opened, "a quote opens here and never closes; %s", remedy)
+		return record.ErrorAt(s.opened, "a quote opens here and never closes; %s", remedy)
 	case s.final:
 		return io.EOF
 	case s.full() && s.opened > 0:
-		return errorAt(s.opened, "a quote opens here and does not close within %d MB, the limit for a record; %s", maxRecordMB, remedy)
+		return record.ErrorAt(s.opened, "a quote opens here and does not close within %d MB, the limit for a record; %s", record.MaxMB, remedy)
 	case s.full():
-		return errorAt(s.line, "the record is longer than the limit of %d MB; check that this is a text file with line ends", maxRecordMB)
+		return record.TooLong(s.line, "check that this is a text file with line ends")
 	}
 	return nil
 }
@@ -138,7 +140,7 @@ func (s *splitter) fill() error {
 	rest, buffer := s.data[s.pos:], s.data[:cap(s.data)]
 	if len(rest) == len(buffer) {
 		size := 2 * len(buffer)
-		if size >= maxRecordMB<<20 {
+		if size >= record.MaxSize {
 			size = maxBuffer
 		}
 		buffer = make([]byte, size)

@@ -12,16 +12,18 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/couplet-db/couplet/internal/record"
 )
 
-type record struct {
+type parsed struct {
 	Line  int64
 	Cells []string
 }
 
 // outcome is the records of a text, and the line of a quote that never closes.
 type outcome struct {
-	Records  []record
+	Records  []parsed
 	Unclosed int64
 }
 
@@ -36,7 +38,7 @@ func split(t *testing.T, text string, x syntax, size int) outcome {
 	for {
 		if raw, line, ok := s.next(); ok {
 			if len(raw) > 0 {
-				out.Records = append(out.Records, record{line, cellsOf(x, raw)})
+				out.Records = append(out.Records, parsed{line, cellsOf(x, raw)})
 			}
 			continue
 		}
@@ -44,7 +46,7 @@ func split(t *testing.T, text string, x syntax, size int) outcome {
 			t.Fatalf("%q, buffer %d: asking again gave %q", text, size, raw)
 		}
 		err := s.fill()
-		if fault, ok := errors.AsType[*Error](err); ok {
+		if fault, ok := errors.AsType[*record.Error](err); ok {
 			out.Unclosed = fault.Line
 		} else if err != nil && !errors.Is(err, io.EOF) {
 			t.Fatal(err)
@@ -96,7 +98,7 @@ func model(text, sep string, spaced bool) outcome {
 	}
 	for text != "" {
 		take(byteOrderMark)
-		r := record{Line: line}
+		r := parsed{Line: line}
 		for more := !atLineEnd(); more; more = take(sep) {
 			if opening := strings.TrimLeft(text, " "); spaced && strings.HasPrefix(opening, `"`) {
 				text = opening
@@ -142,12 +144,12 @@ func standard(text, sep string) (out outcome, ok bool) {
 			return out, errors.Is(err, io.EOF)
 		}
 		line, _ := r.FieldPos(0)
-		out.Records = append(out.Records, record{int64(line), cells})
+		out.Records = append(out.Records, parsed{int64(line), cells})
 	}
 }
 
 func (o outcome) equal(other outcome) bool {
-	return o.Unclosed == other.Unclosed && slices.EqualFunc(o.Records, other.Records, func(a, b record) bool {
+	return o.Unclosed == other.Unclosed && slices.EqualFunc(o.Records, other.Records, func(a, b parsed) bool {
 		return a.Line == b.Line && slices.Equal(a.Cells, b.Cells)
 	})
 }

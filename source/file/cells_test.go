@@ -72,7 +72,6 @@ func TestBadFiles(t *testing.T) {
 		"header where none is":     {"a,b\n1,x", options{NoHeader: true, Names: list{"a", "b"}}, list{"f.csv line 1:", "`header`"}},
 		"equal names":              {"a,b,a\n1,2,3", options{}, list{"f.csv line 1:", `1 and 3 are both named "a"`}},
 		"broken name":              {"\"a\"x,b\n1,2", options{}, list{"f.csv line 1: in the header", "closing quote"}},
-		"gzip":                     {"\x1f\x8b\x08\x00\x00", options{}, list{"f.csv line 1: in the header", "not valid text"}},
 	}.run(t)
 }
 

@@ -1,7 +1,7 @@
 // Package file reads a delivery from a file or a stream of bytes.
 //
-// It reads delimited text as people really save it, and refuses what it could misread.
-// docs/files.md has the rules.
+// It reads delimited text, JSON, xlsx and Parquet, compressed or not, as people really save them,
+// and refuses what it could misread. docs/files.md has the rules.
 package file
 
 import (
@@ -10,9 +10,12 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
+	"sync/atomic"
 
 	"github.com/couplet-db/couplet/internal/charset"
 	"github.com/couplet-db/couplet/internal/delimited"
+	"github.com/couplet-db/couplet/internal/record"
 	"github.com/couplet-db/couplet/source"
 )
 
@@ -45,6 +48,9 @@ type Options struct {
 
 // validate reports an option that no file can be read with.
 func (o Options) validate() error {
+	if !slices.Contains([]string{"", formatCSV, formatLines, formatJSON, formatXLSX, formatParquet}, o.Format) {
+		return fmt.Errorf("unknown format %q; use csv, jsonl, json, xlsx or parquet", o.Format)
+	}
 	if o.Skip < 0 {
 		return fmt.Errorf("cannot skip %d lines; use 0 or more", o.Skip)
 	}
@@ -85,12 +91,16 @@ type dataSet struct {
 	err     error
 	// unwatch is set by Extract.
 	unwatch func() bool
+
+	interrupted atomic.Bool
+	// opened holds what was put between the input and the records.
+	opened []io.Closer
 }
 
 func (d *dataSet) Discover(ctx context.Context) (source.Layout, error) {
 	if d.records == nil && d.err == nil {
 		defer d.watch(ctx)()
-		records, layout, err := readFormat(d.in, d.opts)
+		records, layout, err := d.readFormat()
 		if d.err = d.check(ctx, err); d.err == nil {
 			layout.Name = d.name
 			d.records, d.layout = records, layout
@@ -114,11 +124,18 @@ func (d *dataSet) Close() error {
 	if d.unwatch != nil {
 		d.unwatch()
 	}
+	d.interrupted.Store(true)
+	for _, layer := range slices.Backward(d.opened) {
+		_ = layer.Close() // Nothing is lost with a reader or a temporary file.
+	}
 	return d.in.Close()
 }
 
 func (d *dataSet) watch(ctx context.Context) (stop func() bool) {
-	return context.AfterFunc(ctx, d.in.interrupt)
+	return context.AfterFunc(ctx, func() {
+		d.interrupted.Store(true)
+		d.in.interrupt()
+	})
 }
 
 // check returns the outcome of a read. Cancellation and a changing file come first, since they
@@ -141,7 +158,7 @@ func (d *dataSet) locate(err error) error {
 	if _, ok := errors.AsType[*source.RecordError](err); ok {
 		return err
 	}
-	if _, ok := errors.AsType[*delimited.Error](err); ok {
+	if _, ok := errors.AsType[*record.Error](err); ok {
 		return fmt.Errorf("%s %w", d.name, err)
 	}
 	return fmt.Errorf("%s: %w", d.name, err)
@@ -165,6 +182,6 @@ func (r *recordSet) Read() ([]source.Record, error) {
 	return records, nil
 }
 
-func (r *recordSet) Decode(record source.Record, cells []source.Cell) error {
-	return r.of.locate(r.of.records.Decode(record, cells))
+func (r *recordSet) Decode(raw source.Record, cells []source.Cell) error {
+	return r.of.locate(r.of.records.Decode(raw, cells))
 }

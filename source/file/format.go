@@ -1,35 +1,146 @@
 package file
 
 import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
 	"github.com/couplet-db/couplet/internal/charset"
 	"github.com/couplet-db/couplet/internal/delimited"
+	"github.com/couplet-db/couplet/internal/jsonrows"
+	"github.com/couplet-db/couplet/internal/parquet"
+	"github.com/couplet-db/couplet/internal/xlsx"
 	"github.com/couplet-db/couplet/source"
 )
 
+// reader is what each format provides.
+type reader interface {
+	source.RecordSet
+	Layout() source.Layout
+}
+
 // readFormat reads as much of the input as it takes to learn its layout.
-func readFormat(in input, opts Options) (source.RecordSet, source.Layout, error) {
-	if err := opts.validate(); err != nil {
-		return nil, source.Layout{}, err
-	}
-	encoding, err := charset.Lookup(opts.Encoding)
+func (d *dataSet) readFormat() (source.RecordSet, source.Layout, error) {
+	r, size, err := d.openFormat()
 	if err != nil {
 		return nil, source.Layout{}, err
+	}
+	if closer, ok := r.(io.Closer); ok {
+		d.opened = append(d.opened, closer)
+	}
+	// Delimited text applies these options itself, since its quotes bear on them.
+	if _, done := r.(*delimited.Reader); !done && (d.opts.Trim || len(d.opts.Nulls) > 0) {
+		r = tidy{reader: r, trim: d.opts.Trim, nulls: slices.Sorted(slices.Values(d.opts.Nulls))}
+	}
+	layout := r.Layout()
+	layout.Size = size
+	return r, layout, nil
+}
+
+// openFormat also returns the number of raw bytes to expect, or 0.
+func (d *dataSet) openFormat() (r reader, size int64, err error) {
+	if err := d.opts.validate(); err != nil {
+		return nil, 0, err
+	}
+	c, workbook, err := d.unwrap()
+	if err != nil {
+		return nil, 0, err
+	}
+	marked := ""
+	if workbook != nil {
+		marked = formatXLSX
+	} else if parquet.Recognise(c.head) {
+		marked = formatParquet
+	}
+	switch format := cmp.Or(d.opts.Format, marked, formatOfExtension[extension(c.name)]); {
+	case marked != "" && format != marked:
+		return nil, 0, fmt.Errorf("the file is %s, but `format` is %s; remove that setting", marked, format)
+	case workbook != nil:
+		r, err = xlsx.NewReader(workbook, d.opts.Sheet, d.opts.delimited())
+	case format == formatXLSX:
+		err = errors.New("this is not an xlsx workbook; get the file again, or set `format` to what it is")
+	case format == formatParquet:
+		var data *io.SectionReader
+		if data, err = d.seekable(c); err == nil {
+			r, err = parquet.NewReader(data)
+		}
+	default:
+		return d.openText(c, format)
+	}
+	return r, 0, err
+}
+
+// openText reads delimited text or JSON. If format is empty, the content decides.
+func (d *dataSet) openText(c *content, format string) (r reader, size int64, err error) {
+	encoding, err := charset.Lookup(d.opts.Encoding)
+	if err != nil {
+		return nil, 0, err
 	}
 	// Raw records are UTF-8 whatever the file is, so the encoding is no part of the dialect.
-	text, converted, err := charset.NewReader(in, encoding)
+	start, converted, err := charset.NewReader(bytes.NewReader(c.head), encoding)
 	if err != nil {
-		return nil, source.Layout{}, err
+		return nil, 0, err
 	}
-	reader, err := delimited.NewReader(text, delimited.Options{
-		Delimiter: opts.Delimiter, NoHeader: opts.NoHeader, Skip: opts.Skip,
-		Nulls: opts.Nulls, Trim: opts.Trim, Names: opts.Names, Expected: opts.Expected,
-	})
+	head, err := io.ReadAll(start)
 	if err != nil {
-		return nil, source.Layout{}, err
+		return nil, 0, err
 	}
-	layout := reader.Layout()
-	if !converted {
-		layout.Size = in.size()
+	meantAsCSV := d.opts.Delimiter != "" || d.opts.NoHeader || d.opts.Skip > 0
+	if format == formatCSV || format == "" && (meantAsCSV || !jsonrows.Recognise(head)) {
+		var text io.Reader
+		if text, _, err = charset.NewReader(c, encoding); err == nil {
+			r, err = delimited.NewReader(text, d.opts.delimited())
+		}
+	} else {
+		r, err = jsonrows.NewReader(func() (io.Reader, error) {
+			data, err := d.seekable(c)
+			if err != nil {
+				return nil, err
+			}
+			text, _, err := charset.NewReader(data, encoding)
+			return text, err
+		}, format == formatLines)
 	}
-	return reader, layout, nil
+	if c.section != nil && !converted {
+		size = c.section.Size()
+	}
+	return r, size, err
+}
+
+func (o Options) delimited() delimited.Options {
+	return delimited.Options{
+		Delimiter: o.Delimiter, NoHeader: o.NoHeader, Skip: o.Skip,
+		Nulls: o.Nulls, Trim: o.Trim, Names: o.Names, Expected: o.Expected,
+	}
+}
+
+// tidy applies the options Trim and Nulls to a format's cells.
+type tidy struct {
+	reader
+	trim  bool
+	nulls []string
+}
+
+func (t tidy) Layout() source.Layout {
+	layout := t.reader.Layout()
+	layout.Dialect += fmt.Sprintf(" trim=%t nulls=%q", t.trim, t.nulls)
+	return layout
+}
+
+func (t tidy) Decode(record source.Record, cells []source.Cell) error {
+	if err := t.reader.Decode(record, cells); err != nil {
+		return err
+	}
+	for i := range cells {
+		if t.trim {
+			cells[i].Text = bytes.TrimSpace(cells[i].Text)
+		}
+		if slices.Contains(t.nulls, string(cells[i].Text)) {
+			cells[i] = source.Cell{Kind: source.Null}
+		}
+	}
+	return nil
 }

@@ -12,8 +12,8 @@ import (
 // An input is where the bytes come from.
 type input interface {
 	io.ReadCloser
-	// size is the number of bytes to expect, or 0 if that is not known.
-	size() int64
+	// section gives the unread bytes for reading in any order, or nil if they come only once.
+	section() *io.SectionReader
 	// verify fails if the bytes read so far may not be those of one whole delivery.
 	verify() error
 	// interrupt ends a Read that is blocked. Any goroutine may call it.
@@ -65,7 +65,13 @@ type regular struct {
 	opened fs.FileInfo
 }
 
-func (r *regular) size() int64 { return r.opened.Size() }
+func (r *regular) section() *io.SectionReader {
+	at, err := r.file.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return nil
+	}
+	return io.NewSectionReader(r.file, at, r.opened.Size()-at)
+}
 
 func (r *regular) interrupt() {}
 
@@ -108,7 +114,7 @@ func (s *stream) Read(p []byte) (int, error) {
 
 func (s *stream) Close() error { return s.pipe.Close() }
 
-func (s *stream) size() int64 { return 0 }
+func (s *stream) section() *io.SectionReader { return nil }
 
 func (s *stream) verify() error { return nil }
 

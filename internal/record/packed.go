@@ -1,0 +1,50 @@
+package record
+
+import (
+	"encoding/binary"
+
+	"github.com/couplet-db/couplet/source"
+)
+
+// A packed row is a series of cells, each a varint and then its bytes. The varint is 0 for NULL,
+// and otherwise one more than twice the length, plus one if the bytes say why there is no value.
+
+// AppendNull packs a cell that has no value.
+func AppendNull(row []byte) []byte { return append(row, 0) }
+
+// AppendValue packs a value.
+func AppendValue(row, value []byte) []byte {
+	return append(binary.AppendUvarint(row, uint64(len(value))*2+1), value...)
+}
+
+// AppendFault packs the reason why a cell cannot be read, for Decode to report.
+func AppendFault(row []byte, reason string) []byte {
+	return append(binary.AppendUvarint(row, uint64(len(reason))*2+2), reason...)
+}
+
+// Cut unpacks the first cell of a row. Cells past the end are NULL.
+func Cut(row []byte) (cell source.Cell, faulty bool, rest []byte) {
+	tag, n := binary.Uvarint(row)
+	if tag == 0 {
+		return source.Cell{Kind: source.Null}, false, row[n:]
+	}
+	end := n + int((tag-1)/2) //nolint:gosec // A length that this package wrote.
+	return source.Cell{Text: row[n:end:end]}, tag%2 == 0, row[end:]
+}
+
+// Batch is some records and the memory that holds them.
+type Batch struct {
+	Data    []byte
+	Records []source.Record
+}
+
+// Reset empties the batch and keeps its memory.
+func (b *Batch) Reset() { b.Data, b.Records = b.Data[:0], b.Records[:0] }
+
+// Add makes a record of the data from start on.
+func (b *Batch) Add(start int, line int64) {
+	b.Records = append(b.Records, source.Record{Raw: b.Data[start:len(b.Data):len(b.Data)], Line: line})
+}
+
+// Full tells whether the batch should be handed on.
+func (b *Batch) Full() bool { return len(b.Data) >= BatchBytes || len(b.Records) >= BatchRows }
