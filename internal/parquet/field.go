@@ -125,9 +125,12 @@ func (a *assembler) field(f *field) error {
 		if err := a.value(f); err != nil {
 			return err
 		}
-		if err := first.ready(); err != nil && !errors.Is(err, errShort) {
+		err := first.ready()
+		last := errors.Is(err, errShort)
+		if err != nil && !last {
 			return err
-		} else if err != nil || first.repetitions[first.at] < f.repetition {
+		}
+		if last || first.repetitions[first.at] < f.repetition {
 			a.out = append(a.out, brackets[1])
 			return nil
 		}
