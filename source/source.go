@@ -16,11 +16,18 @@ type DataSet interface {
 	Discover(ctx context.Context) (Layout, error)
 
 	// Extract returns every record, divided among record sets that Couplet may read in parallel.
-	// Cancelling ctx ends the extraction.
-	Extract(ctx context.Context) ([]RecordSet, error)
+	// Cancelling ctx ends the extraction, on the source's server too. It is called at most once.
+	Extract(ctx context.Context, request Request) ([]RecordSet, error)
 
 	// Close releases the data set and its record sets.
 	Close() error
+}
+
+// Request says what to extract.
+type Request struct {
+	// Columns names those that Couplet needs, or is nil for all. A record still has
+	// a cell for each column of the layout, and the others may be Null.
+	Columns []string
 }
 
 // Layout describes a data set.
@@ -67,6 +74,8 @@ type Record struct {
 type Cell struct {
 	Text []byte
 	Kind CellKind
+	// Number is set where the source holds a number, not a string. Its mark is a point, whatever the column's settings say.
+	Number bool
 }
 
 // CellKind tells a value from the absence of one.

@@ -251,9 +251,9 @@ type parts struct {
 	others []source.DataSet
 }
 
-func (p parts) Extract(ctx context.Context) (sets []source.RecordSet, err error) {
+func (p parts) Extract(ctx context.Context, request source.Request) (sets []source.RecordSet, err error) {
 	for _, data := range append(p.others, p.DataSet) {
-		more, err := data.Extract(ctx)
+		more, err := data.Extract(ctx, request)
 		if err != nil {
 			return nil, err
 		}

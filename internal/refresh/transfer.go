@@ -29,7 +29,7 @@ func (l *load) transfer(ctx context.Context, sql *script, data source.DataSet) e
 		if len(l.layout.Columns) == 0 {
 			return
 		}
-		sets, err := data.Extract(reading)
+		sets, err := data.Extract(reading, source.Request{})
 		if err != nil {
 			stop(err)
 			return

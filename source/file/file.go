@@ -109,7 +109,7 @@ func (d *dataSet) Discover(ctx context.Context) (source.Layout, error) {
 	return d.layout, d.err
 }
 
-func (d *dataSet) Extract(ctx context.Context) ([]source.RecordSet, error) {
+func (d *dataSet) Extract(ctx context.Context, _ source.Request) ([]source.RecordSet, error) {
 	if d.unwatch != nil {
 		return nil, fmt.Errorf("%s has been read already; open it again", d.name)
 	}

@@ -63,7 +63,7 @@ func read(t *testing.T, set source.DataSet) (got contents, err error) {
 
 func extract(t testing.TB, set source.DataSet) source.RecordSet {
 	t.Helper()
-	sets, err := set.Extract(t.Context())
+	sets, err := set.Extract(t.Context(), source.Request{})
 	if err != nil || len(sets) != 1 {
 		t.Fatalf("Extract gave %d record sets and %v", len(sets), err)
 	}

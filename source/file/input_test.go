@@ -59,7 +59,7 @@ func TestOpen(t *testing.T) {
 	if err != nil || got.layout.Name != "people.csv" || got.layout.Size != int64(len(long)) || len(got.raw) != 100_000 {
 		t.Errorf("got %+v, %d records and %v", got.layout, len(got.raw), err)
 	}
-	_, err = set.Extract(t.Context())
+	_, err = set.Extract(t.Context(), source.Request{})
 	wantError(t, err, "read already")
 }
 
@@ -139,7 +139,7 @@ func TestCancellingEndsABlockedRead(t *testing.T) {
 				ctx, cancel := context.WithCancel(t.Context())
 				done := make(chan error)
 				go func() {
-					sets, err := set.Extract(ctx)
+					sets, err := set.Extract(ctx, source.Request{})
 					if err == nil {
 						_, err = drain(sets[0])
 					}
