@@ -1,6 +1,10 @@
 package couplet
 
-import "io"
+import (
+	"io"
+
+	"github.com/couplet-db/couplet/source"
+)
 
 // Options say how [Open] reads a configuration.
 type Options struct {
@@ -9,6 +13,8 @@ type Options struct {
 	VarsFile string
 	// Stdin is what the file "-" reads. The default is the process's standard input.
 	Stdin io.Reader
+	// Connectors adds sources, by the names that the configuration gives under connector.
+	Connectors map[string]source.Connector
 }
 
 // RunOptions vary one run or plan. The zero value refreshes the stream and runs all of its couples.
