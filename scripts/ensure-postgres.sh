@@ -2,15 +2,10 @@
 # Installs the PostgreSQL server programs with the system's package manager, unless Couplet finds some.
 set -eu
 cd "$(dirname "$0")/.."
+. scripts/common.sh
 
 # Built apart from its use, so that a failed build is not taken for a missing server.
 "${GO:-go}" build -o bin/pgbin ./internal/localpg/pgbin
-
-has() { command -v "$1" >/dev/null; }
-
-as_root() {
-	if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
-}
 
 install_with_apt() {
 	# Left alone, the package would also create a cluster and keep it running.
@@ -19,8 +14,7 @@ install_with_apt() {
 	trap 'as_root rm -f "$setting"' EXIT
 	trap 'exit 1' HUP INT TERM
 	echo 'create_main_cluster = false' | as_root tee "$setting" >/dev/null
-	as_root apt-get update
-	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends postgresql
+	apt_install postgresql
 }
 
 if [ -z "${COUPLET_PG_BIN:-}" ] && ! bin/pgbin >/dev/null 2>&1; then

@@ -6,17 +6,14 @@ package localpg
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"net/url"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"sync"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/couplet-db/couplet/internal/keeper"
 )
 
 // Superuser is the role that a new server has. No role needs a password.
@@ -37,9 +34,8 @@ type Options struct {
 
 // Server is a running PostgreSQL. Its encoding is UTF8, its locale C and its time zone UTC.
 type Server struct {
-	bin, dir string
-	keeper   *keeper
-	running  sync.WaitGroup
+	bin    string
+	keeper *keeper.Keeper
 }
 
 // Start returns a new server once it takes connections. The context bounds only the start.
@@ -48,29 +44,19 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp("", "couplet-pg-")
-	if err != nil {
+	s := &Server{bin: bin}
+	if s.keeper, err = keeper.New("couplet-pg-"); err != nil {
 		return nil, err
 	}
-	if dir, err = filepath.Abs(dir); err != nil {
-		return nil, err
-	}
-	s := &Server{bin: bin, dir: dir}
-	if s.keeper, err = keep(s); err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
-	}
+	s.keeper.Halt = exec.Command(s.Program("pg_ctl"), "stop", "--mode=immediate", "--pgdata", s.dataDir())
 	if err := s.boot(ctx, opts); err != nil {
-		log, _ := os.ReadFile(s.LogFile()) // there may be none yet
-		return nil, errors.Join(fmt.Errorf("starting a private PostgreSQL in %s: %w\n%s", dir, err, log), s.Stop())
+		return nil, s.keeper.Abandon("PostgreSQL", err)
 	}
 	return s, nil
 }
 
 // Stop ends the server at once and removes all its data.
-func (s *Server) Stop() error {
-	defer s.running.Wait()
-	return s.keeper.stop()
-}
+func (s *Server) Stop() error { return s.keeper.Stop() }
 
 // URL is the connection string for a role and a database.
 func (s *Server) URL(role, database string) string {
@@ -82,27 +68,19 @@ func (s *Server) URL(role, database string) string {
 func (s *Server) Program(name string) string { return filepath.Join(s.bin, name) }
 
 // Dir is a directory in which the caller may keep files of its own. They go with the server.
-func (s *Server) Dir() string { return s.dir }
+func (s *Server) Dir() string { return s.keeper.Dir() }
 
 // LogFile is the path of the server's log.
-func (s *Server) LogFile() string { return filepath.Join(s.dir, "log") }
+func (s *Server) LogFile() string { return s.keeper.LogFile() }
 
 // dataDir also holds the socket.
-func (s *Server) dataDir() string { return filepath.Join(s.dir, "data") }
+func (s *Server) dataDir() string { return s.keeper.DataDir() }
 
 func (s *Server) boot(ctx context.Context, opts Options) error {
-	exited, err := s.spawn("initdb", "--pgdata", s.dataDir(), "--username", Superuser,
+	err := s.keeper.Run(ctx, s.Program("initdb"), "--pgdata", s.dataDir(), "--username", Superuser,
 		"--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync", "--no-instructions")
 	if err != nil {
 		return err
-	}
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case err := <-exited:
-		if err != nil {
-			return fmt.Errorf("initdb: %w", err)
-		}
 	}
 
 	settings := map[string]string{"listen_addresses": "", "port": port, "unix_socket_directories": `"` + s.dataDir() + `"`}
@@ -114,44 +92,13 @@ func (s *Server) boot(ctx context.Context, opts Options) error {
 	for name, value := range settings {
 		args = append(args, "-c", name+"="+value)
 	}
-	if exited, err = s.spawn("postgres", args...); err != nil {
+	return s.keeper.Serve(ctx, s.ping, s.Program("postgres"), args...)
+}
+
+func (s *Server) ping(ctx context.Context) error {
+	conn, err := pgconn.Connect(ctx, s.URL(Superuser, "postgres"))
+	if err != nil {
 		return err
 	}
-	return s.awaitReady(ctx, exited)
-}
-
-// spawn starts a server program under the keeper. The channel reports how it ended.
-func (s *Server) spawn(program string, args ...string) (<-chan error, error) {
-	log, err := os.Create(s.LogFile())
-	if err != nil {
-		return nil, err
-	}
-	defer log.Close()
-	cmd := exec.Command(s.Program(program), args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir, log, log
-	cmd.Env = append(os.Environ(), "LC_ALL=C", "TZ=UTC")
-	if err := s.keeper.start(cmd); err != nil {
-		return nil, err
-	}
-	exited := make(chan error, 1)
-	s.running.Go(func() { exited <- cmd.Wait() })
-	return exited, nil
-}
-
-func (s *Server) awaitReady(ctx context.Context, exited <-chan error) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	for {
-		conn, err := pgconn.Connect(ctx, s.URL(Superuser, "postgres"))
-		if err == nil {
-			return conn.Close(ctx)
-		}
-		select {
-		case <-ctx.Done():
-			return errors.Join(ctx.Err(), err)
-		case status := <-exited:
-			return errors.Join(errors.New("postgres ended"), status)
-		case <-time.After(10 * time.Millisecond):
-		}
-	}
+	return conn.Close(ctx)
 }
