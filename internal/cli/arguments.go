@@ -31,7 +31,7 @@ func (s *single) Set(value string) error {
 	switch {
 	case value == "":
 		return errors.New("it cannot be empty")
-	case s.given:
+	case s.given && value != *s.value: // Completion parses the flags twice.
 		return errors.New("it can be given only once")
 	}
 	*s.value, s.given = value, true
@@ -100,4 +100,8 @@ func selection(streams, args, scope []string) (sel couplet.Selection, err error)
 
 func addScopeFlag(command *cobra.Command, scope *[]string) {
 	command.Flags().StringArrayVar(scope, "scope", nil, "only the slice with this `COLUMN=VALUE`; may be repeated")
+}
+
+func addFileFlag(command *cobra.Command, file *string) {
+	command.Flags().Var(&single{value: file}, "file", "read this `PATH` or URL in place of the stream's file; - is standard input")
 }

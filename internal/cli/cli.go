@@ -63,6 +63,7 @@ func (a *app) root() *cobra.Command {
 
 Exit status: 0 done, 1 failed and rolled back, 2 wrong usage or configuration.`,
 		Example: `  couplet demo
+  couplet init people.csv --target person
   couplet plan
   couplet run`,
 		Version:           version(),
@@ -78,12 +79,13 @@ Exit status: 0 done, 1 failed and rolled back, 2 wrong usage or configuration.`,
 	flags.StringArrayVar(&a.vars, "var", nil, "give a variable its value, as `NAME=VALUE`; may be repeated")
 	flags.Var(&single{value: &a.varsFile}, "vars", "read variables from a `FILE` of NAME=VALUE lines, or of YAML")
 	for _, command := range []*cobra.Command{
-		a.run(), a.plan(), a.check(), a.overrides(), a.release(), a.showStatus(), a.runs(), a.rename(), a.forget(),
+		a.initialise(), a.discover(), a.run(), a.plan(), a.check(), a.overrides(), a.release(), a.rejectsCommand(), a.showStatus(), a.runs(), a.rename(), a.forget(),
 	} {
 		command.Flags().BoolVar(&a.json, "json", false, "print one JSON object a line")
 		root.AddCommand(command)
 	}
-	root.AddCommand(a.demo())
+	root.AddCommand(a.demo(), a.schema(), a.completion())
+	a.completeNames(root)
 	return root
 }
 
@@ -107,11 +109,16 @@ func version() string {
 }
 
 func (a *app) open() (*couplet.Client, error) {
-	vars, err := assignments("--var", a.vars)
+	opts, err := a.options()
 	if err != nil {
 		return nil, err
 	}
-	return couplet.Open(a.config, couplet.Options{Vars: vars, VarsFile: a.varsFile, Stdin: a.stdin})
+	return couplet.Open(a.config, opts)
+}
+
+func (a *app) options() (couplet.Options, error) {
+	vars, err := assignments("--var", a.vars)
+	return couplet.Options{Vars: vars, VarsFile: a.varsFile, Stdin: a.stdin}, err
 }
 
 // withClient makes the body of a command that needs the configuration, and reports its error.

@@ -57,21 +57,25 @@ func newDifferences(out *screen) *differences {
 func (l *differences) add(d couplet.Difference) error {
 	l.counts[d.Kind]++
 	var local, upstream string
-	room := l.out.room(otherColumnsWidth)
+	var below []string
 	if d.Kind == "override" {
-		local, upstream = contrast(d.Local, d.Upstream, room)
+		local, upstream = contrast(d.Local, d.Upstream, l.out.room(otherColumnsWidth))
 	} else {
-		local, upstream = wholeRow(d.Local, room), wholeRow(d.Upstream, room)
+		below = append(l.wholeRow("local", d.Local), l.wholeRow("upstream", d.Upstream)...)
 	}
-	return l.table.add(d.Stream+"."+d.Couple, d.Kind, handleText(d.Handle), d.Column, local, upstream, d.Reason)
+	return l.table.addAbove(below, d.Stream+"."+d.Couple, d.Kind, handleText(d.Handle), d.Column, local, upstream, d.Reason)
 }
 
-// wholeRow shows a row, or a dash on the side that does not have it.
-func wholeRow(object *string, room int) string {
+// wholeRow is the line that shows one side's row, if that side has it.
+func (l *differences) wholeRow(side string, object *string) []string {
 	if object == nil {
-		return "-"
+		return nil
 	}
-	return shorten(escape(*object), room)
+	line := side + ": " + escape(*object)
+	if l.out.isTerminal() {
+		line = shorten(line, l.out.width-2)
+	}
+	return []string{line}
 }
 
 func (l *differences) finish() error {

@@ -106,10 +106,12 @@ func TestOnlyATerminalCutsValuesAndItKeepsTheDifference(t *testing.T) {
 }
 
 func TestDifferences(t *testing.T) {
-	equal(t, `COUPLE     KIND       HANDLE  COLUMN  LOCAL      UPSTREAM   REASON
-hr.people  override   1       name    山田太郎   NULL
-hr.people  exclusion  22              -          {"id": 2}
-hr.people  held       3               {"id": 3}  -          it has local data
+	equal(t, `COUPLE     KIND       HANDLE  COLUMN  LOCAL     UPSTREAM  REASON
+hr.people  override   1       name    山田太郎  NULL
+hr.people  exclusion  22
+  upstream: {"id": 2}
+hr.people  held       3                                   it has local data
+  local: {"id": 3}
 1 override, 1 exclusion, 1 held row
 `, printed(0, false, func(s *screen) {
 		list := newDifferences(s)

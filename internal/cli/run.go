@@ -39,7 +39,7 @@ type streamAction func(ctx context.Context, client *couplet.Client, stream strin
 func (a *app) perStream(command *cobra.Command, action streamAction) *cobra.Command {
 	var opts couplet.RunOptions
 	flags := command.Flags()
-	flags.Var(&single{value: &opts.File}, "file", "read this `PATH` in place of the stream's file; - is standard input")
+	addFileFlag(command, &opts.File)
 	flags.BoolVar(&opts.RefreshOnly, "refresh-only", false, "refresh the stream table and leave the targets alone")
 	flags.BoolVar(&opts.CoupleOnly, "couple-only", false, "run the couples without reading the source")
 	flags.StringArrayVar(&opts.Couples, "couple", nil, "run only the couple with this `NAME`; may be repeated")

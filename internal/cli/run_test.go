@@ -170,3 +170,12 @@ func TestPasswordIsInNoOutput(t *testing.T) {
 		t.Error(out.stderr)
 	}
 }
+
+func TestSummaryPointsAtRejects(t *testing.T) {
+	s := newSite(t)
+	s.configure(hrStream + "    max_rejects: 1\n")
+	s.write("people.csv", "id,name\n1,Ada\nx,Bob\n")
+	s.couplet(0, "plan").prints("1 bad row would be set aside")
+	s.couplet(0, "run").prints("1 bad row set aside; see couplet rejects hr")
+	s.couplet(0, "rejects", "hr").prints("x,Bob", "1 rejected row")
+}

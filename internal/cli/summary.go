@@ -18,6 +18,11 @@ func (s *screen) summary(r *couplet.Report, trial bool) {
 	s.line("%s: %s", s.paint(bold, r.Stream), heading)
 	if f := r.Refresh; f != nil {
 		s.line("  %s: %s read, %s added, %s removed", f.Source, counted(f.Rows, "row"), number(f.Added), number(f.Removed))
+		if f.Rejected > 0 && trial {
+			s.line("    %s would be set aside", s.paint(yellow, counted(f.Rejected, "bad row")))
+		} else if f.Rejected > 0 {
+			s.line("    %s set aside; see couplet rejects %s", s.paint(yellow, counted(f.Rejected, "bad row")), r.Stream)
+		}
 	}
 	for _, c := range r.Couples {
 		s.coupleSummary(c)

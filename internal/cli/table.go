@@ -14,27 +14,34 @@ var spaces = strings.Repeat(" ", maxColumnWidth+2)
 // table prints rows in columns as they come. With no rows it prints nothing.
 type table struct {
 	out     *screen
-	pending [][]string
+	pending []tableRow
 	widths  []int
 	numeric []bool
 	rows    int64
 }
 
+// tableRow may have lines below it, for text that would make a column too wide.
+type tableRow struct {
+	cells, below []string
+}
+
 // newTable aligns to the right each column whose heading starts with ">".
 func newTable(out *screen, headings ...string) *table {
-	t := &table{out: out, pending: [][]string{headings}, widths: make([]int, len(headings)), numeric: make([]bool, len(headings))}
+	t := &table{out: out, pending: []tableRow{{cells: headings}}, widths: make([]int, len(headings)), numeric: make([]bool, len(headings))}
 	for i := range headings {
 		headings[i], t.numeric[i] = strings.CutPrefix(headings[i], ">")
 	}
 	return t
 }
 
-func (t *table) add(cells ...string) error {
+func (t *table) add(cells ...string) error { return t.addAbove(nil, cells...) }
+
+func (t *table) addAbove(below []string, cells ...string) error {
 	for i, cell := range cells {
 		cells[i] = escape(cell)
 	}
 	t.rows++
-	if t.pending = append(t.pending, cells); len(t.pending) < tableBlock {
+	if t.pending = append(t.pending, tableRow{cells, below}); len(t.pending) < tableBlock {
 		return nil
 	}
 	return t.flush()
@@ -45,14 +52,17 @@ func (t *table) flush() error {
 		return nil
 	}
 	for _, row := range t.pending {
-		for i, cell := range row {
+		for i, cell := range row.cells {
 			if w := width(cell); w <= maxColumnWidth {
 				t.widths[i] = max(t.widths[i], w)
 			}
 		}
 	}
 	for _, row := range t.pending {
-		t.print(row)
+		t.print(row.cells)
+		for _, line := range row.below {
+			t.out.line("  %s", line)
+		}
 	}
 	t.pending = t.pending[:0]
 	return t.out.Flush()

@@ -18,11 +18,14 @@ type Stream struct {
 	Source  Source
 	Version string
 	// Table is the stream table as the user wrote it, or empty for the default.
-	Table      string
-	Load       LoadMode
-	Scope      []ScopeColumn
-	AllowEmpty bool
-	Timezone   string
+	Table string
+	Load  LoadMode
+	Scope []ScopeColumn
+	// Key and DeletedWhen are those of an upsert.
+	Key         []string
+	DeletedWhen string
+	AllowEmpty  bool
+	Timezone    string
 	// MaxRejects is how many bad rows a delivery may have set aside.
 	MaxRejects int
 	// Columns is keyed by the column's name in the stream table.
@@ -33,6 +36,8 @@ type Stream struct {
 	// Unset is nil unless the stream uses variables that have no value. Such a stream must not run:
 	// its text still holds each ${NAME}, and its other settings that depend on one are at their defaults.
 	Unset *Error
+	// UnsetBesidesFile is Unset for a run that is given another file, and so needs no variable that only file uses.
+	UnsetBesidesFile *Error
 }
 
 // LoadMode says what a delivery does to the rows already in the stream table.
@@ -42,6 +47,7 @@ type LoadMode string
 const (
 	Snapshot LoadMode = "snapshot"
 	Append   LoadMode = "append"
+	Upsert   LoadMode = "upsert"
 )
 
 // Source says where a stream's data comes from.

@@ -3,30 +3,51 @@ package config
 import "slices"
 
 var coupleKeys = object("a couple",
-	required("name", ownName, func(c *Couple) *string { return &c.Name }),
-	optional("from", from, func(c *Couple) *From { return &c.From }),
-	optional("where", sql, func(c *Couple) *string { return &c.Where }),
-	required("target", tableName, func(c *Couple) *string { return &c.Target }),
-	required("handle", columnNames.then(atLeastOne), func(c *Couple) *[]string { return &c.Handle }),
-	optional("distinct", boolean, func(c *Couple) *bool { return &c.Distinct }),
-	optional("columns", syncedColumns, func(c *Couple) *[]Mapping { return &c.Columns }),
-	optional("on_insert", writtenColumns, func(c *Couple) *[]Mapping { return &c.OnInsert }),
-	optional("on_write", writtenColumns, func(c *Couple) *[]Mapping { return &c.OnWrite }),
-	optional("local_edits", localEdits, func(c *Couple) *LocalEdits { return &c.LocalEdits }),
-	optional("adopt", adopt, func(c *Couple) *Adopt { return &c.Adopt }),
-	optional("disposable", columnNames, func(c *Couple) *[]string { return &c.Disposable }),
-	optional("insert", boolean, func(c *Couple) *bool { return &c.Insert }),
-	key[Couple]{name: "missing", read: missing},
-	optional("max_delete", limit, func(c *Couple) *Limit { return &c.MaxDelete }),
-	optional("max_update", pointer(limit), func(c *Couple) **Limit { return &c.MaxUpdate }),
-	optional("max_insert", pointer(limit), func(c *Couple) **Limit { return &c.MaxInsert }),
-	optional("allow_empty", boolean, func(c *Couple) *bool { return &c.AllowEmpty }),
+	required("name", "The couple's name, unique in its stream.",
+		ownName, func(c *Couple) *string { return &c.Name }),
+	optional("from", "What the couple reads: a table, view, query or function. Default: the stream table.",
+		from, func(c *Couple) *From { return &c.From }),
+	optional("where", "A SQL condition on the couple source.",
+		sql, func(c *Couple) *string { return &c.Where }),
+	required("target", "The table to keep in step.",
+		tableName, func(c *Couple) *string { return &c.Target }),
+	required("handle", "The target columns that tie an upstream row to a local one.",
+		columnNames.then(atLeastOne), func(c *Couple) *[]string { return &c.Handle }),
+	optional("distinct", "Equal rows count once.",
+		boolean, func(c *Couple) *bool { return &c.Distinct }),
+	optional("columns", "The target columns to sync, each with where its value comes from. Default: those that match by name at the first run.",
+		syncedColumns, func(c *Couple) *[]Mapping { return &c.Columns }),
+	optional("on_insert", "Columns written with a new row, and never compared.",
+		writtenColumns, func(c *Couple) *[]Mapping { return &c.OnInsert }),
+	optional("on_write", "Columns written whenever Couplet writes the row, and never compared.",
+		writtenColumns, func(c *Couple) *[]Mapping { return &c.OnWrite }),
+	optional("local_edits", "How long a local edit stands: always (keep, the default), until upstream's next change, or until the next run.",
+		localEdits, func(c *Couple) *LocalEdits { return &c.LocalEdits }),
+	optional("adopt", "Whose values stand in a row that was there before upstream named it. Default: local.",
+		adopt, func(c *Couple) *Adopt { return &c.Adopt }),
+	optional("disposable", "Unsynced columns whose values are no reason to hold a row.",
+		columnNames, func(c *Couple) *[]string { return &c.Disposable }),
+	optional("insert", "False maintains the columns on rows that exist, and never inserts or deletes.",
+		boolean, func(c *Couple) *bool { return &c.Insert }),
+	optional("missing", "What happens to a row that leaves upstream. Default: delete.",
+		missing, func(c *Couple) *Couple { return c }),
+	optional("max_delete", "The most rows that one run may delete: a count or a percentage. Default: 20%.",
+		limit, func(c *Couple) *Limit { return &c.MaxDelete }),
+	optional("max_update", "The most rows that one run may update: a count or a percentage.",
+		pointer(limit), func(c *Couple) **Limit { return &c.MaxUpdate }),
+	optional("max_insert", "The most rows that one run may insert: a count or a percentage.",
+		pointer(limit), func(c *Couple) **Limit { return &c.MaxInsert }),
+	optional("allow_empty", "Accept a couple source with no rows.",
+		boolean, func(c *Couple) *bool { return &c.AllowEmpty }),
 )
 
 var fromKeys = object("a couple source",
-	optional("query", sql, func(f *From) *string { return &f.Query }),
-	optional("function", nonEmpty("a function name"), func(f *From) *string { return &f.Function }),
-	optional("args", listOf(constant), func(f *From) *[]*string { return &f.Args }),
+	optional("query", "A SELECT statement.",
+		sql, func(f *From) *string { return &f.Query }),
+	optional("function", "A function that returns rows.",
+		nonEmpty("a function name"), func(f *From) *string { return &f.Function }),
+	optional("args", "The function's arguments. They are values, not SQL.",
+		listOf(constant), func(f *From) *[]*string { return &f.Args }),
 )
 
 var (
@@ -43,20 +64,21 @@ var (
 		want:   "delete, keep, force or {set: {COLUMN: VALUE}}",
 		scalar: at(oneOf(MissingDelete, MissingKeep, MissingForce), func(c *Couple) *Missing { return &c.Missing }),
 		mapping: object("missing",
-			required("set", setColumns, func(c *Couple) *[]Mapping { c.Missing = MissingSet; return &c.Set }),
+			required("set", "Values for a row that leaves upstream, which are undone if it comes back.",
+				setColumns, func(c *Couple) *[]Mapping { c.Missing = MissingSet; return &c.Set }),
 		),
 	}.reader()
 
 	couples = forms[[]*Couple]{
 		want: "a list, where each couple starts with a dash: - name: ...",
-		null: ignored[[]*Couple],
-		list: listOf(pointer(readCouple)).then(separateNames),
+		null: ignored[[]*Couple](nullSchema),
+		list: listOf(pointer(reader[Couple]{readCouple, coupleKeys.schema})).then(separateNames),
 	}.reader()
 )
 
 func readCouple(d *decoder, n node, c *Couple) {
 	*c = Couple{LocalEdits: Keep, Adopt: AdoptLocal, Insert: true, MaxDelete: Limit{Amount: 20, Percent: true}, Line: n.line}
-	coupleKeys(d, n, c)
+	coupleKeys.read(d, n, c)
 	if !c.Insert {
 		refuseInsertsAndDeletes(d, n, c)
 	}

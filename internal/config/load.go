@@ -18,12 +18,18 @@ import (
 
 const maxFileSize = 1 << 20
 
+var lineFeeds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // Load reads the configuration at path. Any error is an *Error, with every problem that was found.
 func Load(path string, vars Vars) (*File, error) {
 	content, err := readText(path)
 	if err != nil {
 		return nil, err
 	}
+	return decode(path, content, vars)
+}
+
+func decode(path, content string, vars Vars) (*File, error) {
 	fromFile, err := readVarsFile(vars.File)
 	if err != nil {
 		return nil, err
@@ -58,7 +64,7 @@ func (d *decoder) readFile(root node, file *File) {
 	if !root.has("database") {
 		file.Database, _ = d.vars.lookup("DATABASE_URL")
 	}
-	fileKeys(d, root, file)
+	fileKeys.read(d, root, file)
 	if len(d.problems.Problems) == 0 {
 		d.vars.refuseMisspelt(d.problems)
 	}
@@ -78,7 +84,7 @@ func readText(path string) (string, error) {
 	if len(content) > maxFileSize {
 		return "", unreadable(path, fmt.Errorf("it is larger than %d MB", maxFileSize>>20))
 	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(content))
+	text := lineFeeds.Replace(string(content))
 	for i, line := range strings.Split(text, "\n") {
 		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
 			return "", &Error{Path: path, Problems: []Problem{{Line: i + 1, Message: "this holds a NUL byte or is not UTF-8; save the file as UTF-8 text"}}}

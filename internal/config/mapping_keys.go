@@ -3,19 +3,28 @@ package config
 import "slices"
 
 var (
-	fromKey  = optional("from", columnName, func(m *Mapping) *string { return &m.From })
-	sqlKey   = optional("sql", sql, func(m *Mapping) *string { return &m.SQL })
-	valueKey = optional("value", constant, func(m *Mapping) **string { return &m.Value })
+	fromKey = optional("from", "A column of the couple source.",
+		columnName, func(m *Mapping) *string { return &m.From })
+	sqlKey = optional("sql", "A SQL expression over the couple source.",
+		sql, func(m *Mapping) *string { return &m.SQL })
+	valueKey = optional("value", "A constant, or null.",
+		constant, func(m *Mapping) **string { return &m.Value })
 )
 
 var syncedKeys = object("a column of a couple",
 	fromKey, sqlKey, valueKey,
-	optional("lookup", tableName, func(m *Mapping) *string { return &m.lookup().Table }),
-	optional("by", lookupBy, func(m *Mapping) *[]Mapping { return &m.lookup().By }),
-	optional("take", columnName, func(m *Mapping) *string { return &m.lookup().Take }),
-	optional("unresolved", flag("error", "wait"), func(m *Mapping) *bool { return &m.lookup().Wait }),
-	optional("local_edits", localEdits, func(m *Mapping) *LocalEdits { return &m.LocalEdits }),
-	optional("adopt", adopt, func(m *Mapping) *Adopt { return &m.Adopt }),
+	optional("lookup", "The table in which to find the row that has a key.",
+		tableName, func(m *Mapping) *string { return &m.lookup().Table }),
+	optional("by", "Columns of the looked-up table, each with where its value comes from.",
+		lookupBy, func(m *Mapping) *[]Mapping { return &m.lookup().By }),
+	optional("take", "The column that the lookup gives. Default: the one that the foreign key refers to, else the primary key.",
+		columnName, func(m *Mapping) *string { return &m.lookup().Take }),
+	optional("unresolved", "Whether a key that matches nothing fails the run (the default), or lets its row wait.",
+		flag("error", "wait"), func(m *Mapping) *bool { return &m.lookup().Wait }),
+	optional("local_edits", "The couple's local_edits, for this column alone.",
+		localEdits, func(m *Mapping) *LocalEdits { return &m.LocalEdits }),
+	optional("adopt", "The couple's adopt, for this column alone.",
+		adopt, func(m *Mapping) *Adopt { return &m.Adopt }),
 )
 
 var (
@@ -50,11 +59,9 @@ func plainMapping(what string) forms[Mapping] {
 }
 
 func mappings(value forms[Mapping]) reader[[]Mapping] {
-	read := value.reader()
-	return entriesOf("a map from columns to their values", func(d *decoder, n node, m *Mapping) {
+	return entriesOf("a map from columns to their values", value.reader().then(func(_ *decoder, n node, m *Mapping) {
 		m.Column, m.Line = n.key, n.line
-		read(d, n, m)
-	})
+	}))
 }
 
 // mappingsOrNames also takes a list of columns that have the same name on both sides.
@@ -79,7 +86,7 @@ func (m *Mapping) lookup() *Lookup {
 func completeSynced(d *decoder, n node, m *Mapping) {
 	origins := []string{"from", "sql", "value", "lookup"}
 	if !slices.ContainsFunc(origins, n.has) {
-		m.From = m.Column
+		m.From = n.key
 		return
 	}
 	exactlyOne[Mapping](origins...)(d, n, m)
@@ -89,7 +96,7 @@ func completeSynced(d *decoder, n node, m *Mapping) {
 }
 
 // exactlyOne refuses a map that has several of the keys, or is empty. Any other has an unknown key, which is reported already.
-func exactlyOne[T any](keys ...string) reader[T] {
+func exactlyOne[T any](keys ...string) step[T] {
 	return func(d *decoder, n node, _ *T) {
 		given := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !n.has(key) })
 		if len(given) > 1 {
@@ -101,7 +108,7 @@ func exactlyOne[T any](keys ...string) reader[T] {
 }
 
 // onlyWith refuses keys that mean nothing without the main one.
-func onlyWith[T any](main string, keys ...string) reader[T] {
+func onlyWith[T any](main string, keys ...string) step[T] {
 	return func(d *decoder, n node, _ *T) {
 		for _, key := range keys {
 			if child, ok := n.child(key); ok && !n.has(main) {

@@ -47,7 +47,13 @@ func TestRefusals(t *testing.T) {
 		{source("none") + "---\nstreams: {}", `line 5: a second YAML document`},
 		{source("none") + "\tload: append", `line 4: this is not valid YAML`},
 		{source("people.csv"), `line 3: source: must be none, or a map such as {file: people.csv}`},
-		{source(`{file: "https://example.com/a.csv"}`), `line 3: file: must be a path, not a URL`},
+		{source(`{file: "ftp://example.com/a.csv", token: t}`), `line 3: file: the scheme of a URL must be http, https, s3 or sftp`},
+		{source(`{file: a.csv, token: t}`), `line 3: token: is only for an http or https URL`},
+		{source(`{file: "https://example.com/a.csv", region: r}`), `line 3: region: is only for an s3 URL`},
+		{source(`{file: "s3://b/a.csv", known_hosts: k}`), `line 3: known_hosts: is only for an sftp URL`},
+		{source(`{file: a, format: csv, sheet: s}`), `line 3: sheet: is only for xlsx, and the format is csv`},
+		{source(`{file: a, format: parquet, delimiter: ";"}`), `line 3: delimiter: is only for csv`},
+		{withStream(`columns: {pay: {decimal: ",", thousands: ","}}`), `line 4: pay: decimal and thousands are both ","`},
 		{source("{file: ${F}}"), `a value with a variable needs quotes`},
 		{source("{file: a, delimiter: ';;'}"), `line 3: delimiter: ";;" is not one character`},
 		{source("{file: a, encoding: klingon}"), `line 3: encoding: "klingon" is not the name of an encoding`},
@@ -149,6 +155,14 @@ func TestPasswordIsInNoProblem(t *testing.T) {
 	} {
 		if got := refusal(t, line+"\n"+withStream(), Vars{}); strings.Contains(got, "hunter2") {
 			t.Errorf("%q gives %s", line, got)
+		}
+	}
+	for _, source := range []string{
+		url, "{file: '" + url + "'}", "{file: 'hunter2://x'}", "{file: a, token: hunter2}", "{file: a, token hunter2}",
+		"{file: 'https://x/a', token: a,hunter2}", "{file: 'https://x/a', token: [hunter2]}", "{file: 'https://x/a?hunter2${'}",
+	} {
+		if got := refusal(t, "streams:\n  hr:\n    source: "+source, Vars{}); strings.Contains(got, "hunter2") {
+			t.Errorf("%q gives %s", source, got)
 		}
 	}
 	if got := refusal(t, withStream("load: ${URL}"), Vars{Given: map[string]string{"URL": url}}); strings.Contains(got, "hunter2") {

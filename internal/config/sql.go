@@ -11,7 +11,7 @@ import (
 
 // sql reads one expression or statement. The result has no comment and no semicolon, and is balanced,
 // so it is safe to put in parentheses. Variables become string constants.
-var sql = forms[string]{want: "SQL", scalar: func(d *decoder, n node, into *string) {
+var sql = single("SQL", func(d *decoder, n node, into *string) {
 	s := sqlScanner{rest: n.text, folded: n.folded, substitute: func(text string) string {
 		text, _ = d.substitute(n, text)
 		return text
@@ -21,7 +21,7 @@ var sql = forms[string]{want: "SQL", scalar: func(d *decoder, n node, into *stri
 		d.refuse(n, "%v", err)
 	}
 	*into = result
-}}.reader()
+})
 
 const blanks = " \t\r\n\f\v"
 

@@ -1,60 +1,57 @@
 package config
 
-import (
-	"path/filepath"
-
-	"github.com/couplet-db/couplet/internal/remote"
-)
+import "slices"
 
 // defaultSchema holds the stream tables that the configuration does not name.
 const defaultSchema = "couplet_data"
 
 var fileKeys = object("the configuration",
-	optional("database", nonEmpty("a connection string"), func(f *File) *string { return &f.Database }),
+	optional("database", "A connection URL or key=value string. Default: DATABASE_URL, then the PG* variables.",
+		nonEmpty("a connection string"), func(f *File) *string { return &f.Database }),
 	// Load reads vars before anything that could use them.
-	key[File]{name: "vars", read: ignored[File]},
-	required("streams", streams, func(f *File) *[]*Stream { return &f.Streams }),
+	optional("vars", "Defaults for the variables that ${NAME} stands for.",
+		ignored[File](varsSchema), func(f *File) *File { return f }),
+	required("streams", "Streams by name. They run in this order.",
+		streams, func(f *File) *[]*Stream { return &f.Streams }),
 )
 
 var streamKeys = object("a stream",
-	required("source", source, func(s *Stream) *Source { return &s.Source }),
-	optional("version", text, func(s *Stream) *string { return &s.Version }),
-	optional("table", tableName, func(s *Stream) *string { return &s.Table }),
-	optional("load", oneOf(Snapshot, Append), func(s *Stream) *LoadMode { return &s.Load }),
-	optional("scope", scope, func(s *Stream) *[]ScopeColumn { return &s.Scope }),
-	optional("allow_empty", boolean, func(s *Stream) *bool { return &s.AllowEmpty }),
-	optional("timezone", nonEmpty("a time zone"), func(s *Stream) *string { return &s.Timezone }),
-	optional("columns", streamColumns, func(s *Stream) *map[string]Column { return &s.Columns }),
-	optional("max_rejects", count, func(s *Stream) *int { return &s.MaxRejects }),
-	optional("assert", listOf(sql), func(s *Stream) *[]string { return &s.Assert }),
-	optional("couples", couples, func(s *Stream) *[]*Couple { return &s.Couples }),
-)
-
-var sourceKeys = object("a source",
-	required("file", nonEmpty("a path").then(resolvePath), func(s *Source) *string { return &s.File }),
-	optional("format", oneOf("csv", "jsonl", "json", "xlsx", "parquet"), func(s *Source) *string { return &s.Format }),
-	optional("sheet", nonEmpty("a sheet's name"), func(s *Source) *string { return &s.Sheet }),
-	optional("endpoint", nonEmpty("a URL"), func(s *Source) *string { return &s.Endpoint }),
-	optional("region", nonEmpty("a region"), func(s *Source) *string { return &s.Region }),
-	optional("token", nonEmpty("a bearer token"), func(s *Source) *string { return &s.Token }),
-	optional("identity_file", nonEmpty("a path").then(resolvePath), func(s *Source) *string { return &s.IdentityFile }),
-	optional("known_hosts", nonEmpty("a path").then(resolvePath), func(s *Source) *string { return &s.KnownHosts }),
-	optional("delimiter", delimiter, func(s *Source) *string { return &s.Delimiter }),
-	optional("encoding", encoding, func(s *Source) *string { return &s.Encoding }),
-	optional("header", negated(boolean), func(s *Source) *bool { return &s.NoHeader }),
-	optional("skip", count, func(s *Source) *int { return &s.Skip }),
-	optional("nulls", spelled(listOf(spelled(text))), func(s *Source) *[]string { return &s.Nulls }),
-	optional("trim", boolean, func(s *Source) *bool { return &s.Trim }),
+	required("source", "Where the data comes from, or none where something else fills the table.",
+		source, func(s *Stream) *Source { return &s.Source }),
+	optional("version", "A label for the delivery, recorded with each run.",
+		text, func(s *Stream) *string { return &s.Version }),
+	optional("table", "The stream table. Default: couplet_data.NAME.",
+		tableName, func(s *Stream) *string { return &s.Table }),
+	optional("load", "Whether a delivery replaces the table's rows (snapshot, the default) or adds to them.",
+		oneOf(Snapshot, Append), func(s *Stream) *LoadMode { return &s.Load }),
+	optional("scope", "Columns that divide the table into slices. A snapshot replaces only the slices that it holds.",
+		scope, func(s *Stream) *[]ScopeColumn { return &s.Scope }),
+	optional("allow_empty", "Accept a file with no bytes, or with a header alone.",
+		boolean, func(s *Stream) *bool { return &s.AllowEmpty }),
+	optional("timezone", "The zone of a time that states none. Default: the database's.",
+		nonEmpty("a time zone"), func(s *Stream) *string { return &s.Timezone }),
+	optional("columns", "Settings by stream table column. With header: false, they name the cells in order.",
+		streamColumns, func(s *Stream) *map[string]Column { return &s.Columns }),
+	optional("max_rejects", "How many bad rows may be set aside before the run fails. Default: 0.",
+		count, func(s *Stream) *int { return &s.MaxRejects }),
+	optional("assert", "Queries that must each give true before the run commits.",
+		listOf(sql), func(s *Stream) *[]string { return &s.Assert }),
+	optional("couples", "The couples, which run in this order.",
+		couples, func(s *Stream) *[]*Couple { return &s.Couples }),
 )
 
 var columnKeys = object("a column of a stream",
-	optional("type", columnType, func(c *Column) *string { return &c.Type }),
-	optional("format", nonEmpty("a format"), func(c *Column) *string { return &c.Format }),
-	optional("decimal", oneOf(".", ","), func(c *Column) *string { return &c.Decimal }),
-	optional("thousands", oneOf(",", ".", " ", "'"), func(c *Column) *string { return &c.Thousands }),
+	optional("type", "A PostgreSQL type. Default: the source's, else that of the column it is copied to, else text.",
+		columnType, func(c *Column) *string { return &c.Type }),
+	optional("format", "The layout of a date or time, such as DD/MM/YYYY.",
+		nonEmpty("a format"), func(c *Column) *string { return &c.Format }),
+	optional("decimal", "The decimal mark. Default: a point, unless that is the thousands mark.",
+		oneOf(".", ","), func(c *Column) *string { return &c.Decimal }),
+	optional("thousands", "The mark between groups of digits. Default: none.",
+		oneOf(",", ".", " ", "'"), func(c *Column) *string { return &c.Thousands }),
 )
 
-var streams = entriesOf("a map from names to streams", pointer(readStream)).then(atLeastOne).then(separateTables)
+var streams = entriesOf("a map from names to streams", pointer(reader[Stream]{readStream, streamKeys.schema})).then(atLeastOne).then(separateTables)
 
 func readStream(d *decoder, n node, s *Stream) {
 	*s = Stream{Name: n.key, Load: Snapshot, Line: n.line}
@@ -62,11 +59,15 @@ func readStream(d *decoder, n node, s *Stream) {
 		d.problems.Addf(n.line, "%s cannot name a stream: it is not %s", keyName(s.Name), ownNameRule)
 	}
 	own := *d
-	own.unset = &Error{Path: d.problems.Path}
-	streamKeys(&own, n, s)
-	if len(own.unset.Problems) > 0 {
-		s.Unset = own.unset.sorted()
+	own.unset, own.unsetInFile = &Error{}, &Error{}
+	streamKeys.read(&own, n, s)
+	gather := func(problems ...[]Problem) *Error {
+		if all := slices.Concat(problems...); len(all) > 0 {
+			return (&Error{Path: d.problems.Path, Problems: all}).sorted()
+		}
+		return nil
 	}
+	s.Unset, s.UnsetBesidesFile = gather(own.unsetInFile.Problems, own.unset.Problems), gather(own.unset.Problems)
 }
 
 // separateTables refuses two streams with one table, where each refresh would remove the other's rows.
@@ -84,63 +85,43 @@ func separateTables(d *decoder, _ node, all *[]*Stream) {
 	}
 }
 
-var source = forms[Source]{
-	want:    "none, or a map such as {file: people.csv}",
-	mapping: sourceKeys,
-	scalar: func(d *decoder, n node, s *Source) {
-		word, complete := d.substitute(n, n.text)
-		if s.None = word == "none"; !s.None && complete {
-			d.refuse(n, "must be none, or a map such as {file: people.csv}")
-		}
-	},
-}.reader()
-
-func resolvePath(d *decoder, _ node, path *string) {
-	if *path != "-" && !remote.IsURL(*path) && !filepath.IsAbs(*path) {
-		*path = filepath.Join(d.dir, *path)
-	}
-}
-
-func negated(read reader[bool]) reader[bool] {
-	return func(d *decoder, n node, into *bool) {
-		value := !*into
-		read(d, n, &value)
-		*into = !value
-	}
-}
-
 // scope is a list of columns, a map of constants, or a list of both.
-var scope = reader[[]ScopeColumn](func(d *decoder, n node, into *[]ScopeColumn) {
+var scope = reader[[]ScopeColumn]{schema: listOf(scopeItem).schema, read: func(d *decoder, n node, into *[]ScopeColumn) {
 	var groups [][]ScopeColumn
-	listOf(scopeItem)(d, n, &groups)
+	listOf(scopeItem).read(d, n, &groups)
 	for _, group := range groups {
 		*into = append(*into, group...)
 	}
-}).then(distinct(func(c ScopeColumn) string { return c.Name }))
+}}.then(distinct(func(c ScopeColumn) string { return c.Name }))
 
 var scopeItem = forms[[]ScopeColumn]{
 	want:   `a column name, or a constant such as {tenant_id: "${TENANT}"}`,
 	scalar: listOf(at(columnName, func(c *ScopeColumn) *string { return &c.Name })),
-	mapping: entriesOf("a map of constants", func(d *decoder, n node, c *ScopeColumn) {
-		c.Name = n.key
-		pointer(nonEmpty("a value for this slice"))(d, n, &c.Constant)
-	}),
+	mapping: entriesOf("a map of constants", at(pointer(nonEmpty("a value for this slice")), func(c *ScopeColumn) **string { return &c.Constant }).
+		then(func(_ *decoder, n node, c *ScopeColumn) { c.Name = n.key })),
 }.reader()
 
 var columnType = nonEmpty("a PostgreSQL type")
 
 var streamColumn = forms[Column]{
 	want:    "a type, or a map such as {type: date, format: DD/MM/YYYY}",
-	null:    ignored[Column],
+	null:    ignored[Column](nullSchema),
 	scalar:  at(columnType, func(c *Column) *string { return &c.Type }),
-	mapping: columnKeys,
+	mapping: columnKeys.then(separateMarks),
 }.reader()
 
-func streamColumns(d *decoder, n node, into *map[string]Column) {
+func separateMarks(d *decoder, n node, c *Column) {
+	if c.Thousands != "" && c.Thousands == c.Decimal {
+		d.refuse(n, "decimal and thousands are both %q; they must differ", c.Decimal)
+	}
+}
+
+var streamColumns = reader[map[string]Column]{readStreamColumns, entriesOf("", streamColumn).schema}
+
+func readStreamColumns(d *decoder, n node, into *map[string]Column) {
 	*into = map[string]Column{}
-	entriesOf("a map from column names to their settings", func(d *decoder, n node, c *Column) {
+	entriesOf("a map from column names to their settings", streamColumn.then(func(_ *decoder, n node, c *Column) {
 		c.Position, c.Line = len(*into)+1, n.line
-		streamColumn(d, n, c)
 		(*into)[n.key] = *c
-	})(d, n, new([]Column))
+	})).read(d, n, new([]Column))
 }

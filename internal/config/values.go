@@ -19,17 +19,17 @@ var (
 	tableName  = nonEmpty("a table name")
 
 	// constant is a value for the database, where nil is NULL.
-	constant = forms[*string]{want: "a single value, or null", null: ignored[*string], scalar: pointer(text)}.reader()
+	constant = forms[*string]{want: "a single value, or null", null: ignored[*string](nullSchema), scalar: pointer(text)}.reader()
 
 	boolean = scalar("true or false", func(s string) (bool, bool, string) {
 		i := slices.Index([]string{"true", "yes", "on", "false", "no", "off"}, strings.ToLower(s))
 		return i < 3, i >= 0, ""
-	})
+	}).as(booleanSchema)
 
 	count = scalar("a whole number", func(s string) (int, bool, string) {
 		n, err := strconv.ParseUint(s, 10, 31)
 		return int(n), err == nil, ""
-	})
+	}).as(countSchema)
 
 	limit = scalar("a number of rows or a percentage, such as 500 or 20%", func(s string) (Limit, bool, string) {
 		number, percent := strings.CutSuffix(s, "%")
@@ -39,7 +39,7 @@ var (
 		}
 		amount, err := strconv.ParseFloat(number, 64)
 		return Limit{Amount: amount, Percent: percent}, err == nil && strings.Trim(number, allowed) == "", ""
-	})
+	}).as(limitSchema)
 
 	delimiter = scalar("one character that can separate cells, or tab", func(s string) (string, bool, string) {
 		_, err := delimited.ParseDelimiter(s)
@@ -71,31 +71,31 @@ func oneOf[V ~string](values ...V) reader[V] {
 	}
 	return scalar(series(words, "or"), func(s string) (V, bool, string) {
 		return V(s), slices.Contains(words, s), names.DidYouMean(s, words)
-	})
+	}).as(anyOf(&schema{Type: []string{"string"}, Enum: words}, variableSchema))
 }
 
 // spelled makes the word NULL, which YAML takes for no value, text like any other.
-func spelled[V any](read reader[V]) reader[V] {
-	return func(d *decoder, n node, into *V) {
+func spelled[V any](value reader[V]) reader[V] {
+	return reader[V]{schema: anyOf(value.schema, nullSchema), read: func(d *decoder, n node, into *V) {
 		if n.shape == nullShape && n.text != "" {
 			n.shape = scalarShape
 		}
-		read(d, n, into)
-	}
+		value.read(d, n, into)
+	}}
 }
 
 // flag reads one of two words.
 func flag(off, on string) reader[bool] {
 	word := oneOf(off, on)
-	return func(d *decoder, n node, into *bool) {
+	return reader[bool]{schema: word.schema, read: func(d *decoder, n node, into *bool) {
 		var got string
-		word(d, n, &got)
+		word.read(d, n, &got)
 		*into = got == on
-	}
+	}}
 }
 
 // distinct refuses a list that names something twice. A name that could not be read is empty.
-func distinct[V any](name func(V) string) reader[[]V] {
+func distinct[V any](name func(V) string) step[[]V] {
 	return func(d *decoder, n node, values *[]V) {
 		seen := map[string]bool{}
 		for _, v := range *values {

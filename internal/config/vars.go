@@ -120,14 +120,14 @@ func (d *decoder) readDefaults(n node) {
 
 func (d *decoder) variableMap(n node) map[string]string {
 	values := map[string]string{}
-	verbatim := forms[string]{want: `a single value, which may be ""`, scalar: func(d *decoder, n node, _ *string) {
+	verbatim := single(`a single value, which may be ""`, func(d *decoder, n node, _ *string) {
 		if !isVariableName(n.key) {
 			d.problems.Addf(n.line, "%s cannot name a variable: use letters, digits and _", keyName(n.key))
 		}
 		values[n.key] = n.text
-	}}
+	})
 	if n.shape != nullShape {
-		entriesOf("a map from names to values", verbatim.reader())(d, n, new([]string))
+		entriesOf("a map from names to values", verbatim).read(d, n, new([]string))
 	}
 	return values
 }

@@ -51,6 +51,7 @@ func TestUnsetVariableStopsOnlyItsStream(t *testing.T) {
 		got = append(got, fmt.Sprint(p.Line, " ", strings.Fields(p.Message)[2]))
 	}
 	equal(t, []string{"3 FILE", "4 LOAD", "5 T", "7 T", "7 N"}, got)
+	equal(t, file.Streams[0].Unset.Problems[1:], file.Streams[0].UnsetBesidesFile.Problems)
 	equal(t, "person", file.Streams[0].Couples[0].Target)
 	equal(t, (*Error)(nil), file.Streams[1].Unset)
 }

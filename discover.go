@@ -1,0 +1,115 @@
+package couplet
+
+import (
+	"context"
+	"slices"
+
+	"github.com/couplet-db/couplet/internal/catalog"
+	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/deploy"
+	"github.com/couplet-db/couplet/internal/names"
+	"github.com/couplet-db/couplet/internal/refresh"
+	"github.com/couplet-db/couplet/source"
+)
+
+// DiscoverOptions vary [Client.Discover].
+type DiscoverOptions struct {
+	// File replaces the stream's source file, as in [RunOptions].
+	File string
+}
+
+// SourceColumn is one column of a stream's source.
+type SourceColumn struct {
+	// Name is spelled as the source spells it.
+	Name string `json:"name"`
+	// Type is a PostgreSQL type. It is empty where the source has only strings.
+	Type string `json:"type,omitempty"`
+	// StreamColumn is its name in the stream table. It is empty if that is the user's own table, and has no place for it.
+	StreamColumn string `json:"stream_column,omitempty"`
+}
+
+// Discover lists the columns of a stream's source. It reads only the head, takes no lock and changes nothing.
+// It works on a stream whose couples are wrong, so that it can help to mend them.
+func (c *Client) Discover(ctx context.Context, stream string, opts DiscoverOptions) ([]SourceColumn, error) {
+	columns, err := c.discover(ctx, stream, opts)
+	return columns, c.explain(err)
+}
+
+func (c *Client) discover(ctx context.Context, stream string, opts DiscoverOptions) ([]SourceColumn, error) {
+	cfg, err := c.stream(stream)
+	switch {
+	case err != nil:
+		return nil, err
+	case cfg.Source.None:
+		return nil, config.Errorf(cfg.Line, "the stream %s has source: none, so there is nothing to discover", stream)
+	case cfg.UnsetBesidesFile != nil || cfg.Unset != nil && opts.File == "":
+		return nil, cfg.Unset
+	}
+	table, expected, err := c.streamTable(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	d, err := openDelivery(ctx, cfg, opts.File, c.options.Stdin, expected)
+	if err != nil {
+		return nil, err
+	}
+	d.close()
+	return nameColumns(table, d.layout)
+}
+
+// streamTable finds a stream's table, and the names that its source's header is likely to have.
+func (c *Client) streamTable(ctx context.Context, cfg *config.Stream) (s refresh.Stream, expected []string, err error) {
+	tx, err := c.pool.Begin(ctx)
+	if err != nil {
+		return s, nil, err
+	}
+	defer tx.End(ctx)
+	s = refresh.Stream{Config: &config.Stream{}, Name: catalog.Name{Schema: deploy.DataSchema, Name: cfg.Name}}
+	if cfg.Table != "" {
+		s.Name = catalog.ParseName(cfg.Table)
+	}
+	if s.Existing, err = catalog.Describe(ctx, tx, s.Name); err != nil {
+		return s, nil, err
+	}
+	s.Managed = s.Existing == nil || s.Existing.Column(refresh.RowColumn) != nil
+	if expected = cfg.CellNames(); s.Existing != nil {
+		expected = append(expected, s.Existing.ColumnNames()...)
+	}
+	for _, couple := range cfg.Couples {
+		for _, m := range couple.Columns {
+			expected = append(expected, m.From)
+		}
+		if couple.Columns != nil {
+			continue
+		}
+		target, err := catalog.Describe(ctx, tx, catalog.ParseName(couple.Target))
+		if err != nil {
+			return s, nil, err
+		} else if target != nil {
+			expected = append(expected, target.ColumnNames()...)
+		}
+	}
+	slices.Sort(expected)
+	return s, slices.DeleteFunc(slices.Compact(expected), func(name string) bool { return name == "" || name == refresh.RowColumn }), nil
+}
+
+func nameColumns(s refresh.Stream, layout source.Layout) ([]SourceColumn, error) {
+	if len(layout.Columns) == 0 {
+		return nil, nil
+	}
+	loaded, err := refresh.Columns(s, layout)
+	if err != nil {
+		return nil, err
+	}
+	// Loaded is in the source's order, less the columns that have no place.
+	columns, spare := make([]SourceColumn, len(layout.Columns)), len(layout.Columns)-len(loaded)
+	for i, column := range layout.Columns {
+		columns[i] = SourceColumn{Name: column.Name, Type: column.Type}
+		if _, fits := names.Match(column.Name, loaded[:min(1, len(loaded))]); spare > 0 && !fits {
+			spare--
+		} else {
+			columns[i].StreamColumn, loaded = loaded[0], loaded[1:]
+		}
+	}
+	return columns, nil
+}

@@ -1,0 +1,112 @@
+package config
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/couplet-db/couplet/internal/remote"
+)
+
+var sourceKeys = object("a source",
+	required("file", "A path, an http, https, s3 or sftp URL, or - for standard input.",
+		location, func(s *Source) *string { return &s.File }),
+	optional("format", "The file's format. By default its name and content decide.",
+		oneOf("csv", "jsonl", "json", "xlsx", "parquet"), func(s *Source) *string { return &s.Format }),
+	optional("sheet", "The worksheet of an xlsx file.",
+		nonEmpty("a sheet's name"), func(s *Source) *string { return &s.Sheet }),
+	optional("endpoint", "The URL of an S3 service other than Amazon's.",
+		nonEmpty("a URL"), func(s *Source) *string { return &s.Endpoint }),
+	optional("region", "The region of an S3 bucket.",
+		nonEmpty("a region"), func(s *Source) *string { return &s.Region }),
+	optional("token", "A bearer token for an http or https URL. Give it as a variable.",
+		nonEmpty("a bearer token"), func(s *Source) *string { return &s.Token }),
+	optional("identity_file", "The private key for an sftp URL.",
+		nonEmpty("a path").then(resolvePath), func(s *Source) *string { return &s.IdentityFile }),
+	optional("known_hosts", "The file of host keys for an sftp URL.",
+		nonEmpty("a path").then(resolvePath), func(s *Source) *string { return &s.KnownHosts }),
+	optional("delimiter", "One character, or tab. By default it is found from the file.",
+		delimiter, func(s *Source) *string { return &s.Delimiter }),
+	optional("encoding", "The text's encoding, such as windows-1252. Default: UTF-8.",
+		encoding, func(s *Source) *string { return &s.Encoding }),
+	optional("header", "Whether the first row names the columns. Default: true.",
+		negated(boolean), func(s *Source) *bool { return &s.NoHeader }),
+	optional("skip", "Lines to ignore at the top.",
+		count, func(s *Source) *int { return &s.Skip }),
+	optional("nulls", "Further spellings of NULL.",
+		spelled(listOf(spelled(text))), func(s *Source) *[]string { return &s.Nulls }),
+	optional("trim", "Remove the white space around each value.",
+		boolean, func(s *Source) *bool { return &s.Trim }),
+)
+
+var source = forms[Source]{
+	want:    "none, or a map such as {file: people.csv}",
+	mapping: sourceKeys.then(refuseIdleKeys),
+	scalar: reader[Source]{schema: oneOf("none").schema, read: func(d *decoder, n node, s *Source) {
+		word, complete := d.substitute(n, n.text)
+		if s.None = word == "none"; !s.None && complete {
+			d.refuse(n, "must be none, or a map such as {file: people.csv}")
+		}
+	}},
+}.reader()
+
+func resolvePath(d *decoder, _ node, path *string) {
+	if *path != "-" && !remote.IsURL(*path) && !filepath.IsAbs(*path) {
+		*path = filepath.Join(d.dir, *path)
+	}
+}
+
+func negated(plain reader[bool]) reader[bool] {
+	return reader[bool]{schema: plain.schema, read: func(d *decoder, n node, into *bool) {
+		value := !*into
+		plain.read(d, n, &value)
+		*into = !value
+	}}
+}
+
+var schemes = []string{"http", "https", "s3", "sftp"}
+
+// location reads a path or a URL, and never quotes it: a URL may hold a secret.
+var location = reader[string]{schema: scalarSchema, read: func(d *decoder, n node, into *string) {
+	own := *d
+	own.unset = d.unsetInFile
+	nonEmpty("a path or a URL").then(resolvePath).read(&own, n, into)
+	if scheme := schemeOf(*into); remote.IsURL(*into) && !slices.Contains(schemes, scheme) && !hasVariable(scheme) {
+		d.refuse(n, "the scheme of a URL must be %s", series(schemes, "or"))
+	}
+}}
+
+func schemeOf(location string) string {
+	if !remote.IsURL(location) {
+		return ""
+	}
+	scheme, _, _ := strings.Cut(location, "://")
+	return strings.ToLower(scheme)
+}
+
+// The keys that only some schemes, and some formats, have a use for.
+var (
+	schemesOfKey = map[string][]string{
+		"token": {"http", "https"}, "endpoint": {"s3"}, "region": {"s3"}, "identity_file": {"sftp"}, "known_hosts": {"sftp"},
+	}
+	formatsOfKey = map[string][]string{
+		"sheet": {"xlsx"}, "delimiter": {"csv"}, "encoding": {"csv", "jsonl", "json"}, "header": {"csv", "xlsx"}, "skip": {"csv", "xlsx"},
+	}
+)
+
+// refuseIdleKeys lets them pass where a variable chooses the scheme or the format, since another run may need them.
+func refuseIdleKeys(d *decoder, n node, s *Source) {
+	file, _ := n.child("file")
+	format, _ := n.child("format")
+	written, _, _ := strings.Cut(file.text, "/")
+	fixedScheme := s.File != "" && !hasVariable(written) && (!remote.IsURL(s.File) || slices.Contains(schemes, schemeOf(s.File)))
+	fixedFormat := s.Format != "" && !hasVariable(format.text)
+	for _, child := range n.children {
+		if fit := schemesOfKey[child.key]; fit != nil && fixedScheme && !slices.Contains(fit, schemeOf(s.File)) {
+			d.refuse(child, "is only for an %s URL; remove it", series(fit, "or"))
+		}
+		if fit := formatsOfKey[child.key]; fit != nil && fixedFormat && !slices.Contains(fit, s.Format) {
+			d.refuse(child, "is only for %s, and the format is %s; remove it", series(fit, "or"), s.Format)
+		}
+	}
+}
