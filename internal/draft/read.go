@@ -82,6 +82,17 @@ type rowReader struct {
 	scratch  []byte
 	bad      int64
 	firstBad error
+	// guessed has the hashes of recent values.
+	guessed [1 << 18]uint64
+}
+
+// isFresh spares the guesser a value that it has had, since it tries every reading on each and learns nothing from a repeat.
+func (r *rowReader) isFresh(column int, text []byte) bool {
+	sum := xxhash.Sum64(text) + uint64(column)
+	slot := &r.guessed[sum%uint64(len(r.guessed))]
+	fresh := *slot != sum
+	*slot = sum
+	return fresh
 }
 
 func (r *rowReader) readSet(set source.RecordSet) error {
@@ -125,7 +136,7 @@ func (r *rowReader) add(line int64) error {
 			r.sums[i] = nullHash
 			continue
 		}
-		if c.guesser != nil {
+		if c.guesser != nil && r.isFresh(i, cell.Text) {
 			c.guesser.Add(cell.Text)
 		}
 		if c.sample != nil && len(c.sample) < sampleSize && len(cell.Text) <= maxKey && !c.sample[string(cell.Text)] {
