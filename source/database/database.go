@@ -73,7 +73,7 @@ func (o Options) Name() string {
 func Subquery(query string) string { return "(\n" + query + "\n) AS couplet_source" }
 
 // Backend is one kind of SQL server, opened on resolved options. An incremental extraction calls
-// Discover, Marker, Observe, Value and Read, in that order; any other calls only Read.
+// Discover, Marker, Observe, Value and Read, in that order; any other calls Discover and Read.
 type Backend interface {
 	// Discover and Close are those of [source.DataSet].
 	Discover(ctx context.Context) (source.Layout, error)
@@ -162,6 +162,9 @@ type dataSet struct {
 }
 
 func (d dataSet) Extract(ctx context.Context, request source.Request) ([]source.RecordSet, error) {
+	if _, err := d.Discover(ctx); err != nil {
+		return nil, err
+	}
 	return d.Read(ctx, request, d.everything())
 }
 

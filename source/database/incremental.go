@@ -110,12 +110,17 @@ func (d *incremental) mark(ctx context.Context, marker Marker, moment Moment) (s
 	if d.opts.Cursor != "" {
 		// The writers' clocks may be behind the server's, so go no further than they have shown.
 		// Values in the future show nothing.
-		text, err := d.Value(ctx, fmt.Sprintf("%s WHERE %s <= %s", highest, marker.Column, marker.Parameter), reading.Format(TimeLayout))
+		present := d.earliestReading(marker.Kind, moment.Now).Add(time.Second).Format(TimeLayout)
+		text, err := d.Value(ctx, fmt.Sprintf("%s WHERE %s <= %s", highest, marker.Column, marker.Parameter), present)
 		if err != nil {
 			return "", err
 		}
-		if reading = parseTime(text); reading.Year() <= 1 {
+		shown := parseTime(text)
+		if shown.Year() <= 1 {
 			return "", nil
+		}
+		if shown.Before(reading) {
+			reading = shown
 		}
 	}
 	return reading.Add(-d.opts.Overlap).Format(TimeLayout), nil
