@@ -12,7 +12,7 @@ import (
 )
 
 // Check holds the configuration against the database and the sources, and changes nothing.
-// It reads only the head of each source. The error is for a check that could not be made.
+// It connects to each source, and reads only its head. The error is for a check that could not be made.
 func (c *Client) Check(ctx context.Context) ([]Finding, error) {
 	tx, err := c.begin(ctx, false)
 	if err != nil {
@@ -70,7 +70,7 @@ func (r *run) check(ctx context.Context) (warnings []config.Problem, err error) 
 	}
 	failures := []error{err}
 	if src := r.config.Source; !src.None && src.File != "-" {
-		failures = append(failures, r.open(ctx))
+		failures = append(failures, r.open(ctx, nil))
 	}
 	switch {
 	case r.delivery != nil:

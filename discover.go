@@ -49,7 +49,7 @@ func (c *Client) discover(ctx context.Context, stream string, opts DiscoverOptio
 	if err != nil {
 		return nil, err
 	}
-	d, err := openDelivery(ctx, cfg, opts.File, c.options.Stdin, expected)
+	d, err := c.openDelivery(ctx, cfg, opening{file: opts.File, expected: expected})
 	if err != nil {
 		return nil, err
 	}

@@ -3,24 +3,25 @@ package couplet
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/couplet-db/couplet/internal/catalog"
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/draft"
-	"github.com/couplet-db/couplet/internal/remote"
 	"github.com/couplet-db/couplet/internal/session"
 )
 
-// DraftOptions say what [Draft] reads. File and Target are required.
+// DraftOptions say what [Draft] reads. Target is required, and either File or Command.
 type DraftOptions struct {
 	Options
 	// File is a path relative to the working directory, a URL, or "-" for standard input.
+	// With SourceTable or SourceQuery it is a postgres:// or mysql:// URL, or the path of an SQLite file.
 	File string
+	// SourceTable or SourceQuery says what to read from a database.
+	SourceTable, SourceQuery string
+	// Command, in place of File, is a program and its arguments.
+	Command []string
 	// Target is the table to keep in step. It need not exist.
 	Target string
 	// Name is the stream's. The default is the target's.
@@ -56,11 +57,11 @@ type Drafted struct {
 	Notes []string `json:"notes,omitempty"`
 }
 
-// Draft reads the whole of a file and the live schema, and adds a stream for them to the configuration at path.
+// Draft reads the whole of a source and the live schema, and adds a stream for them to the configuration at path.
 // It creates the configuration if there is none, and otherwise leaves the rest of it as it was. It changes nothing in the database.
 func Draft(ctx context.Context, path string, opts DraftOptions) (*Drafted, error) {
-	if opts.File == "" || opts.Target == "" {
-		return nil, config.Errorf(0, "a draft needs a file and a target")
+	if (opts.File == "") == (len(opts.Command) == 0) || opts.Target == "" {
+		return nil, config.Errorf(0, "a draft needs one source and a target")
 	}
 	opts.Name = cmp.Or(opts.Name, strings.ReplaceAll(catalog.ParseName(opts.Target).Name, ".", "_"))
 	if opts.Stdin == nil {
@@ -82,7 +83,7 @@ func Draft(ctx context.Context, path string, opts DraftOptions) (*Drafted, error
 	switch {
 	case err != nil:
 		return nil, err
-	case bare.Stream(opts.Name).UnsetBesidesFile != nil:
+	case bare.Stream(opts.Name).UnsetBesidesFile != nil && opts.TokenVariable != "":
 		return nil, config.Errorf(0, "the variable %s is not set", opts.TokenVariable)
 	case opts.Database == "":
 	case bare.Existed && bare.NamesDatabase && bare.Database != opts.Database:
@@ -136,7 +137,12 @@ func (c *Client) draft(ctx context.Context, opts DraftOptions, sourceYAML string
 		}
 		cfg.Columns[name] = config.Column{Position: i + 1}
 	}
-	d, err := openDelivery(ctx, cfg, opts.File, opts.Stdin, expected)
+	o := opening{file: opts.File, expected: expected}
+	if cfg.Source.Kind != config.FromFile {
+		// The configuration has a variable in place of a connection string that holds a password.
+		o.file, cfg.Source.URL = "", cmp.Or(opts.connection(), cfg.Source.URL)
+	}
+	d, err := c.openDelivery(ctx, cfg, o)
 	if err != nil {
 		return nil, err
 	}
@@ -155,56 +161,4 @@ func (o DraftOptions) head() (string, error) {
 		return "", config.Errorf(0, "%v", session.ErrInvalidURL)
 	}
 	return "database: " + config.Quote(database) + "\n", nil
-}
-
-// source is the YAML for the stream's source in the configuration at path.
-func (o DraftOptions) source(path string) (yaml string, notes []string, err error) {
-	for _, local := range []*string{&o.File, &o.IdentityFile, &o.KnownHosts} {
-		if *local, err = relativeTo(filepath.Dir(path), *local); err != nil {
-			return "", nil, err
-		}
-	}
-	var entries []string
-	for _, entry := range [][2]string{
-		{"file", o.File}, {"format", o.Format}, {"delimiter", o.Delimiter}, {"encoding", o.Encoding}, {"sheet", o.Sheet},
-		{"endpoint", o.Endpoint}, {"region", o.Region}, {"identity_file", o.IdentityFile}, {"known_hosts", o.KnownHosts},
-	} {
-		if key, value := entry[0], entry[1]; draft.MayHoldSecret(value) {
-			variable := draft.Variable(o.Name + " " + key)
-			entries = append(entries, fmt.Sprintf(`%s: "${%s}"`, key, variable))
-			notes = append(notes, "the URL may hold a secret, so it was not written; give it to runs in the variable "+variable)
-		} else if value != "" {
-			entries = append(entries, key+": "+config.Quote(value))
-		}
-	}
-	for _, entry := range []struct {
-		given bool
-		yaml  string
-	}{
-		{o.TokenVariable != "", "token: " + strconv.Quote("${"+o.TokenVariable+"}")},
-		{len(o.Columns) > 0, "header: false"},
-		{o.Skip != 0, "skip: " + strconv.Itoa(o.Skip)},
-		{len(o.Nulls) > 0, "nulls: " + draft.List(o.Nulls)},
-		{o.Trim, "trim: true"},
-	} {
-		if entry.given {
-			entries = append(entries, entry.yaml)
-		}
-	}
-	return "{" + strings.Join(entries, ", ") + "}", notes, nil
-}
-
-// relativeTo spells a path such that it holds from dir. One outside dir is absolute, since .. goes astray through links.
-func relativeTo(dir, path string) (string, error) {
-	if path == "" || path == "-" || remote.IsURL(path) {
-		return path, nil
-	}
-	dir, err := filepath.Abs(dir)
-	if err == nil {
-		path, err = filepath.Abs(path)
-	}
-	if inside, failure := filepath.Rel(dir, path); failure == nil && filepath.IsLocal(inside) && inside != "-" {
-		return filepath.ToSlash(inside), err
-	}
-	return path, err
 }

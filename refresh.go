@@ -2,13 +2,15 @@ package couplet
 
 import (
 	"context"
+	"time"
 
 	"github.com/couplet-db/couplet/internal/refresh"
+	"github.com/couplet-db/couplet/source"
 )
 
 // open reads the head of the source. The caller closes r.delivery.
-func (r *run) open(ctx context.Context) (err error) {
-	r.delivery, err = openDelivery(ctx, r.config, r.opts.File, r.options.Stdin, r.deployed.ExpectedColumns())
+func (r *run) open(ctx context.Context, since *source.Since) (err error) {
+	r.delivery, err = r.openDelivery(ctx, r.config, opening{file: r.opts.File, expected: r.deployed.ExpectedColumns(), since: since})
 	return err
 }
 
@@ -28,7 +30,12 @@ func (r *run) prepare(ctx context.Context) (err error) {
 const smallSource = 2 << 20
 
 func (r *run) refresh(ctx context.Context) error {
-	if err := r.open(ctx); err != nil {
+	inc, err := r.findIncrement(ctx)
+	if err != nil {
+		return err
+	}
+	started := time.Now()
+	if err := r.open(ctx, inc.since()); err != nil {
 		return err
 	}
 	d := r.delivery
@@ -41,14 +48,19 @@ func (r *run) refresh(ctx context.Context) error {
 	if err := r.prepare(ctx); err != nil {
 		return err
 	}
-	var err error
-	d.loaded, err = d.table.Load(ctx, r.tx, d.data, refresh.Options{
+	opts := refresh.Options{
 		Full: r.opts.Full, NotNull: d.table.NotNull, Limits: d.table.Limits, Reopen: d.reopen,
 		Progress: func(bytes, rows int64) {
 			r.progress(Progress{Phase: "reading", Bytes: bytes, Total: d.layout.Size, Rows: rows})
 		},
-	})
-	if err != nil {
+	}
+	if err := inc.direct(ctx, d, started, &opts); err != nil {
+		return err
+	}
+	if d.loaded, err = d.table.Load(ctx, r.tx, d.data, opts); err != nil {
+		return err
+	}
+	if err := inc.save(ctx, r, opts.Whole); err != nil {
 		return err
 	}
 	if d.layout.Size > 0 { // The records leave out the header and the line ends.

@@ -56,7 +56,7 @@ func (c *Client) newRun(command, stream string, opts RunOptions) (*run, error) {
 	cfg, err := c.stream(stream, opts.Couples...)
 	switch {
 	case err != nil:
-	case cfg.Unset != nil && command != "release":
+	case command != "release" && (cfg.UnsetBesidesFile != nil || cfg.Unset != nil && opts.File == ""):
 		err = cfg.Unset
 	case opts.RefreshOnly && (opts.CoupleOnly || len(opts.Couples) > 0):
 		err = config.Errorf(0, "--refresh-only runs no couple, so it goes with neither --couple-only nor --couple")

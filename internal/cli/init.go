@@ -11,18 +11,29 @@ import (
 func (a *app) initialise() *cobra.Command {
 	var opts couplet.DraftOptions
 	command := &cobra.Command{
-		Use:   "init FILE",
-		Short: "Draft a configuration from a file and the live schema",
-		Long: `Init reads the whole file and the table given with --target, and writes a stream that keeps the one in step with the other.
+		Use:   "init SOURCE",
+		Short: "Draft a configuration from a source and the live schema",
+		Long: `Init reads the whole source and the table given with --target, and writes a stream that keeps the one in step with the other.
 It adds the stream to the configuration if there is one, and leaves the rest as it was. It changes nothing in the database:
-for a table that does not exist it prints the CREATE TABLE. FILE may be a URL, or - for standard input.`,
+for a table that does not exist it prints the CREATE TABLE. SOURCE is a file, its URL, or - for standard input.
+With --table or --query it is a postgres:// or mysql:// URL, or an SQLite file. After --, it is a program and its arguments.`,
 		Example: `  couplet init people.csv --target person
   couplet init prices.xlsx --sheet 2027 --target shop.price --name prices
-  couplet init export.txt --encoding windows-1252 --columns sku,name,price --target item`,
+  couplet init export.txt --encoding windows-1252 --columns sku,name,price --target item
+  couplet init postgres://erp/sales --table customers --target customer
+  couplet init --target contact -- ./export-crm --all`,
 		Annotations: writes,
-		Args:        arguments(1, 1),
+		Args: func(command *cobra.Command, args []string) error {
+			if command.ArgsLenAtDash() == 0 && len(args) > 0 {
+				return nil
+			}
+			return arguments(1, 1)(command, args)
+		},
 		Run: func(command *cobra.Command, args []string) {
-			if err := a.draft(command, args[0], opts); err != nil {
+			if opts.File = args[0]; command.ArgsLenAtDash() == 0 {
+				opts.File, opts.Command = "", args
+			}
+			if err := a.draft(command, opts); err != nil {
 				a.fail("", nil, err)
 			}
 		},
@@ -33,6 +44,8 @@ for a table that does not exist it prints the CREATE TABLE. FILE may be a URL, o
 		name, usage string
 	}{
 		{&opts.Target, "target", "the `TABLE` to keep in step; required"},
+		{&opts.SourceTable, "table", "the `TABLE` to read from a source database"},
+		{&opts.SourceQuery, "query", "the `SQL` to run on a source database, in place of --table"},
 		{&opts.Name, "name", "the stream's `NAME`; the default is the table's"},
 		{&opts.Database, "database", "the connection `URL`, where the configuration has none; the default is DATABASE_URL, then the PG* variables"},
 		{&opts.Format, "format", "the file's `FORMAT`: csv, jsonl, json, xlsx or parquet"},
@@ -56,14 +69,13 @@ for a table that does not exist it prints the CREATE TABLE. FILE may be a URL, o
 	return command
 }
 
-func (a *app) draft(command *cobra.Command, file string, opts couplet.DraftOptions) (err error) {
+func (a *app) draft(command *cobra.Command, opts couplet.DraftOptions) (err error) {
 	if opts.Target == "" {
 		return usagef("name the table to keep in step with --target TABLE")
 	}
 	if opts.Options, err = a.options(); err != nil {
 		return err
 	}
-	opts.File = file
 	drafted, err := couplet.Draft(command.Context(), a.config, opts)
 	if err != nil {
 		return err

@@ -1,7 +1,12 @@
 // Package config turns couplet.yaml into validated values, with variables substituted and defaults filled in.
 package config
 
-import "github.com/couplet-db/couplet/internal/remote"
+import (
+	"time"
+
+	"github.com/couplet-db/couplet/internal/remote"
+	"github.com/couplet-db/couplet/source/database"
+)
 
 // File is a whole configuration.
 type File struct {
@@ -50,10 +55,40 @@ const (
 	Upsert   LoadMode = "upsert"
 )
 
+// Kind is a kind of source, named as the key that gives it.
+type Kind string
+
+// The kinds. The zero value is a file.
+const (
+	FromFile  Kind = ""
+	Postgres  Kind = "postgres"
+	MySQL     Kind = "mysql"
+	SQLite    Kind = "sqlite"
+	Command   Kind = "command"
+	Connector Kind = "connector"
+)
+
+// Extraction says what to read from a database.
+type Extraction = database.Options
+
 // Source says where a stream's data comes from.
 type Source struct {
 	// None is set when Couplet has nothing to refresh.
 	None bool
+	Kind Kind
+	// Dir is the configuration's directory, for a source other than a file.
+	Dir string
+
+	// URL is a database's connection string, or the path of an SQLite file.
+	URL string
+	Extraction
+	// FullEvery is 0 where only the first extraction is a full one.
+	FullEvery   time.Duration
+	Command     []string
+	Incremental bool
+	Connector   string
+	Settings    map[string]string
+
 	// File is an absolute path, a URL, or "-" for standard input.
 	File string
 	remote.Options

@@ -2,6 +2,7 @@ package config
 
 import (
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/couplet-db/couplet/internal/remote"
@@ -17,10 +18,17 @@ func (f *File) Stream(name string) *Stream {
 
 // String describes the source without any secret.
 func (s Source) String() string {
-	if s.None {
+	switch {
+	case s.None:
 		return "none"
+	case s.Kind == FromFile:
+		return "file " + remote.Redact(s.File)
+	case s.Kind == Command:
+		return "command " + filepath.Base(s.Command[0])
+	case s.Kind == Connector:
+		return "connector " + s.Connector
 	}
-	return "file " + remote.Redact(s.File)
+	return string(s.Kind) + " " + s.Name()
 }
 
 // Couple returns the couple of that name, or nil.

@@ -21,7 +21,7 @@ func TestAllProblemsInOneGo(t *testing.T) {
         target: t
 `, Vars{})
 	equal(t, `line 3: the key "delimeter" is not known in a source; did you mean "delimiter"?
-line 4: load: "snapshott" is not snapshot or append; did you mean "snapshot"?
+line 4: load: "snapshott" is not snapshot, append or upsert; did you mean "snapshot"?
 line 5: the key "load" is given twice; the first is on line 4
 line 8: the key "taget" is not known in a couple; did you mean "target"?
 line 9: handle: "id" is listed twice
@@ -35,6 +35,15 @@ func TestRefusals(t *testing.T) {
 		{"", `must be a YAML map with the key "streams"`},
 		{"# nothing\n", `must be a YAML map`},
 		{"id,name\n1,a\n", `line 1: the configuration must be a YAML map`},
+		{source(`{postgres: "x://u:secret@h"}`), `line 3: a postgres source needs either table or query`},
+		{source(`{postgresql: x, table: t}`), `did you mean "postgres"?`},
+		{source(`{sqlite: a.db, table: t, cursor: at}`), `line 3: cursor: needs load: upsert`},
+		{source(`{sqlite: a.db, table: t, full_every: 1d}`), `line 3: full_every: is only for an incremental source`},
+		{source(`{sqlite: a.db, table: t, delimiter: ";"}`), `"delimiter" is not known in a sqlite source`},
+		{source(`{postgres: x, query: "SELECT $1"}`), `line 3: query: the SQL has a $`},
+		{source(`{mysql: x, query: "SELECT '${V}' # note"}`), `line 3: query: a query that has variables cannot hold`},
+		{source(`{command: []}`), `line 3: command: cannot be empty`},
+		{withStream("key: [id]"), `key: is only for load: upsert`},
 		{"streams: {}", `line 1: streams: cannot be empty`},
 		{"streams:\n  hr:\n", `line 2: hr: has no value`},
 		{"streams:\n  hr: {table: t}", `line 2: a stream needs the key "source"`},
@@ -64,7 +73,7 @@ func TestRefusals(t *testing.T) {
 		{source("!env FILE"), `line 3: YAML tags are not supported`},
 		{source("{<<: [a], file: a}"), `line 3: << merges a map`},
 		{withStream("schedule: '@every 5m'"), `line 4: the key "schedule" is not known in a stream`},
-		{withStream("load: upsert"), `line 4: load: "upsert" is not snapshot or append`},
+		{withStream("load: upsert"), `line 4: load: upsert needs key`},
 		{withStream("allow_empty: maybe"), `line 4: allow_empty: "maybe" is not true or false`},
 		{withStream("version: [1]"), `line 4: version: must be a single value`},
 		{withStream(`version: "a\0b"`), `line 4: a name or value cannot hold a NUL`},

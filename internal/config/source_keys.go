@@ -1,6 +1,7 @@
 package config
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -8,23 +9,12 @@ import (
 	"github.com/couplet-db/couplet/internal/remote"
 )
 
-var sourceKeys = object("a source",
-	required("file", "A path, an http, https, s3 or sftp URL, or - for standard input.",
-		location, func(s *Source) *string { return &s.File }),
+// readingKeys say how bytes become rows.
+var readingKeys = []key[Source]{
 	optional("format", "The file's format. By default its name and content decide.",
 		oneOf("csv", "jsonl", "json", "xlsx", "parquet"), func(s *Source) *string { return &s.Format }),
 	optional("sheet", "The worksheet of an xlsx file.",
 		nonEmpty("a sheet's name"), func(s *Source) *string { return &s.Sheet }),
-	optional("endpoint", "The URL of an S3 service other than Amazon's.",
-		nonEmpty("a URL"), func(s *Source) *string { return &s.Endpoint }),
-	optional("region", "The region of an S3 bucket.",
-		nonEmpty("a region"), func(s *Source) *string { return &s.Region }),
-	optional("token", "A bearer token for an http or https URL. Give it as a variable.",
-		nonEmpty("a bearer token"), func(s *Source) *string { return &s.Token }),
-	optional("identity_file", "The private key for an sftp URL.",
-		nonEmpty("a path").then(resolvePath), func(s *Source) *string { return &s.IdentityFile }),
-	optional("known_hosts", "The file of host keys for an sftp URL.",
-		nonEmpty("a path").then(resolvePath), func(s *Source) *string { return &s.KnownHosts }),
 	optional("delimiter", "One character, or tab. By default it is found from the file.",
 		delimiter, func(s *Source) *string { return &s.Delimiter }),
 	optional("encoding", "The text's encoding, such as windows-1252. Default: UTF-8.",
@@ -37,11 +27,26 @@ var sourceKeys = object("a source",
 		spelled(listOf(spelled(text))), func(s *Source) *[]string { return &s.Nulls }),
 	optional("trim", "Remove the white space around each value.",
 		boolean, func(s *Source) *bool { return &s.Trim }),
-)
+}
+
+var sourceKeys = object("a source", slices.Concat([]key[Source]{
+	required("file", "A path, an http, https, s3 or sftp URL, or - for standard input.",
+		location, func(s *Source) *string { return &s.File }),
+	optional("endpoint", "The URL of an S3 service other than Amazon's.",
+		nonEmpty("a URL"), func(s *Source) *string { return &s.Endpoint }),
+	optional("region", "The region of an S3 bucket.",
+		nonEmpty("a region"), func(s *Source) *string { return &s.Region }),
+	optional("token", "A bearer token for an http or https URL. Give it as a variable.",
+		nonEmpty("a bearer token"), func(s *Source) *string { return &s.Token }),
+	optional("identity_file", "The private key for an sftp URL.",
+		nonEmpty("a path").then(resolvePath), func(s *Source) *string { return &s.IdentityFile }),
+	optional("known_hosts", "The file of host keys for an sftp URL.",
+		nonEmpty("a path").then(resolvePath), func(s *Source) *string { return &s.KnownHosts }),
+}, readingKeys)...)
 
 var source = forms[Source]{
 	want:    "none, or a map such as {file: people.csv}",
-	mapping: sourceKeys.then(refuseIdleKeys),
+	mapping: anyKind(),
 	scalar: reader[Source]{schema: oneOf("none").schema, read: func(d *decoder, n node, s *Source) {
 		word, complete := d.substitute(n, n.text)
 		if s.None = word == "none"; !s.None && complete {
@@ -51,6 +56,11 @@ var source = forms[Source]{
 }.reader()
 
 func resolvePath(d *decoder, _ node, path *string) {
+	if rest, inHome := strings.CutPrefix(*path, "~/"); inHome {
+		if home, err := os.UserHomeDir(); err == nil {
+			*path = filepath.Join(home, rest)
+		}
+	}
 	if *path != "-" && !remote.IsURL(*path) && !filepath.IsAbs(*path) {
 		*path = filepath.Join(d.dir, *path)
 	}

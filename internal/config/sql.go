@@ -11,8 +11,11 @@ import (
 
 // sql reads one expression or statement. The result has no comment and no semicolon, and is balanced,
 // so it is safe to put in parentheses. Variables become string constants.
-var sql = single("SQL", func(d *decoder, n node, into *string) {
-	s := sqlScanner{rest: n.text, folded: n.folded, substitute: func(text string) string {
+var sql = single("SQL", func(d *decoder, n node, into *string) { scanSQL(d, n, into, false) })
+
+// scanSQL lets the SQL have $1 if parameter is set.
+func scanSQL(d *decoder, n node, into *string, parameter bool) {
+	s := sqlScanner{rest: n.text, folded: n.folded, parameter: parameter, substitute: func(text string) string {
 		text, _ = d.substitute(n, text)
 		return text
 	}}
@@ -21,7 +24,7 @@ var sql = single("SQL", func(d *decoder, n node, into *string) {
 		d.refuse(n, "%v", err)
 	}
 	*into = result
-})
+}
 
 const blanks = " \t\r\n\f\v"
 
@@ -29,6 +32,7 @@ const blanks = " \t\r\n\f\v"
 type sqlScanner struct {
 	rest       string
 	folded     bool
+	parameter  bool
 	substitute func(string) string
 	out        strings.Builder
 	closers    []byte
@@ -201,6 +205,10 @@ func (s *sqlScanner) dollarQuote() error {
 	end := 1
 	for end < len(s.rest) && isWordByte(s.rest[end]) {
 		end++
+	}
+	if s.parameter && s.rest[:end] == "$1" {
+		s.out.WriteString(s.take(end))
+		return nil
 	}
 	if !strings.HasPrefix(s.rest[end:], "$") || isDigit(s.rest[1]) {
 		return errors.New("the SQL has a $ that starts neither a dollar quote nor a variable, which is written ${NAME}")

@@ -22,8 +22,12 @@ var streamKeys = object("a stream",
 		text, func(s *Stream) *string { return &s.Version }),
 	optional("table", "The stream table. Default: couplet_data.NAME.",
 		tableName, func(s *Stream) *string { return &s.Table }),
-	optional("load", "Whether a delivery replaces the table's rows (snapshot, the default) or adds to them.",
-		oneOf(Snapshot, Append), func(s *Stream) *LoadMode { return &s.Load }),
+	optional("load", "Whether a delivery replaces the table's rows (snapshot, the default), adds to them, or replaces those with its keys (upsert).",
+		oneOf(Snapshot, Append, Upsert), func(s *Stream) *LoadMode { return &s.Load }),
+	optional("key", "For upsert: the source columns that tell its rows apart.",
+		listOf(columnName).then(atLeastOne).then(distinct(func(name string) string { return name })), func(s *Stream) *[]string { return &s.Key }),
+	optional("deleted_when", "For upsert: a condition under which a row removes its key.",
+		sql, func(s *Stream) *string { return &s.DeletedWhen }),
 	optional("scope", "Columns that divide the table into slices. A snapshot replaces only the slices that it holds.",
 		scope, func(s *Stream) *[]ScopeColumn { return &s.Scope }),
 	optional("allow_empty", "Accept a file with no bytes, or with a header alone.",
@@ -61,6 +65,7 @@ func readStream(d *decoder, n node, s *Stream) {
 	own := *d
 	own.unset, own.unsetInFile = &Error{}, &Error{}
 	streamKeys.read(&own, n, s)
+	checkLoad(d, n, s)
 	gather := func(problems ...[]Problem) *Error {
 		if all := slices.Concat(problems...); len(all) > 0 {
 			return (&Error{Path: d.problems.Path, Problems: all}).sorted()
