@@ -108,7 +108,7 @@ func (d *dataSet) Discover(ctx context.Context) (source.Layout, error) {
 	if err != nil {
 		d.current.process.stop()
 	}
-	return layout, err
+	return layout, blame(d.name, err)
 }
 
 func (d *dataSet) Extract(ctx context.Context, request source.Request) ([]source.RecordSet, error) {

@@ -33,14 +33,11 @@ func (d *dataSet) cursorColumn(layout source.Layout) (int, error) {
 	for _, column := range layout.Columns {
 		have = append(have, column.Name)
 	}
-	at := slices.Index(have, d.opts.Cursor)
-	if at < 0 {
-		at = slices.IndexFunc(have, func(name string) bool { return names.Snake(name) == names.Snake(d.opts.Cursor) })
+	name, ok := names.Match(d.opts.Cursor, have)
+	if !ok {
+		return -1, fmt.Errorf("%s prints no column %q; set `cursor` to one of %q", d.name, d.opts.Cursor, have)
 	}
-	if at < 0 {
-		return at, fmt.Errorf("%s prints no column %q; set `cursor` to one of %q", d.name, d.opts.Cursor, have)
-	}
-	return at, nil
+	return slices.Index(have, name), nil
 }
 
 // recordSet follows the cursor's column as records pass, since Couplet decodes only those that it lacks.
@@ -62,7 +59,7 @@ func (r *recordSet) Read() ([]source.Record, error) {
 	records, err := r.RecordSet.Read()
 	r.complete = err == io.EOF //nolint:errorlint // Only the bare io.EOF is the end of the data.
 	if err != nil || r.column < 0 {
-		return records, err
+		return records, blame(r.name, err)
 	}
 	for _, record := range records {
 		if r.err = r.follow(record); r.err != nil {

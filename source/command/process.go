@@ -46,7 +46,7 @@ func startProcess(argv []string, dir string, env ...string) (*process, error) {
 		defer close(p.exited)
 		// A child that keeps standard error open is no failure.
 		if err := cmd.Wait(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-			p.failure = fmt.Errorf("the program failed (%w)%s", err, complaints.quote(argv[1:]))
+			p.failure = failure{fmt.Errorf("the program failed (%w)%s", err, complaints.quote(argv[1:]))}
 			killAll() // A child could hold the output open for good.
 		}
 	}()
@@ -77,6 +77,16 @@ func (p *process) Read(buffer []byte) (int, error) {
 		}
 	}
 	return n, err
+}
+
+type failure struct{ error }
+
+// blame drops what a format's reader made of the program's failure, such as that its data is damaged.
+func blame(name string, err error) error {
+	if cause, ok := errors.AsType[failure](err); ok {
+		return fmt.Errorf("%s: %w", name, cause.error)
+	}
+	return err
 }
 
 // explainStart drops the program's path from an error, and adds the remedy.
