@@ -14,7 +14,9 @@ import (
 	"github.com/couplet-db/couplet/source"
 	"github.com/couplet-db/couplet/source/command"
 	"github.com/couplet-db/couplet/source/file"
+	"github.com/couplet-db/couplet/source/mysql"
 	"github.com/couplet-db/couplet/source/postgres"
+	"github.com/couplet-db/couplet/source/sqlite"
 )
 
 // opening says how to open a stream's source.
@@ -46,6 +48,10 @@ func (c *Client) connect(ctx context.Context, cfg *config.Stream, o opening) (da
 	switch src.Kind {
 	case config.Postgres:
 		data, err = postgres.Open(ctx, src.URL, src.Extraction)
+	case config.MySQL:
+		data, err = mysql.Open(ctx, src.URL, src.Extraction)
+	case config.SQLite:
+		data, err = sqlite.Open(ctx, src.URL, src.Extraction)
 	case config.Command:
 		data, err = command.Open(ctx, src.Command, command.Options{
 			Dir: src.Dir, File: reading, Cursor: src.Cursor, Incremental: src.Incremental || src.Cursor != "", Since: o.since, Overlap: src.Overlap,
