@@ -75,6 +75,8 @@ type invocation struct {
 	started time.Time
 	process *process
 	output  source.DataSet
+	// silent is set if the program succeeded and printed nothing.
+	silent bool
 }
 
 func (d *dataSet) start(since *source.Since) error {
@@ -103,12 +105,13 @@ func (d *dataSet) Discover(ctx context.Context) (source.Layout, error) {
 	}
 	layout, err := d.current.output.Discover(ctx)
 	if err == nil {
+		d.current.silent = len(layout.Columns) == 0
 		_, err = d.cursorColumn(layout)
 	}
 	if err != nil {
 		d.current.process.stop()
 	}
-	return layout, blame(d.name, err)
+	return layout, d.current.process.blame(d.name, err)
 }
 
 func (d *dataSet) Extract(ctx context.Context, request source.Request) ([]source.RecordSet, error) {
@@ -133,7 +136,7 @@ func (d *dataSet) extract(ctx context.Context, request source.Request, since *so
 		return nil, err
 	}
 	d.records = &recordSet{
-		RecordSet: sets[0], name: d.name, column: column,
+		RecordSet: sets[0], name: d.name, process: d.current.process, column: column,
 		cells: make([]source.Cell, len(layout.Columns)), highest: highest{now: d.current.started},
 	}
 	if since != nil && d.opts.Cursor != "" {
@@ -158,7 +161,7 @@ func (d *dataSet) prepare(ctx context.Context, since *source.Since) (source.Layo
 	}
 	layout, err := d.Discover(ctx)
 	if err == nil && len(layout.Columns) > 0 && (layout.Dialect != promised.Dialect || !slices.Equal(layout.Columns, promised.Columns)) {
-		err = fmt.Errorf("%s was started twice, and its columns or their format changed in between; run again", d.name)
+		err = fmt.Errorf("%s was started twice, and its columns or their format changed in between; run with --full", d.name)
 	}
 	return layout, err
 }

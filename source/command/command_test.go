@@ -161,7 +161,7 @@ func TestEnvironmentFollowsTheExtraction(t *testing.T) {
 func TestColumnsThatChangeOnARestartAreRefused(t *testing.T) {
 	set := script(t, `echo "a,b$COUPLET_CURSOR"; echo 1,2`, command.Options{Incremental: true})
 	_, err := drain(t.Context(), set, &source.Since{Cursor: "x"})
-	wantError(t, err, "changed in between; run again")
+	wantError(t, err, "changed in between; run with --full")
 }
 
 func TestEndingTakesTheChildrenToo(t *testing.T) {

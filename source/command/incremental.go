@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,9 @@ func (d incremental) ExtractChanges(ctx context.Context, request source.Request,
 }
 
 func (d incremental) Cursor() (string, error) {
+	if d.current != nil && d.current.silent {
+		return cmp.Or(d.current.since, &source.Since{}).Cursor, nil
+	}
 	if d.records == nil || !d.records.complete {
 		return "", fmt.Errorf("%s has no cursor until all of its output has been read", d.name)
 	}
@@ -44,6 +48,7 @@ func (d *dataSet) cursorColumn(layout source.Layout) (int, error) {
 type recordSet struct {
 	source.RecordSet
 	name     string
+	process  *process
 	column   int
 	cells    []source.Cell
 	highest  highest
@@ -59,7 +64,7 @@ func (r *recordSet) Read() ([]source.Record, error) {
 	records, err := r.RecordSet.Read()
 	r.complete = err == io.EOF //nolint:errorlint // Only the bare io.EOF is the end of the data.
 	if err != nil || r.column < 0 {
-		return records, blame(r.name, err)
+		return records, r.process.blame(r.name, err)
 	}
 	for _, record := range records {
 		if r.err = r.follow(record); r.err != nil {

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -20,6 +22,8 @@ type process struct {
 	// exited is closed once failure is set.
 	exited  chan struct{}
 	failure error
+	// reported is set once Read has returned the failure.
+	reported atomic.Bool
 	// stop ends the program and its children, and waits for it. Any goroutine may call it.
 	stop func()
 }
@@ -46,7 +50,7 @@ func startProcess(argv []string, dir string, env ...string) (*process, error) {
 		defer close(p.exited)
 		// A child that keeps standard error open is no failure.
 		if err := cmd.Wait(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-			p.failure = failure{fmt.Errorf("the program failed (%w)%s", err, complaints.quote(argv[1:]))}
+			p.failure = fmt.Errorf("the program failed (%w)%s", err, complaints.quote(argv[1:]))
 			killAll() // A child could hold the output open for good.
 		}
 	}()
@@ -73,18 +77,17 @@ func (p *process) Read(buffer []byte) (int, error) {
 	if errors.Is(err, io.EOF) {
 		<-p.exited
 		if p.stop(); p.failure != nil {
+			p.reported.Store(true)
 			return n, p.failure
 		}
 	}
 	return n, err
 }
 
-type failure struct{ error }
-
 // blame drops what a format's reader made of the program's failure, such as that its data is damaged.
-func blame(name string, err error) error {
-	if cause, ok := errors.AsType[failure](err); ok {
-		return fmt.Errorf("%s: %w", name, cause.error)
+func (p *process) blame(name string, err error) error {
+	if err != nil && !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) && p.reported.Load() {
+		return fmt.Errorf("%s: %w", name, p.failure)
 	}
 	return err
 }

@@ -1,0 +1,7 @@
+module example.com/embed
+
+go 1.26.0
+
+require github.com/couplet-db/couplet v0.0.0
+
+replace github.com/couplet-db/couplet => ../..
