@@ -49,7 +49,7 @@ func (c *Client) connect(ctx context.Context, cfg *config.Stream, o opening) (da
 	case config.Postgres:
 		data, err = postgres.Open(ctx, src.URL, src.Extraction)
 	case config.MySQL:
-		data, err = mysql.Open(ctx, src.URL, src.Extraction)
+		data, err = mysql.Open(ctx, src.URL, src.Extraction, src.Nulls...)
 	case config.SQLite:
 		data, err = sqlite.Open(ctx, src.URL, src.Extraction)
 	case config.Command:

@@ -58,6 +58,25 @@ func (inc *increment) since() *source.Since {
 	return &source.Since{Time: inc.last.ExtractedAt, Cursor: inc.last.Cursor}
 }
 
+// outgrown reports whether the source's columns have changed, and makes the extraction a full one if so.
+// The rows that did not change have no value yet for a new column, and JSON leaves out one that is NULL throughout.
+func (inc *increment) outgrown(layout source.Layout) bool {
+	if inc.since() == nil || len(layout.Columns) == 0 || slices.Equal(columnNames(layout), inc.last.Columns) {
+		return false
+	}
+	inc.last = nil
+	return true
+}
+
+func columnNames(layout source.Layout) []string {
+	list := make([]string, len(layout.Columns))
+	for i, column := range layout.Columns {
+		list[i] = column.Name
+	}
+	slices.Sort(list)
+	return list
+}
+
 // direct has the load extract either the changes or everything. Started is when the source was opened.
 func (inc *increment) direct(ctx context.Context, d *delivery, started time.Time, opts *refresh.Options) error {
 	if inc == nil {
@@ -74,17 +93,13 @@ func (inc *increment) direct(ctx context.Context, d *delivery, started time.Time
 		}
 		started = started.Add(offset)
 	}
-	inc.next.ExtractedAt, inc.next.Columns = started, []string{}
-	for _, column := range d.layout.Columns {
-		inc.next.Columns = append(inc.next.Columns, column.Name)
-	}
-	// The rows that did not change have no value yet for a column that is new.
-	isNew := func(name string) bool { return !slices.Contains(inc.last.Columns, name) }
-	if opts.Whole = inc.last == nil || slices.ContainsFunc(inc.next.Columns, isNew); opts.Whole {
+	inc.next.ExtractedAt, inc.next.Columns = started, columnNames(d.layout)
+	if opts.Whole = inc.last == nil; opts.Whole {
 		return nil
 	}
-	if len(inc.next.Columns) == 0 {
-		inc.next.Columns = inc.last.Columns
+	if len(d.layout.Columns) == 0 {
+		inc.data = nil // There is nothing to extract, so the cursor stays.
+		return nil
 	}
 	opts.Extract = func(ctx context.Context, request source.Request) ([]source.RecordSet, error) {
 		return inc.data.ExtractChanges(ctx, request, *inc.since())

@@ -38,6 +38,12 @@ func (r *run) refresh(ctx context.Context) error {
 	if err := r.open(ctx, inc.since()); err != nil {
 		return err
 	}
+	if inc.outgrown(r.delivery.layout) {
+		r.delivery.close()
+		if err := r.open(ctx, nil); err != nil {
+			return err
+		}
+	}
 	d := r.delivery
 	defer d.close()
 	if d.layout.Size == 0 || d.layout.Size > smallSource {

@@ -25,7 +25,7 @@ func TestRejectsAreSetAsideUntilCorrected(t *testing.T) {
 	var listed []couplet.Reject
 	s.must(s.call(func(ctx context.Context, c *couplet.Client) error { return c.Rejects(ctx, "hr", collect(&listed)) }))
 	s.equal("listed", fmt.Sprint(len(listed), listed[1].Stream, listed[1].Line, listed[1].Reason), `3hr4"never" is not a date`)
-	s.rejects(func(ctx context.Context, c *couplet.Client) error { return c.Rejects(ctx, "rh", collect(&listed)) }, "no stream")
+	_ = s.rejects(func(ctx context.Context, c *couplet.Client) error { return c.Rejects(ctx, "rh", collect(&listed)) }, "no stream")
 
 	s.deliver("hr", append(bad, "x,,,")...)
 	s.fails("hr", "line 3", "line 6", "max_rejects: 3")

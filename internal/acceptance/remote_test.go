@@ -22,7 +22,8 @@ func TestADownloadLoadsWholeOrNotAtAllAndKeepsItsSecrets(t *testing.T) {
 		// The rows that arrive are whole, and too few are missing for max_delete to stop the run.
 		"cut short": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Length", fmt.Sprint(len(feed)))
-			fmt.Fprint(w, feed[:strings.Index(feed, "500,")])
+			part, _, _ := strings.Cut(feed, "500,")
+			fmt.Fprint(w, part)
 		},
 		"403":       func(w http.ResponseWriter, r *http.Request) { http.Error(w, r.RequestURI, http.StatusForbidden) },
 		"HTML page": func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "<html>Log in for ", r.RequestURI) },

@@ -82,10 +82,15 @@ func (s *Spec) Functions() (string, error) {
 		if err != nil {
 			return "", err
 		}
+		// Without an index, a loop over rows that the planner takes to be few would read the whole target for each.
+		joins := ""
+		if !s.Table.IndexedOn(s.Handle()) && f.name != "apply" {
+			joins = " SET enable_nestloop = off"
+		}
 		// The settings are fixed so that the same row gives the same values to every caller.
-		fmt.Fprintf(&sql, "CREATE FUNCTION %s(%s) RETURNS %s\nLANGUAGE plpgsql SET search_path = %s SET timezone = %s AS %s;\n",
+		fmt.Fprintf(&sql, "CREATE FUNCTION %s(%s) RETURNS %s\nLANGUAGE plpgsql SET search_path = %s SET timezone = %s%s AS %s;\n",
 			s.Function(f.name), f.parameters, strings.ReplaceAll(f.result, "%s", s.Base()),
-			s.Stream.SearchPath, sqltext.Literal(s.Stream.Timezone), sqltext.Body(body))
+			s.Stream.SearchPath, sqltext.Literal(s.Stream.Timezone), joins, sqltext.Body(body))
 		fmt.Fprintf(&sql, "COMMENT ON FUNCTION %s IS %s;\n", s.Function(f.name), s.Title())
 	}
 	return sql.String(), nil

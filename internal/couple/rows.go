@@ -104,7 +104,12 @@ func (s *Spec) Rows(relation, filter string) string {
 	list := each(s.Inputs(), func(f Field) string { return f.Expr + " AS " + f.Name() })
 	list = append(list, s.slice()+" AS slice", s.rowReference()+" AS source_row")
 	sql := "SELECT " + strings.Join(list, nextItem) + "\n        FROM " + relation + " AS " + s.Source.Alias
-	if s.Config.Where != "" {
+	switch {
+	case s.Config.Where == "":
+	case s.Source.Managed:
+		// The planner takes this to pass half the rows. If it expected one, it would join them in nested loops.
+		sql += "\n        WHERE coalesce((" + s.Config.Where + "), false)"
+	default:
 		sql += "\n        WHERE (" + s.Config.Where + ")"
 	}
 	return sql

@@ -18,11 +18,9 @@ func (s *Spec) Drifted() string {
 	return "EXISTS (SELECT FROM " + s.Target.SQL() + " t" + s.JoinPeers("t") + " WHERE " + s.Locates("t", "b") + " AND " + anyOf(edited) + ")"
 }
 
-// Repointed is true where a lookup gives another value than it last did.
-func (s *Spec) Repointed() string {
-	return anyOf(each(s.Lookups, func(l Lookup) string {
-		return fmt.Sprintf("EXISTS (SELECT FROM %s WHERE %s AND NOT %s)", l.Parents(), l.Finds(l.Alias(), "b"), l.Value.Same(l.Found(), l.Value.Of("b")))
-	}))
+// Repointed is true where the lookup gives another value than it last did.
+func (l Lookup) Repointed() string {
+	return fmt.Sprintf("EXISTS (SELECT FROM %s WHERE %s AND NOT %s)", l.Parents(), l.Finds(l.Alias(), "b"), l.Value.Same(l.Found(), l.Value.Of("b")))
 }
 
 // Departs is true where the row is absent or has an edited cell.

@@ -31,7 +31,7 @@ BEGIN
         FOREACH c IN ARRAY couples LOOP
             EXECUTE format('SELECT couplet.couple_%s_examine($1, $2)', c.id) USING options, locking;
         END LOOP;
-        PERFORM couplet.refresh_statistics('pg_temp.couplet_departing', 'couple_id, entry, home, place, reason');
+        PERFORM couplet.refresh_statistics('pg_temp.couplet_departing', 'place, home, entry, couple_id, reason', true);
         IF NOT options ? 'release' OR options #> '{release,column}' IS NOT NULL THEN
             PERFORM couplet.hold_local_data(x) FROM unnest(couples) x WHERE x.definition ->> 'missing' = 'delete';
         END IF;

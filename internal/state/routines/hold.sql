@@ -45,12 +45,16 @@ END $$;
 
 -- Holds the rows of some couples that a row which stays refers to. The rows of the couples in leaving are all that may go.
 CREATE OR REPLACE FUNCTION couplet.hold_referenced(couples couplet.couple_state[], leaving integer[]) RETURNS void
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET enable_nestloop = on AS $$
 DECLARE
     r record;
     links text[];
 BEGIN
     FOR r IN SELECT c.id, c.target, x.*, 'referred to by ' || x.child::text AS reason FROM unnest(couples) c, couplet.references_to(c.target) x LOOP
+        -- A referring table with no index for this is read once, not once for each row.
+        PERFORM set_config('enable_nestloop', EXISTS (
+            SELECT FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0]
+            WHERE indrelid = r.child AND attname = ANY (r.columns) AND indpred IS NULL)::text, true);
         EXECUTE format('UPDATE pg_temp.couplet_departing d SET reason = $2 FROM %s p
                         WHERE d.couple_id = $1 AND d.reason IS NULL AND p.tableoid = d.home AND p.ctid = d.place
                           AND EXISTS (SELECT FROM %s c WHERE %s AND (c.tableoid, c.ctid) NOT IN (

@@ -15,12 +15,17 @@ BEGIN
 END $$;
 
 -- Analyses a few columns of a table whose size has changed much. That also discards the plans made for its old size.
-CREATE OR REPLACE FUNCTION couplet.refresh_statistics(rel regclass, columns text) RETURNS void
+-- With indexed, a large table also gets an index on them: the planner cannot foresee how many entries are in a passing state,
+-- and if it expects one, it reads the table that they are joined to once for each.
+CREATE OR REPLACE FUNCTION couplet.refresh_statistics(rel regclass, columns text, indexed boolean DEFAULT false) RETURNS void
 LANGUAGE plpgsql SET default_statistics_target = 3 SET client_min_messages = error AS $$
 DECLARE
     pages constant bigint := pg_relation_size(rel) / current_setting('block_size')::integer;
     analysed constant bigint := (SELECT relpages FROM pg_class WHERE oid = rel);
 BEGIN
+    IF indexed AND pages > 16 AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = rel) THEN
+        EXECUTE format('CREATE INDEX ON %s (%s)', rel, columns);
+    END IF;
     IF abs(pages - analysed) > 4 + analysed / 2 THEN
         EXECUTE format('ANALYZE (SKIP_LOCKED) %s (%s)', rel, columns);
     END IF;
