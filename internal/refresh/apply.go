@@ -25,6 +25,7 @@ func (t *Table) Apply(ctx context.Context, tx pgx.Tx) (table *catalog.Table, not
 	rescoped := t.facts.Scope != t.sliceColumns()
 
 	var sql script
+	rekeyed := t.dropOldKey(&sql)
 	if reshaped && t.facts.Recorded.Name != "" {
 		sql.add("DROP VIEW IF EXISTS " + s.guardView())
 	}
@@ -39,7 +40,7 @@ func (t *Table) Apply(ctx context.Context, tx pgx.Tx) (table *catalog.Table, not
 	if err := sql.run(ctx, conn); err != nil {
 		return nil, nil, fmt.Errorf("setting up the stream table %s: %w", s.Name, err)
 	}
-	if reshaped {
+	if reshaped || rekeyed {
 		if s.Existing, err = catalog.Describe(ctx, tx, s.Name); err != nil {
 			return nil, nil, err
 		}
@@ -156,7 +157,12 @@ func (t *Table) checkSliced(ctx context.Context, conn *pgx.Conn) error {
 
 func (t *Table) findMissingIndexes() {
 	t.missingIndexes = nil
-	for _, columns := range [][]string{{RowColumn}, namesOf(t.scope)} {
+	t.keyMissing = t.stream.Managed && t.upsert() && !slices.ContainsFunc(t.stream.Existing.Indexes, t.isKeyIndex)
+	wanted := [][]string{{RowColumn}, namesOf(t.scope)}
+	if t.upsert() && t.oneSlice() { // The key's index starts with the scope.
+		wanted = wanted[:1]
+	}
+	for _, columns := range wanted {
 		serves := func(index catalog.Index) bool {
 			return index.Predicate == "" && len(index.Columns) >= len(columns) && slices.Equal(index.Columns[:len(columns)], columns)
 		}

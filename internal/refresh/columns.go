@@ -46,6 +46,7 @@ type column struct {
 	// constant is the value that scope gives, or nil.
 	constant *string
 	inScope  bool
+	inKey    bool
 	settings config.Column
 	typ      catalog.Type
 	codec    *values.Codec

@@ -24,11 +24,17 @@ type Table struct {
 	facts   facts
 	columns []*column
 	// scope holds those of columns that divide the table, in the order of the configuration.
-	scope   []*column
-	ignored []string
-	absent  []string
+	scope []*column
+	// key holds an upsert's: the constants of the scope, then the columns under key.
+	key []*column
+	// unstored holds the columns that deleted_when needs and a user-made table lacks.
+	unstored []*column
+	ignored  []string
+	absent   []string
 	// missingIndexes are built after the first COPY, which is faster than keeping them up during it.
 	missingIndexes [][]string
+	// keyMissing is set while a managed table lacks its index on the key, and empty from its creation to its first Load.
+	keyMissing, empty bool
 }
 
 // Design decides what the stream table must look like to take a source, and changes nothing.
@@ -37,10 +43,10 @@ func Design(ctx context.Context, tx pgx.Tx, s Stream, layout source.Layout, want
 	if err := s.checkTable(); err != nil {
 		return nil, err
 	}
-	if len(layout.Columns) == 0 && !s.Config.AllowEmpty {
+	t := &Table{stream: s, layout: layout, empty: s.Existing == nil}
+	if len(layout.Columns) == 0 && !s.Config.AllowEmpty && !t.upsert() {
 		return nil, emptyError(layout)
 	}
-	t := &Table{stream: s, layout: layout}
 	var err error
 	if t.columns, t.ignored, err = s.feed(layout); err != nil {
 		return nil, err
@@ -54,6 +60,9 @@ func Design(ctx context.Context, tx pgx.Tx, s Stream, layout source.Layout, want
 	for _, scope := range s.Config.Scope {
 		t.scope = append(t.scope, named(t.columns, tableName(scope.Name, namesOf(t.columns))))
 	}
+	if err := t.takeKey(); err != nil {
+		return nil, err
+	}
 	if err := t.takeSettings(); err != nil {
 		return nil, err
 	}
@@ -61,7 +70,7 @@ func Design(ctx context.Context, tx pgx.Tx, s Stream, layout source.Layout, want
 		return nil, err
 	}
 	var problems config.Error
-	for _, c := range t.columns {
+	for _, c := range t.carried() {
 		if err := t.settle(c, wanted[c.name]); err != nil {
 			problems.Addf(max(c.settings.Line, s.Config.Line), "column %q: %v", c.name, err)
 		}
@@ -98,20 +107,20 @@ func emptyError(layout source.Layout) error {
 
 // takeSettings gives each column its entry under columns.
 func (t *Table) takeSettings() error {
-	known := append(namesOf(t.columns), t.stream.writable()...)
+	known := append(namesOf(t.carried()), t.stream.writable()...)
 	slices.Sort(known)
 	known = slices.Compact(known)
 	taken := map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(t.stream.Config.Columns)) {
 		settings, name := t.stream.Config.Columns[key], tableName(key, known)
-		if _, ignored := names.Match(key, t.ignored); !ignored && !slices.Contains(known, name) {
+		if _, ignored := names.Match(key, t.ignored); !ignored && !slices.Contains(known, name) && len(t.layout.Columns) > 0 {
 			return fmt.Errorf("%s has no column %q, which the stream lists under columns%s", t.layout.Name, key, names.DidYouMean(key, known))
 		}
 		if other, ok := taken[name]; ok {
 			return config.Errorf(settings.Line, "columns: %q and %q are the same column", other, key)
 		}
 		taken[name] = key
-		if c := named(t.columns, name); c != nil {
+		if c := named(t.carried(), name); c != nil {
 			c.settings = settings
 		}
 	}
@@ -171,7 +180,13 @@ func (t *Table) moved() bool {
 	return t.stream.Existing == nil || t.facts.Recorded != t.stream.Name || t.facts.Managed != t.stream.Managed
 }
 
-func (t *Table) snapshot() bool { return t.stream.Config.Load != config.Append }
+func (t *Table) snapshot() bool { return t.stream.Config.Load != config.Append && !t.upsert() }
 
 // staged reports whether new rows must wait for the old ones to make way.
-func (t *Table) staged() bool { return !t.stream.Managed || t.facts.Constrained && t.snapshot() }
+func (t *Table) staged() bool {
+	if t.stream.Managed && t.upsert() {
+		// Only the server knows which rows delete, so only it can reject the others for an empty cell.
+		return !t.empty || t.facts.Constrained || t.rejecting() && t.stream.Config.DeletedWhen != ""
+	}
+	return !t.stream.Managed || t.facts.Constrained && t.snapshot()
+}

@@ -11,4 +11,5 @@
 //
 // Records go straight into a managed table by COPY, and vanished rows are deleted afterwards.
 // A user-made table, or one with a unique index, is written from a staging table instead.
+// So is an upsert after the first load, so that rows which did not change are not written. It keeps no fingerprints.
 package refresh

@@ -63,8 +63,11 @@ type field struct {
 
 func newEncoder(l *load, full, spare chan *batch) *encoder {
 	e := &encoder{load: l, full: full, spare: spare, batch: &batch{form: values.Binary}}
-	for _, c := range l.columns {
+	for _, c := range l.carried() {
 		f := field{column: c, blankIsEmpty: l.blankIsEmpty(c), limits: l.limitsOf(c)}
+		if l.stream.Config.DeletedWhen != "" {
+			f.limits.required = nil // left to rejectEmpty
+		}
 		if c.constant != nil {
 			f.fixed, f.agrees = source.Cell{Text: []byte(*c.constant)}, map[string]bool{*c.constant: true}
 		}
@@ -74,7 +77,7 @@ func newEncoder(l *load, full, spare chan *batch) *encoder {
 }
 
 func (l *load) blankIsEmpty(c *column) bool {
-	return c.codec.Textual && !c.inScope && (l.NotNull[c.name] || l.existing(c).NotNull)
+	return c.codec.Textual && !c.inScope && !c.inKey && (l.NotNull[c.name] || l.existing(c) != nil && l.existing(c).NotNull)
 }
 
 // encode adds a row to the batch, or else to the faults.
@@ -132,6 +135,8 @@ func (e *encoder) appendCell(dst []byte, f *field, cell *source.Cell, form value
 	case err != nil:
 	case null && f.inScope:
 		err = errNoScope
+	case null && f.inKey:
+		err = errNoKey
 	case null:
 		err = f.limits.required
 	case f.limits.checks == nil:

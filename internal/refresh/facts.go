@@ -32,7 +32,7 @@ type facts struct {
 	// Guard is the version of the trigger that refuses writes, or empty if the table is not guarded.
 	// Whoever gets round the trigger by disabling it for a moment changes its version.
 	Guard string `json:"guard"`
-	// Constrained is set if one row can keep another out.
+	// Constrained is set if one row can keep another out, other than by an upsert's key.
 	Constrained bool `json:"constrained"`
 	// Types has the names that were asked about. One that names no type is nil.
 	Types map[string]*catalog.Type `json:"types"`

@@ -7,7 +7,8 @@ SELECT json_build_object(
     'has_schema', EXISTS (SELECT FROM pg_namespace WHERE nspname = $4::text),
     'guard', (SELECT xmin::text FROM pg_trigger
               WHERE tgrelid = $2::bigint::oid AND tgname = 'couplet_guard' AND tgenabled = 'A' AND to_regclass($3::text) IS NOT NULL),
-    'constrained', EXISTS (SELECT FROM pg_index WHERE indrelid = $2::bigint::oid AND (indisunique OR indisexclusion)),
+    'constrained', EXISTS (SELECT FROM pg_index JOIN pg_class c ON c.oid = indexrelid
+                           WHERE indrelid = $2::bigint::oid AND (indisunique OR indisexclusion) AND NOT starts_with(relname, 'couplet_key_')),
     'types', (SELECT json_object_agg(name, couplet.resolve_type(name)) FROM unnest($5::text[]) name)
 )::text
 FROM couplet.stream_state s

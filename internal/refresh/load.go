@@ -19,8 +19,12 @@ const MaxRows = 100_000_000
 
 // Options vary one load.
 type Options struct {
-	// Full ignores the fingerprints, and so replaces every row of the slices delivered.
+	// Full ignores the fingerprints, and so replaces every row of the slices that a snapshot holds.
 	Full bool
+	// Whole says that an upsert's delivery is all that upstream has, so that the keys which it lacks are removed.
+	Whole bool
+	// Extract, if set, is called in place of the data set's.
+	Extract func(context.Context, source.Request) ([]source.RecordSet, error)
 	// NotNull has the columns, by their names in the stream table, that are copied to a NOT NULL column.
 	// In those of a text type, a source.Blank is the empty string.
 	NotNull map[string]bool
@@ -59,6 +63,10 @@ type load struct {
 	// withdrawn counts the rejected records that had been given a number.
 	withdrawn int64
 	faults    faults
+	// sets counts the record sets.
+	sets int
+	// arriving selects the staged rows to insert, where the list of changes does not.
+	arriving string
 
 	// mu guards the rest while the source is read. It is taken before connMu.
 	mu sync.Mutex
@@ -99,7 +107,7 @@ func (t *Table) Load(ctx context.Context, tx pgx.Tx, data source.DataSet, opts O
 
 func (t *Table) load(ctx context.Context, conn *pgx.Conn, data source.DataSet, opts Options) (*Result, error) {
 	l := &load{Table: t, Options: opts, conn: conn, into: t.stream.Name.SQL(), before: t.stream.LastRow}
-	l.copied, l.faults.allowed = append(namesOf(t.columns), RowColumn), t.stream.Config.MaxRejects
+	l.copied, l.faults.allowed = append(namesOf(t.carried()), RowColumn), t.stream.Config.MaxRejects
 	l.sightings = map[string]map[values.Order]sighting{}
 	var sql script
 	sql.add("SAVEPOINT couplet_load")
@@ -108,7 +116,7 @@ func (t *Table) load(ctx context.Context, conn *pgx.Conn, data source.DataSet, o
 	}
 	if t.staged() {
 		l.into = t.stream.scratch("stage")
-		columns := numbered(t.columns)
+		columns := numbered(t.carried())
 		if t.stagesRecords() {
 			l.copied, columns = append(l.copied, recordColumn), columns+", "+recordColumn+" bytea"
 		}
@@ -120,16 +128,18 @@ func (t *Table) load(ctx context.Context, conn *pgx.Conn, data source.DataSet, o
 	if err := l.transfer(ctx, &sql, data); err != nil {
 		return nil, err
 	}
-	if l.rows == 0 && !t.stream.Config.AllowEmpty {
+	if l.rows == 0 && !t.stream.Config.AllowEmpty && !l.increment() {
 		return nil, emptyError(t.layout)
 	}
 	result := &Result{Rows: l.rows, LastRow: l.before, load: l}
 	if err := l.finish(ctx, result); err != nil {
 		return nil, err
 	}
-	t.stream.LastRow, t.missingIndexes = result.LastRow, nil
+	t.stream.LastRow, t.missingIndexes, t.empty = result.LastRow, nil, false
 	return result, nil
 }
+
+func (l *load) increment() bool { return l.upsert() && !l.Whole }
 
 // finish does what follows the last COPY.
 func (l *load) finish(ctx context.Context, result *Result) error {
@@ -155,14 +165,15 @@ func (l *load) finish(ctx context.Context, result *Result) error {
 	if s.Managed && result.Added > 0 {
 		result.LastRow += int64(len(l.lines))
 		sql.add("UPDATE couplet.stream_state SET last_row = $2 WHERE id = $1", s.ID, result.LastRow)
-		if l.prints == nil {
-			l.forgetFingerprints(&sql)
-		}
+	}
+	if s.Managed && l.prints == nil && result.Added+result.Removed > 0 {
+		l.forgetFingerprints(&sql)
 	}
 	if len(l.missingIndexes) > 0 {
 		// A small sample is enough for the planner to tell the new rows and a slice from the whole.
 		sql.add("SET LOCAL default_statistics_target = 10")
-		sql.addf("ANALYZE %s (%s)", s.Name.SQL(), sqltext.Idents(append(namesOf(l.scope), RowColumn)))
+		indexed := slices.DeleteFunc(slices.Clone(l.columns), func(c *column) bool { return !c.inScope && !c.inKey })
+		sql.addf("ANALYZE %s (%s)", s.Name.SQL(), sqltext.Idents(append(namesOf(indexed), RowColumn)))
 		sql.add("SET LOCAL default_statistics_target TO DEFAULT")
 	}
 	sql.add(closeGuard)
@@ -173,7 +184,7 @@ func (l *load) finish(ctx context.Context, result *Result) error {
 // place runs sql, and puts the rows that were sent in the place of the old ones.
 // Staged rows that the table refuses are rejected, and the rest tried again.
 func (l *load) place(ctx context.Context, sql *script, result *Result) (err error) {
-	for {
+	for keyMissing := l.keyMissing; ; l.keyMissing = keyMissing { // undoing an attempt undoes its index
 		if l.stagesRecords() {
 			sql.add("SAVEPOINT couplet_write")
 		}
@@ -182,7 +193,9 @@ func (l *load) place(ctx context.Context, sql *script, result *Result) (err erro
 		}
 		switch result.Added, result.Rejected = l.sent(), int64(len(l.faults.rows)); {
 		case l.prints != nil:
-			result.Removed, err = l.removeVanished(ctx, sql)
+			result.Removed, err = l.remove(ctx, sql, l.leaving())
+		case l.upsert():
+			result.Added, result.Removed, err = l.upsertRows(ctx, sql)
 		case !l.stream.Managed:
 			result.Added, result.Removed, err = l.reconcile(ctx, sql)
 		}

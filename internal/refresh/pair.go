@@ -8,7 +8,7 @@ import (
 	"github.com/couplet-db/couplet/internal/sqltext"
 )
 
-// keys returns the sets of fed columns by which a changed row is updated in place: first the primary key.
+// keys returns the sets of fed columns by which a changed row is updated in place: first an upsert's, then the primary key.
 // Deleting and inserting the row instead would set off the actions of the foreign keys that refer to it.
 func (t *Table) keys() (keys [][]string) {
 	unfed := func(name string) bool { return named(t.columns, name) == nil }
@@ -20,6 +20,9 @@ func (t *Table) keys() (keys [][]string) {
 		default:
 			keys = append(keys, index.Columns)
 		}
+	}
+	if t.upsert() {
+		keys = slices.Insert(keys, 0, namesOf(t.key))
 	}
 	return keys
 }
@@ -77,6 +80,9 @@ func (l *load) pair(ctx context.Context, sql *script, old string) (c changes, er
 	sql.addf("ANALYZE %s", list)
 	for _, key := range otherKeys {
 		l.pairLeftovers(sql, key)
+	}
+	if err := l.keepRejected(ctx, sql); err != nil {
+		return c, err
 	}
 	sql.addf(`SELECT count(*) FILTER (WHERE number IS NULL), count(address) FILTER (WHERE number IS NOT NULL), count(*) FILTER (WHERE address IS NULL)
 		FROM %s`, list).onRow = c.scan

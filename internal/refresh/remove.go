@@ -21,10 +21,9 @@ type selection struct {
 	statement *statement
 }
 
-// removeVanished runs sql, and takes out of a managed table the rows that the delivery does not have.
-func (l *load) removeVanished(ctx context.Context, sql *script) (removed int64, err error) {
+// remove runs sql, and takes rows out of a managed table. Where that has constraints, it also writes the staged rows.
+func (l *load) remove(ctx context.Context, sql *script, selections []*selection) (removed int64, err error) {
 	table, removedRows := l.stream.Name.SQL(), l.stream.scratch("removed")
-	selections := l.leaving()
 	// The columns are named, since another may have been added to the table since it was described.
 	columns := spell(l.stream.Existing.ColumnNames(), "%s", ", ")
 	keep := len(selections) > 0 && (l.facts.HasCouples || len(l.stream.Config.Couples) > 0)
@@ -33,7 +32,7 @@ func (l *load) removeVanished(ctx context.Context, sql *script) (removed int64, 
 	}
 	take := "DELETE FROM " + table + " WHERE "
 	var after string
-	if l.staged() {
+	if l.facts.Constrained {
 		sql.scratch(l.stream.scratch("leaving"), "address tid")
 		take = fmt.Sprintf("INSERT INTO %s SELECT ctid FROM %s WHERE ", l.stream.scratch("leaving"), table)
 	} else if keep {
@@ -58,7 +57,7 @@ func (l *load) removeVanished(ctx context.Context, sql *script) (removed int64, 
 			return 0, errStale
 		}
 	}
-	if !l.staged() || removed == 0 && l.sent() == 0 {
+	if !l.facts.Constrained || removed == 0 && l.sent() == 0 {
 		return removed, nil
 	}
 	leaving := fmt.Sprintf("ctid = ANY (ARRAY(SELECT address FROM %s))", l.stream.scratch("leaving"))

@@ -52,7 +52,7 @@ func (l *load) blameCell(b *batch, row batchRow, refused *pgconn.PgError) BadRow
 	_, place, _ := strings.Cut(refused.Where, "COPY ")
 	place, _, _ = strings.Cut(place, ":")
 	longest := 0
-	for _, c := range l.columns {
+	for _, c := range l.carried() {
 		var original []byte
 		if b.keepsOriginal(c) {
 			original, originals = originals[1:1+int(originals[0])], originals[1+int(originals[0]):]

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -29,11 +30,16 @@ func (l *load) transfer(ctx context.Context, sql *script, data source.DataSet) e
 		if len(l.layout.Columns) == 0 {
 			return
 		}
-		sets, err := data.Extract(reading, source.Request{})
+		extract := l.Extract
+		if extract == nil {
+			extract = data.Extract
+		}
+		sets, err := extract(reading, l.request())
 		if err != nil {
 			stop(err)
 			return
 		}
+		l.sets = len(sets)
 		var readers errgroup.Group
 		readers.SetLimit(maxReaders)
 		for _, set := range sets {
@@ -76,6 +82,19 @@ func (l *load) transfer(ctx context.Context, sql *script, data source.DataSet) e
 		return l.prints.unresolved
 	}
 	return nil
+}
+
+// request leaves out the columns that the table has no place for.
+func (t *Table) request() (r source.Request) {
+	if len(t.ignored) == 0 {
+		return r
+	}
+	for i, from := range t.layout.Columns {
+		if slices.ContainsFunc(t.carried(), func(c *column) bool { return c.cell == i }) {
+			r.Columns = append(r.Columns, from.Name)
+		}
+	}
+	return r
 }
 
 func (l *load) begin(ctx context.Context, sql *script) error {

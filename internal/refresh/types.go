@@ -19,7 +19,7 @@ var (
 // typeNames lists the types that the server must look up.
 func (t *Table) typeNames() []string {
 	var typeNames []string
-	for _, c := range t.columns {
+	for _, c := range t.carried() {
 		typeNames = append(typeNames, c.settings.Type, c.sourceType)
 	}
 	slices.Sort(typeNames)
@@ -27,12 +27,12 @@ func (t *Table) typeNames() []string {
 }
 
 func (t *Table) chooseType(c *column, wanted []catalog.Type) (catalog.Type, error) {
-	configured, existing := t.facts.Types[c.settings.Type], t.existing(c)
+	configured, own, existing := t.facts.Types[c.settings.Type], t.facts.Types[c.sourceType], t.existing(c)
 	chosen := textType
 	switch {
 	case c.settings.Type != "" && configured == nil:
 		return chosen, fmt.Errorf("this database has no type %q", c.settings.Type)
-	case !t.stream.Managed:
+	case !t.stream.Managed && !slices.Contains(t.unstored, c):
 		if configured != nil && configured.Plain != existing.Type.Plain {
 			return chosen, fmt.Errorf("its type in %s is %s, and Couplet does not alter a table that it did not make; alter the table, or remove the type under columns",
 				t.stream.Name, existing.Type.Declared)
@@ -40,8 +40,10 @@ func (t *Table) chooseType(c *column, wanted []catalog.Type) (catalog.Type, erro
 		return existing.Type, nil
 	case configured != nil:
 		chosen = *configured
-	case t.facts.Types[c.sourceType] != nil:
-		chosen = *t.facts.Types[c.sourceType]
+	case existing != nil && (len(t.layout.Columns) == 0 || own != nil && own.Declared == existing.Type.Declared):
+		return existing.Type, nil
+	case own != nil:
+		chosen = unsized(*own) // the source keeps to its length or precision, and may change them
 	case len(wanted) > 0:
 		chosen = unsized(wanted[0])
 		for _, other := range wanted[1:] {

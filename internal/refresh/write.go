@@ -24,14 +24,18 @@ func (l *load) reconcile(ctx context.Context, sql *script) (added, removed int64
 		done, err := l.write(ctx, sql, changes{inserts: l.sent()})
 		return done.inserts, 0, err
 	}
-	// Writers wait, so that the rows stay at the addresses where they were compared. Readers do not.
-	sql.addf("LOCK %s IN SHARE ROW EXCLUSIVE MODE", l.stream.Name.SQL())
+	l.lockWriters(sql)
 	old := "true"
 	if len(l.scope) > 0 {
 		sql.addf("ANALYZE %s", l.stream.scratch("slices"))
 		old = fmt.Sprintf("(%[1]s) IN (SELECT %[1]s FROM %s)", sqltext.Idents(namesOf(l.scope)), l.stream.scratch("slices"))
 	}
 	return l.replace(ctx, sql, old)
+}
+
+// lockWriters has writers wait, so that the rows stay at the addresses where they were compared. Readers do not.
+func (t *Table) lockWriters(sql *script) {
+	sql.addf("LOCK %s IN SHARE ROW EXCLUSIVE MODE", t.stream.Name.SQL())
 }
 
 // replace runs sql, and puts the staged rows in the place of those that a condition selects.
@@ -88,7 +92,9 @@ func (l *load) writeSQL(c changes, first, end int) string {
 	}
 	if c.inserts > 0 {
 		where := RowColumn + " " + within
-		if c.inserts < l.sent() {
+		if l.arriving != "" {
+			where += " AND " + l.arriving
+		} else if c.inserts < l.sent() {
 			where = fmt.Sprintf("%s IN (SELECT number FROM %s WHERE address IS NULL AND number %s) ORDER BY %[1]s", RowColumn, list, within)
 		}
 		steps[2] = fmt.Sprintf("INSERT INTO %s (%[2]s) OVERRIDING SYSTEM VALUE SELECT %[2]s FROM %s WHERE %s RETURNING 1", table, sqltext.Idents(fed), l.into, where)
@@ -114,7 +120,7 @@ func (l *load) explain(ctx context.Context, c changes, whole *pgconn.PgError) er
 	}
 	var sql script
 	sql.addf("CREATE INDEX ON %s (%s)", l.into, RowColumn)
-	if l.snapshot() {
+	if l.snapshot() || l.upsert() && l.arriving == "" {
 		sql.addf("CREATE INDEX ON %s (number)", l.stream.scratch("changes"))
 	}
 	if err := sql.run(ctx, l.conn); err != nil {
@@ -125,7 +131,11 @@ func (l *load) explain(ctx context.Context, c changes, whole *pgconn.PgError) er
 		return err
 	}
 	if refused != nil {
-		return fmt.Errorf("%s lacks a row that cannot be deleted from %s: %s", l.layout.Name, l.stream.Name, describe(refused))
+		verb := "lacks"
+		if l.increment() {
+			verb = "removes"
+		}
+		return fmt.Errorf("%s %s a row that cannot be deleted from %s: %s", l.layout.Name, verb, l.stream.Name, describe(refused))
 	}
 	before := len(l.faults.rows)
 	// Updates go first, as they did in the whole: a new row may take a unique value that one gives up.
