@@ -50,6 +50,11 @@ func allCases(rows int) []benchCase {
 		inFormat("parquet", "Parquet", rows, func(s staff) feed { return parquetFile{s} }),
 		inFormat("xlsx", "xlsx, a fifth of the rows", max(rows/5, 1), func(s staff) feed { return workbook{s} }),
 		refused(first, onePercent),
+		fromDatabase("pg-first", "PostgreSQL, first load", upstream{"postgres", "erp_first"}, first),
+		fromDatabase("pg-1%", "PostgreSQL, 1% changed", upstream{"postgres", "erp"}, first, onePercent),
+		byCursor(first),
+		fromDatabase("mariadb", "MariaDB, 1% changed", upstream{"mysql", "erp"}, first, onePercent),
+		fromDatabase("sqlite", "SQLite, 1% changed", upstream{"sqlite", "erp"}, first, onePercent),
 	}
 }
 
@@ -115,6 +120,36 @@ func oneTenant(rows int) benchCase {
 		name: "tenant", about: fmt.Sprintf("one of %d tenants, 1%% changed, against it alone", tenants),
 		rows:    fmt.Sprint(staffRows, " WHERE tenant_id = ", timed),
 		couplet: among(1, tenants), baseline: among(timed, timed),
+	}
+}
+
+// fromDatabase puts each delivery in turn into a source's table. Whatever that source is, the baseline
+// takes the last from PostgreSQL.
+func fromDatabase(name, about string, u upstream, feeds ...staff) benchCase {
+	schema, last := psql("staff/schema.sql", nil), feeds[len(feeds)-1]
+	ours, theirs := []step{schema}, []step{schema}
+	for _, f := range feeds {
+		ours = append(ours, u.fill(f), u.feeding(couplet(u.kind, nil, "run")))
+	}
+	for _, f := range feeds[:len(feeds)-1] {
+		theirs = append(theirs, psql("staff/baseline.sql", f))
+	}
+	origin := upstream{"postgres", fmt.Sprint("baseline_", last.percent)}
+	theirs = append(theirs, origin.fill(last), origin.feeding(psql("staff/baseline.sql", nil)))
+	return benchCase{
+		name: name, about: "from " + about + ", against piped COPY", rows: staffRows,
+		couplet: timeLast(ours...), baseline: timeLast(theirs...),
+	}
+}
+
+// byCursor has both sides read one table, which Couplet's side changes: that is prepared first.
+func byCursor(first staff) benchCase {
+	u, schema := upstream{"postgres", "erp_cursor"}, psql("staff/schema.sql", nil)
+	run := u.feeding(couplet("cursor", nil, "run"))
+	return benchCase{
+		name: "pg-cursor", about: "from PostgreSQL by cursor, 1% changed, against piped COPY", rows: staffRows,
+		couplet:  timeLast(schema, u.fill(first), run, psql("cursor/change.sql", nil, "-v", "upstream="+u.name), run),
+		baseline: timeLast(schema, psql("staff/baseline.sql", first), u.feeding(psql("staff/baseline.sql", nil))),
 	}
 }
 

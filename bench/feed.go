@@ -104,7 +104,7 @@ func newPerson(n, rise int) person {
 		p.address = fmt.Sprintf("%d %s Avenue", r.IntN(999), p.lastName)
 	}
 	p.hired = time.Date(2000, 1, 1+r.IntN(9000), 0, 0, 0, 0, time.UTC)
-	p.updated = time.Date(2026, 1, 1, r.IntN(365*24), 0, 0, 0, time.UTC)
+	p.updated = time.Date(2016, 1, 1, r.IntN(365*24), 0, 0, 0, time.UTC)
 	p.firstName, p.dept, p.title = pick(firstNames), fmt.Sprintf("D%03d", r.IntN(500)), pick(titles)
 	p.cents = (20_000+r.IntN(130_000)+rise)*100 + r.IntN(100)
 	p.active, p.grade = r.IntN(2) == 0, r.IntN(10)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/couplet-db/couplet/internal/localmysql"
 	"github.com/couplet-db/couplet/internal/localpg"
 )
 
@@ -22,6 +23,7 @@ const runDatabase = "run"
 // lab is the server, and the directory that holds the shapes and the feeds.
 type lab struct {
 	server       *localpg.Server
+	mariadb      *localmysql.Server
 	couplet, dir string
 	databases    int
 	// templates names the database that each list of steps has led to.
@@ -56,6 +58,13 @@ func openLab(ctx context.Context, couplet, serverBin string) (*lab, error) {
 	}, nil
 }
 
+func (l *lab) close() (err error) {
+	if l.mariadb != nil {
+		err = l.mariadb.Stop()
+	}
+	return errors.Join(err, l.server.Stop())
+}
+
 func (l *lab) url(database string) string { return l.server.URL(localpg.Superuser, database) }
 
 // trial is one side of a case, ready to be run any number of times.
@@ -69,8 +78,8 @@ func (l *lab) prepare(ctx context.Context, s side) (trial, error) {
 	if err != nil {
 		return trial{}, err
 	}
-	reset, resetErr := l.process(psql("reset.sql", nil, "-v", "template="+template), "postgres")
-	timed, timedErr := l.process(s.timed, runDatabase)
+	reset, resetErr := l.process(ctx, psql("reset.sql", nil, "-v", "template="+template), "postgres")
+	timed, timedErr := l.process(ctx, s.timed, runDatabase)
 	return trial{template, reset, timed}, errors.Join(resetErr, timedErr)
 }
 
@@ -95,16 +104,24 @@ func (l *lab) template(ctx context.Context, steps []step) (string, error) {
 		return "", err
 	}
 	for _, s := range steps[done:] {
-		p, err := l.process(s, name)
-		if err != nil {
-			return "", err
-		}
-		if _, err := p.run(ctx); err != nil {
+		if err := l.take(ctx, s, name); err != nil {
 			return "", err
 		}
 	}
 	l.templates[identity(steps)] = name
 	return name, l.query(ctx, name, "VACUUM ANALYZE")
+}
+
+// take runs a step that is not timed.
+func (l *lab) take(ctx context.Context, s step, database string) error {
+	if s.fills {
+		return l.fill(ctx, s.upstream, s.feed.(staff))
+	}
+	p, err := l.process(ctx, s, database)
+	if err == nil {
+		_, err = p.run(ctx)
+	}
+	return err
 }
 
 // query runs a statement, and scans its one row if there is anything to scan it into.

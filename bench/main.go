@@ -53,7 +53,7 @@ func run(ctx context.Context, opts options, out, progress io.Writer) (err error)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, l.server.Stop()) }()
+	defer func() { err = errors.Join(err, l.close()) }()
 	if opts.hold {
 		return hold(ctx, l, cases, out)
 	}

@@ -18,6 +18,10 @@ type step struct {
 	feed feed
 	// refusal, if set, is what the process must say as it exits with status 1.
 	refusal string
+	// upstream, if set, is read in place of a feed.
+	upstream upstream
+	// fills is set where there is no process, and the feed goes into upstream.
+	fills bool
 }
 
 func couplet(shape string, f feed, args ...string) step {
@@ -30,16 +34,24 @@ func psql(script string, f feed, args ...string) step {
 
 // process is a step, ready to run on one database.
 type process struct {
-	dir, url, stdin, refusal string
-	argv                     []string
+	dir, url, upstream, stdin, refusal string
+	argv                               []string
 }
 
 // process writes the step's feed if need be.
-func (l *lab) process(s step, database string) (process, error) {
-	p := process{dir: l.dir, url: l.url(database), refusal: s.refusal, argv: slices.Concat([]string{l.couplet}, s.args)}
+func (l *lab) process(ctx context.Context, s step, database string) (p process, err error) {
+	p = process{dir: l.dir, url: l.url(database), refusal: s.refusal, argv: slices.Concat([]string{l.couplet}, s.args)}
 	if s.psql {
 		// The server's own psql: the one on the PATH may be a wrapper that is slow to start.
 		p.argv = slices.Concat([]string{l.server.Program("psql"), "-Xq", "-v", "ON_ERROR_STOP=1", "-d", p.url}, s.args)
+	}
+	if s.upstream != (upstream{}) {
+		if s.psql {
+			const pipe = `"$0" -X -d "$UPSTREAM" -c 'COPY staff TO STDOUT (FORMAT csv, HEADER)' | "$0" "$@"`
+			p.argv = slices.Concat([]string{"sh", "-c", pipe}, p.argv)
+		}
+		p.upstream, err = l.address(ctx, s.upstream)
+		return p, err
 	}
 	if s.feed == nil {
 		return p, nil
@@ -58,7 +70,7 @@ func (p process) run(ctx context.Context) (*os.ProcessState, error) {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, p.argv[0], p.argv[1:]...)
 	cmd.Dir, cmd.Stderr = p.dir, &stderr
-	cmd.Env = append(os.Environ(), "DATABASE_URL="+p.url, "PGCLIENTENCODING=UTF8")
+	cmd.Env = append(os.Environ(), "DATABASE_URL="+p.url, "UPSTREAM="+p.upstream, "PGCLIENTENCODING=UTF8")
 	if p.stdin != "" {
 		file, err := os.Open(p.stdin)
 		if err != nil {
@@ -81,6 +93,9 @@ func (p process) run(ctx context.Context) (*os.ProcessState, error) {
 // String is the process as a shell command, to be run in its directory.
 func (p process) String() string {
 	words := []string{"DATABASE_URL=" + shellQuote(p.url)}
+	if p.upstream != "" {
+		words = append(words, "UPSTREAM="+shellQuote(p.upstream))
+	}
 	for _, arg := range p.argv {
 		words = append(words, shellQuote(arg))
 	}

@@ -56,7 +56,7 @@ func TestPostgresValues(t *testing.T) {
 		CREATE TABLE copy (LIKE erp);
 		INSERT INTO erp VALUES
 			(1, 'infinity', '-infinity', 'infinity', 'NaN', '-Infinity', 'NaN', '-1 day 1 s', '\x00ff', -1234.5, '{"",NULL}', '{"a":  1.0}', 'ok', 'a', '', '24:00+02', '01', 'empty', true),
-			(2, '0044-03-15 BC', '12345-01-01 01:02:03.000004', '0044-03-15 01:00+00 BC', '1.500', '5e-324', 1e30, '1 mon', '', 0, '{}', 'null', NULL, '', ' NULL ', '01:02-03', '1', '[2020-01-01,)', false),
+			(2, '0044-03-15 BC', '12345-01-01 01:02:03.000004', '0044-03-15 01:00+00 BC', '1.500', '5e-324', 1e30, '1 mon', '', 0, '{}', 'null', NULL, '', ' NULL ', '01:02-03', '', '[2020-01-01,)', false),
 			(3, '12345-01-01', '0001-01-01', '1900-01-01 00:00+00', 'Infinity', '-0', 1.234, '0', NULL, 1, NULL, '""', NULL, NULL, E'\\.\n', NULL, NULL, NULL, NULL)`,
 		stream("erp", erpSource("table: erp"), "name: all, target: copy, handle: [id]"))
 	s.run("erp")

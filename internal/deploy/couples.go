@@ -73,7 +73,7 @@ func (s *Stream) recordTable(ctx context.Context) error {
 
 // digest covers what the couple's functions are generated from, but for its peers, which are generated with it.
 func (m *member) digest() string {
-	return couple.Digest(couple.Version(), state.RoutinesDigest(), m.input, m.position, m.turn)
+	return couple.Digest(couple.Version(), state.RoutinesDigest(), m.input, m.position, m.turn, m.stream.Load, m.stream.Key)
 }
 
 func (m *member) readsAbsent() bool {
@@ -195,19 +195,4 @@ func (s *Stream) install(ctx context.Context, m *member, group []*member) error 
 		WHERE id = $1`,
 		m.input.ID, m.position, m.input.Target.OID, state.JSON(m.input.Config), state.JSON(m.layout), state.JSON(m.spec.Runtime(m.turn)), m.digest())
 	return err
-}
-
-// indexStreamTable lets a run that brings a small part of the stream table find handles without reading the rest.
-// A snapshot of it all is better off without: the index would cost a random write for each changed row.
-func (s *Stream) indexStreamTable(ctx context.Context, m *member) error {
-	if !m.spec.Delta || m.spec.Stream.Snapshot && !m.spec.Scoped() {
-		_, err := s.tx.Exec(ctx, "SELECT couplet.drop_stream_index($1)", m.input.ID)
-		return err
-	}
-	// It fails for a handle that PostgreSQL cannot index, and the table is then read instead.
-	m.spec.Indexed = session.Try(ctx, s.tx, false, func() error {
-		_, err := s.tx.Exec(ctx, m.spec.StreamIndex())
-		return err
-	}) == nil
-	return ctx.Err()
 }

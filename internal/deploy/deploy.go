@@ -110,7 +110,7 @@ func (s *Stream) register(ctx context.Context) error {
 	cfg := s.config
 	settings := state.Settings{
 		Name: cfg.Name, ConfigPath: s.file.Path, Position: slices.Index(s.file.Streams, cfg), Source: cfg.Source.String(), Load: cfg.Load,
-		Scope: []string{}, Assertions: append([]string{}, cfg.Assert...), SearchPath: s.tx.SearchPath, Timezone: s.tx.Timezone,
+		Scope: []string{}, Key: append([]string{}, cfg.Key...), Assertions: append([]string{}, cfg.Assert...), SearchPath: s.tx.SearchPath, Timezone: s.tx.Timezone,
 	}
 	for _, column := range cfg.Scope {
 		settings.Scope = append(settings.Scope, column.Name)

@@ -86,7 +86,7 @@ func (d *decoder) cell(value []byte) (cell source.Cell, reason string) {
 		_ = json.Compact(out, value) // Cannot fail: the record is valid.
 		cell.Text, d.scratch = out.Bytes()[len(d.scratch):], out.Bytes()
 	default:
-		cell.Text = value
+		cell.Text, cell.Number = value, value[0] != 't' && value[0] != 'f'
 	}
 	return cell, reason
 }

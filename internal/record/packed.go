@@ -7,20 +7,29 @@ import (
 )
 
 // A packed row is a series of cells, each a varint and then its bytes. The varint is 0 for NULL,
-// and otherwise one more than twice the length, plus one if the bytes say why there is no value.
+// and otherwise one more than three times the length, plus what the bytes are.
+const (
+	isValue = iota
+	isNumber
+	isFault
+	sorts
+)
+
+func appendCell[T string | []byte](row []byte, sort uint64, text T) []byte {
+	return append(binary.AppendUvarint(row, uint64(len(text))*sorts+sort+1), text...)
+}
 
 // AppendNull packs a cell that has no value.
 func AppendNull(row []byte) []byte { return append(row, 0) }
 
 // AppendValue packs a value.
-func AppendValue(row, value []byte) []byte {
-	return append(binary.AppendUvarint(row, uint64(len(value))*2+1), value...)
-}
+func AppendValue(row, value []byte) []byte { return appendCell(row, isValue, value) }
+
+// AppendNumber packs a value that its column's type does not show to be a number.
+func AppendNumber(row, value []byte) []byte { return appendCell(row, isNumber, value) }
 
 // AppendFault packs the reason why a cell cannot be read, for Decode to report.
-func AppendFault(row []byte, reason string) []byte {
-	return append(binary.AppendUvarint(row, uint64(len(reason))*2+2), reason...)
-}
+func AppendFault(row []byte, reason string) []byte { return appendCell(row, isFault, reason) }
 
 // Cut unpacks the first cell of a row. Cells past the end are NULL.
 func Cut(row []byte) (cell source.Cell, faulty bool, rest []byte) {
@@ -28,8 +37,8 @@ func Cut(row []byte) (cell source.Cell, faulty bool, rest []byte) {
 	if tag == 0 {
 		return source.Cell{Kind: source.Null}, false, row[n:]
 	}
-	end := n + int((tag-1)/2) //nolint:gosec // A length that this package wrote.
-	return source.Cell{Text: row[n:end:end]}, tag%2 == 0, row[end:]
+	end, sort := n+int((tag-1)/sorts), (tag-1)%sorts //nolint:gosec // A length that this package wrote.
+	return source.Cell{Text: row[n:end:end], Number: sort == isNumber}, sort == isFault, row[end:]
 }
 
 // Batch is some records and the memory that holds them.

@@ -128,7 +128,7 @@ func (r *reader) spellScope(dst []byte) []byte {
 			continue
 		}
 		cell, start := r.cells[c.cell], len(dst)
-		out, null, err := c.codec.Append(append(dst, 0, 0, 0, 0), cell.Text, values.Text)
+		out, null, err := c.codecFor(&cell).Append(append(dst, 0, 0, 0, 0), cell.Text, values.Text)
 		if cell.Kind != source.Value || null || err != nil {
 			return nil
 		}

@@ -49,7 +49,8 @@ type column struct {
 	inKey    bool
 	settings config.Column
 	typ      catalog.Type
-	codec    *values.Codec
+	// unmarked is codec without the column's decimal and thousands marks.
+	codec, unmarked *values.Codec
 }
 
 // Columns returns the stream table's names for the source's columns, then the constants of the scope.
@@ -181,4 +182,12 @@ func named(columns []*column, name string) *column {
 
 func namesOf(columns []*column) []string {
 	return each(columns, func(c *column) string { return c.name })
+}
+
+// codecFor spares a number that the source holds as one the marks that its strings are written with.
+func (c *column) codecFor(cell *source.Cell) *values.Codec {
+	if cell.Number {
+		return c.unmarked
+	}
+	return c.codec
 }

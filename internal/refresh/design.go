@@ -134,8 +134,14 @@ func (t *Table) settle(c *column, wanted []catalog.Type) (err error) {
 	}
 	utc := t.facts.Timezone == "UTC" || t.facts.Timezone == "Etc/UTC"
 	settings := values.Settings{Format: c.settings.Format, Decimal: c.settings.Decimal, Thousands: c.settings.Thousands, UTC: utc}
-	if own := t.facts.Types[c.sourceType]; own != nil && values.IsNumber(*own) {
-		settings.Decimal, settings.Thousands = "", "" // the source has numbers, not spellings of them
+	own := t.facts.Types[c.sourceType]
+	settings.Typed = own != nil && own.Plain == c.typ.Plain
+	unmarked := settings
+	if unmarked.Decimal, unmarked.Thousands = "", ""; own != nil && values.IsNumber(*own) {
+		settings = unmarked // the source has numbers, not spellings of them
+	}
+	if c.unmarked, err = values.New(c.typ, unmarked); err != nil {
+		return err
 	}
 	if c.codec, err = values.New(c.typ, settings); err != nil || c.constant == nil {
 		return err

@@ -129,7 +129,7 @@ func (l *load) reject(record source.Record, cells []source.Cell, bad BadRow) {
 func (e *encoder) appendCell(dst []byte, f *field, cell *source.Cell, form values.Form) (out []byte, null bool, err error) {
 	out, null = dst, cell.Kind == source.Null || cell.Kind == source.Blank && !f.blankIsEmpty
 	if cell.Kind == source.Value {
-		out, null, err = f.codec.Append(dst, cell.Text, form)
+		out, null, err = f.codecFor(cell).Append(dst, cell.Text, form)
 	}
 	switch {
 	case err != nil:
@@ -143,7 +143,7 @@ func (e *encoder) appendCell(dst []byte, f *field, cell *source.Cell, form value
 	case form == values.Text || f.codec.Textual:
 		err = f.limits.check(out[len(dst):])
 	default:
-		e.spelled, _, _ = f.codec.Append(e.spelled[:0], cell.Text, values.Text)
+		e.spelled, _, _ = f.codecFor(cell).Append(e.spelled[:0], cell.Text, values.Text)
 		err = f.limits.check(e.spelled)
 	}
 	return out, null, err

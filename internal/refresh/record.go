@@ -1,7 +1,9 @@
 package refresh
 
 import (
+	"bytes"
 	"encoding/binary"
+	"strings"
 
 	"github.com/couplet-db/couplet/source"
 )
@@ -18,7 +20,7 @@ func (t *Table) stagesRecords() bool { return t.rejecting() && t.staged() }
 func packRecord(dst, raw []byte, cells []source.Cell) []byte {
 	dst = append(binary.AppendUvarint(dst, uint64(len(raw))), raw...)
 	for _, cell := range cells {
-		dst = append(binary.AppendUvarint(append(dst, byte(cell.Kind)), uint64(len(cell.Text))), cell.Text...)
+		dst = append(binary.AppendUvarint(append(dst, kindOf(cell)), uint64(len(cell.Text))), cell.Text...)
 	}
 	return dst
 }
@@ -30,9 +32,27 @@ func unpackRecord(packed []byte) (raw []byte, cells []source.Cell) {
 		return text
 	}
 	for raw = next(); len(packed) > 0; {
-		kind := source.CellKind(packed[0])
+		kind, number := source.CellKind(packed[0]&^numberBit), packed[0]&numberBit != 0
 		packed = packed[1:]
-		cells = append(cells, source.Cell{Kind: kind, Text: next()})
+		cells = append(cells, source.Cell{Kind: kind, Number: number, Text: next()})
 	}
 	return raw, cells
+}
+
+const numberBit = 0x80
+
+func kindOf(cell source.Cell) byte {
+	if cell.Number {
+		return byte(cell.Kind) | numberBit
+	}
+	return byte(cell.Kind)
+}
+
+// readable is a record as a person can read it. One of a binary format is shown as its cells.
+func readable(raw []byte, cells []source.Cell) string {
+	control := func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\r\n", r) }
+	if cells == nil || !bytes.ContainsFunc(raw, control) {
+		return string(raw)
+	}
+	return strings.Join(each(cells, func(c source.Cell) string { return string(c.Text) }), ", ")
 }

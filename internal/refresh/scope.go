@@ -99,7 +99,7 @@ func (e *encoder) checkConstant(ctx context.Context, f *field, cell source.Cell)
 	}
 	agrees, seen := f.agrees[string(cell.Text)]
 	if !seen {
-		if text, null, invalid := f.codec.Append(nil, cell.Text, values.Text); invalid == nil && !null {
+		if text, null, invalid := f.codecFor(&cell).Append(nil, cell.Text, values.Text); invalid == nil && !null {
 			var sql script
 			equal := sql.add(fmt.Sprintf("SELECT WHERE $1::%s%s = %s", f.typ.Plain, collated(f.typ), f.cast("$2")), string(text), f.constantText())
 			e.connMu.Lock()

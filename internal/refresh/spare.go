@@ -79,7 +79,7 @@ func (t *Table) identity() []*column {
 			}
 			return find(name)
 		})
-		if c.From.Relation+c.From.Query+c.From.Function == "" && !c.Distinct && len(handle) > 0 && !slices.Contains(handle, nil) {
+		if c.From.IsStreamTable() && !c.Distinct && len(handle) > 0 && !slices.Contains(handle, nil) {
 			return slices.Concat(handle, t.scope)
 		}
 	}

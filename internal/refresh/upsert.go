@@ -180,6 +180,10 @@ func (l *load) compare(ctx context.Context, sql *script, list, deleted string, r
 	} else if l.sent() > maxProbes {
 		join = fmt.Sprintf("LEFT JOIN (%s) o ON %s", old, l.matchKey())
 	}
+	var once string
+	if l.keyMissing { // Several old rows may have one new row's key.
+		once = "DISTINCT"
+	}
 	sql.scratch(list, "leaving tid, arriving tid")
 	sql.addf(`WITH listed AS (
 			INSERT INTO %s SELECT o._couplet_address, CASE WHEN NOT n._couplet_deleted THEN n._couplet_address END
@@ -187,7 +191,7 @@ func (l *load) compare(ctx context.Context, sql *script, list, deleted string, r
 			WHERE CASE WHEN n._couplet_address IS NULL THEN NOT %s
 				WHEN o._couplet_address IS NULL THEN NOT n._couplet_deleted ELSE n._couplet_deleted OR %s END
 			RETURNING *)
-		SELECT count(arriving), count(leaving) FROM listed`, list, deleted, l.into, join, spared, differs).onRow = func(row [][]byte) {
+		SELECT count(%s arriving), count(leaving) FROM listed`, list, deleted, l.into, join, spared, differs, once).onRow = func(row [][]byte) {
 		arriving, leaving = bigint(row[0]), bigint(row[1])
 	}
 	err = sql.run(ctx, l.conn)

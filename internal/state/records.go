@@ -30,6 +30,7 @@ type Settings struct {
 	Source     string          `json:"source"`
 	Load       config.LoadMode `json:"load"`
 	Scope      []string        `json:"scope"`
+	Key        []string        `json:"key"`
 	Assertions []string        `json:"assertions"`
 	SearchPath string          `json:"search_path"`
 	Timezone   string          `json:"timezone"`
@@ -71,7 +72,7 @@ func SaveStream(ctx context.Context, tx pgx.Tx, settings Settings) (*Stream, err
 	if err != nil || s != nil && couple.Digest(s.Settings) == couple.Digest(settings) {
 		return s, err
 	}
-	const columns = "name, config_path, position, source, load, scope, assertions, search_path, timezone"
+	const columns = "name, config_path, position, source, load, scope, key, assertions, search_path, timezone"
 	const values = "SELECT " + columns + " FROM json_populate_record(NULL::couplet.stream_state, $1)"
 	sql := "INSERT INTO couplet.stream_state AS s (" + columns + ") " + values
 	if s != nil {

@@ -35,6 +35,8 @@ type Settings struct {
 	Format string
 	// Decimal and Thousands are the marks in a number. A thousands point implies a decimal comma.
 	Decimal, Thousands string
+	// Typed is set if the source holds values of this very type, so that an empty one is a value too.
+	Typed bool
 	// UTC is set if the session's time zone is UTC. In any other, the server places times without a zone.
 	UTC bool
 }
@@ -46,6 +48,8 @@ type encoder func(dst, text []byte, form Form) ([]byte, error)
 // A Codec reads the cells of one column. It is safe for concurrent use.
 type Codec struct {
 	encode encoder
+	// hasEmpty is set where the empty string spells a value of a type that is not text.
+	hasEmpty bool
 	// Textual is set for the types that keep spaces and have an empty string.
 	Textual bool
 	// Refusable is set if the server may refuse a binary value that the codec has passed.
@@ -56,7 +60,7 @@ type Codec struct {
 
 // New returns the codec for a type. It fails only on settings that are wrong, or wrong for the type.
 func New(t catalog.Type, settings Settings) (*Codec, error) {
-	c := &Codec{Refusable: t.Modifier >= 0 || t.Declared != t.Sized}
+	c := &Codec{hasEmpty: settings.Typed && t.Builtin == "varbit", Refusable: t.Modifier >= 0 || t.Declared != t.Sized}
 	marked := settings.Decimal+settings.Thousands != ""
 	if marked && !IsNumber(t) {
 		return nil, fmt.Errorf("decimal and thousands are for numbers, and the column's type is %s; add a type, such as numeric", t.Declared)
@@ -127,7 +131,7 @@ func IsNumber(t catalog.Type) bool {
 // An error other than ErrTextOnly reads on from the quoted cell: `is not a date`.
 func (c *Codec) Append(dst, text []byte, form Form) (out []byte, null bool, err error) {
 	if !c.Textual {
-		if text = bytes.TrimSpace(text); len(text) == 0 {
+		if text = bytes.TrimSpace(text); len(text) == 0 && !c.hasEmpty {
 			return dst, true, nil
 		}
 	}

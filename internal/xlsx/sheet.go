@@ -89,9 +89,12 @@ func (s *sheet) appendCells(data []byte) ([]byte, error) {
 		for packed++; packed < column; packed++ {
 			data = record.AppendNull(data)
 		}
-		if reason != "" {
+		switch {
+		case reason != "":
 			data, blank = record.AppendFault(data, reason), false
-		} else {
+		case kind == "" || kind == "n":
+			data, blank = record.AppendNumber(data, text), false
+		default:
 			data, blank = record.AppendValue(data, text), blank && len(bytes.TrimSpace(text)) == 0
 		}
 		if len(data)-start > record.MaxSize {

@@ -19,6 +19,7 @@ CREATE TABLE couplet.stream_state (
     source       text NOT NULL,
     load         text NOT NULL,
     scope        text[] NOT NULL,
+    key          text[] NOT NULL DEFAULT '{}',
     assertions   text[] NOT NULL,
     search_path  text NOT NULL,
     timezone     text NOT NULL,
