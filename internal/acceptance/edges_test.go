@@ -116,3 +116,11 @@ func TestRejectedRowIsNotMissingFromAnotherStreamsView(t *testing.T) {
 	s.sync("raw", hrHeader, ann, "two,Bob,Rome")
 	s.counts(s.run("hr"), "waiting 1")
 }
+
+func TestZeroAndOneGoIntoABoolean(t *testing.T) {
+	s := setup(t, `CREATE TABLE thing (k int PRIMARY KEY, yes boolean)`, fed("in", "columns: {yes: smallint}", things))
+	s.sync("in", "k,yes", "1,0", "2,1")
+	s.expect(`SELECT k, yes FROM thing`, "1|f", "2|t")
+	s.deliver("in", "k,yes", "1,0", "2,5")
+	_ = s.refuses("in", couplet.RunOptions{}, "line 3", `"5"`)
+}

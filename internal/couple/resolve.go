@@ -112,8 +112,13 @@ func (r *resolver) compute(f Field, m config.Mapping) Field {
 			r.missing = append(r.missing, &MissingColumnError{Couple: r.Config.Name, Column: m.From, Line: m.Line, Have: r.Source.Columns})
 		}
 		f.From, f.given, r.Reads = from, sqltext.Ident(from), append(r.Reads, from)
-		if f.Expr = cast(sqltext.Ident(from), f.Type); slices.Contains(r.Source.Text, from) {
-			f.Expr = castText(sqltext.Ident(from), f.Type)
+		switch {
+		case slices.Contains(r.Source.Text, from):
+			f.Expr = castText(f.given, f.Type)
+		case f.Type.Builtin == "bool" && !slices.Contains(r.Source.Booleans, from):
+			f.Expr = cast(f.given+"::text", f.Type) // This takes 0 and 1 of any type, and no other number.
+		default:
+			f.Expr = cast(f.given, f.Type)
 		}
 	}
 	f.Expr += f.collate()

@@ -88,6 +88,8 @@ func tableSource(table *catalog.Table) couple.Source {
 		}
 		if slices.Contains([]string{"text", "varchar", "bpchar"}, column.Type.Builtin) {
 			source.Text = append(source.Text, column.Name)
+		} else if column.Type.Builtin == "bool" {
+			source.Booleans = append(source.Booleans, column.Name)
 		}
 	}
 	return source
