@@ -69,7 +69,8 @@ func (r *reader) hold(records []source.Record) error {
 		}
 		b.rows = append(b.rows, held)
 		for _, cell := range r.cells {
-			b.cells = append(b.cells, source.Cell{Text: b.keep(cell.Text), Kind: cell.Kind})
+			cell.Text = b.keep(cell.Text)
+			b.cells = append(b.cells, cell)
 		}
 	}
 	return nil

@@ -140,6 +140,9 @@ func (t *Table) settle(c *column, wanted []catalog.Type) (err error) {
 	if unmarked.Decimal, unmarked.Thousands = "", ""; own != nil && values.IsNumber(*own) {
 		settings = unmarked // the source has numbers, not spellings of them
 	}
+	if values.IsNumber(c.typ) {
+		unmarked.Decimal = "." // so that 7.000 is seven
+	}
 	if c.unmarked, err = values.New(c.typ, unmarked); err != nil {
 		return err
 	}

@@ -119,7 +119,7 @@ func (e *encoder) encode(ctx context.Context, cells []source.Cell, number int64,
 }
 
 func (l *load) reject(record source.Record, cells []source.Cell, bad BadRow) {
-	if bad.Line = record.Line; l.rejecting() {
+	if bad.Line, bad.Key = record.Line, l.keyOf(cells); l.rejecting() {
 		bad.record = packRecord(nil, record.Raw, cells)
 	}
 	l.faults.add(bad)

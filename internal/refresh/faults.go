@@ -20,7 +20,10 @@ const (
 
 // A BadRow is a record that cannot be loaded.
 type BadRow struct {
+	// Line is 0 if the source does not number its records.
 	Line int64
+	// Key is the value of an upsert's key, where that is known and the source has no lines.
+	Key string
 	// Column is the source's name for the column at fault, or empty.
 	Column string
 	// Reason starts with the value, if one is at fault.
@@ -34,7 +37,9 @@ type BadRow struct {
 // BadRowsError lists the first bad rows of a delivery, by line.
 type BadRowsError struct {
 	Source string
-	Rows   []BadRow
+	// Unit is what the source numbers: "line" or "row".
+	Unit string
+	Rows []BadRow
 	// More is set if there are bad rows beyond these.
 	More bool
 	// Verdict says why max_rejects did not set them aside, if it is set.
@@ -43,10 +48,16 @@ type BadRowsError struct {
 
 func (e *BadRowsError) Error() string {
 	lines := each(e.Rows, func(row BadRow) string {
-		if row.Column == "" {
-			return fmt.Sprintf("%s line %d: %s", e.Source, row.Line, row.Reason)
+		place := e.Source
+		if row.Key != "" {
+			place += fmt.Sprintf(", key %q", row.Key)
+		} else if row.Line > 0 {
+			place += fmt.Sprintf(" %s %d", e.Unit, row.Line)
 		}
-		return fmt.Sprintf("%s line %d, column %q: %s", e.Source, row.Line, row.Column, row.Reason)
+		if row.Column != "" {
+			place += fmt.Sprintf(", column %q", row.Column)
+		}
+		return place + ": " + row.Reason
 	})
 	if e.More {
 		lines = append(lines, fmt.Sprintf("there are more bad rows after these %d", len(e.Rows)))
@@ -61,6 +72,7 @@ func (e *BadRowsError) Error() string {
 type faults struct {
 	mu      sync.Mutex
 	allowed int
+	unit    string
 	over    bool
 	rows    []BadRow
 }
@@ -88,7 +100,7 @@ func (f *faults) settled(line int64) bool {
 
 func (f *faults) err(source, verdict string) error {
 	f.sort()
-	return &BadRowsError{Source: source, Rows: f.rows[:min(len(f.rows), maxListed)], More: len(f.rows) > maxListed, Verdict: verdict}
+	return &BadRowsError{Source: source, Unit: f.unit, Rows: f.rows[:min(len(f.rows), maxListed)], More: len(f.rows) > maxListed, Verdict: verdict}
 }
 
 // A bisection finds the rows that the server refuses, and leaves the others written.

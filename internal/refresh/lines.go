@@ -4,11 +4,33 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/sqltext"
+	"github.com/couplet-db/couplet/source"
 )
+
+// unit is what the source's records are numbered by.
+func (t *Table) unit() string {
+	if t.stream.Config.Source.Kind == config.FromFile || t.rawIsText() {
+		return "line"
+	}
+	return "row"
+}
+
+// keyOf spells a record's key for a message, where there is no line to look at.
+func (t *Table) keyOf(cells []source.Cell) string {
+	var parts []string
+	for _, c := range t.key {
+		if c.constant == nil && cells != nil && t.unit() == "row" {
+			parts = append(parts, string(cells[c.cell].Text))
+		}
+	}
+	return clip(strings.Join(parts, ", "), maxShown)
+}
 
 // Lines returns this delivery's line for each of some rows of the stream table, or 0 for one that
 // it does not have. A row is given by its number or, in a user-made table, by its ctid.

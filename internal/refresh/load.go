@@ -108,6 +108,7 @@ func (t *Table) Load(ctx context.Context, tx pgx.Tx, data source.DataSet, opts O
 func (t *Table) load(ctx context.Context, conn *pgx.Conn, data source.DataSet, opts Options) (*Result, error) {
 	l := &load{Table: t, Options: opts, conn: conn, into: t.stream.Name.SQL(), before: t.stream.LastRow}
 	l.copied, l.faults.allowed = append(namesOf(t.carried()), RowColumn), t.stream.Config.MaxRejects
+	l.faults.unit = t.unit()
 	l.sightings = map[string]map[values.Order]sighting{}
 	var sql script
 	sql.add("SAVEPOINT couplet_load")

@@ -116,7 +116,7 @@ func (l *load) findRepeatedKeys(sql *script, key []string, keyed string) {
 	sql.addf(`SELECT _couplet_first, %[1]s, concat_ws(', ', %[2]s) FROM %[3]s
 		JOIN (SELECT min(%[1]s) AS _couplet_first, %[2]s FROM %[3]s WHERE %[4]s GROUP BY %[2]s HAVING count(*) > 1) repeated USING (%[2]s)
 		WHERE %[1]s > _couplet_first ORDER BY 2 LIMIT %[5]d`, RowColumn, sqltext.Idents(key), l.into, keyed, max(maxListed, l.faults.allowed)+1).onRow = func(row [][]byte) {
-		reason := fmt.Sprintf("is also on line %d, and %s allows each value of %s once", l.line(bigint(row[0])), l.stream.Name, quoteAll(key))
+		reason := fmt.Sprintf("is also on %s %d, and %s allows each value of %s once", l.unit(), l.line(bigint(row[0])), l.stream.Name, quoteAll(key))
 		l.faults.add(BadRow{Line: l.line(bigint(row[1])), Reason: "the key " + badValue(row[2], reason), number: bigint(row[1])})
 	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // readingVersion is the version of the way that cells become values. A change to that way must raise it.
-const readingVersion = 1
+const readingVersion = 2
 
 // A slice is a part of the table that a snapshot replaces as a whole. A table with no scope is one.
 type slice struct {

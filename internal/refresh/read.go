@@ -121,6 +121,11 @@ func (r *reader) decode(record source.Record, number int64) (good bool, err erro
 		return true, nil
 	}
 	if fault, ok := errors.AsType[*source.RecordError](err); ok {
+		if !r.rawIsText() { // Again, so that no cell is left from the record before.
+			clear(r.cells)
+			_ = r.set.Decode(record, r.cells)
+			record.Raw = []byte(r.readable(nil, r.cells))
+		}
 		r.reject(record, nil, BadRow{Column: fault.Column, Reason: fault.Reason, number: number})
 		return false, nil
 	}

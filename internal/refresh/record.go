@@ -1,7 +1,6 @@
 package refresh
 
 import (
-	"bytes"
 	"encoding/binary"
 	"strings"
 
@@ -48,10 +47,14 @@ func kindOf(cell source.Cell) byte {
 	return byte(cell.Kind)
 }
 
-// readable is a record as a person can read it. One of a binary format is shown as its cells.
-func readable(raw []byte, cells []source.Cell) string {
-	control := func(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\r\n", r) }
-	if cells == nil || !bytes.ContainsFunc(raw, control) {
+// rawIsText reports whether records are as a person wrote them. Those of any other source are packed.
+func (t *Table) rawIsText() bool {
+	return strings.HasPrefix(t.layout.Dialect, "delimited ") || strings.HasPrefix(t.layout.Dialect, "json ")
+}
+
+// readable is a record as a person can read it. A packed one is shown as its cells.
+func (t *Table) readable(raw []byte, cells []source.Cell) string {
+	if cells == nil || t.rawIsText() {
 		return string(raw)
 	}
 	return strings.Join(each(cells, func(c source.Cell) string { return string(c.Text) }), ", ")

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/sqltext"
 )
 
@@ -22,10 +23,15 @@ func (l *load) verdict() error {
 		return l.faults.err(l.layout.Name, "")
 	case l.faults.over:
 		return l.faults.err(l.layout.Name, fmt.Sprintf("that is more bad rows than max_rejects: %d allows", l.faults.allowed))
-	case count == l.rows:
+	case count == l.rows && !l.overlaps():
 		return l.faults.err(l.layout.Name, "every row is bad, and max_rejects does not set aside a whole delivery")
 	}
 	return nil
+}
+
+// overlaps reports whether the delivery is an increment that may repeat the last. One bad row may be all that it has.
+func (l *load) overlaps() bool {
+	return l.increment() && l.stream.Config.Source.Kind != config.FromFile
 }
 
 // stagedVerdict is verdict after a search of the staged rows that began with so many faults.
@@ -87,9 +93,10 @@ func (l *load) storeRejects(ctx context.Context, sql *script) error {
 	if len(rows) > 0 {
 		sql.add(`INSERT INTO couplet.rejected_rows (stream_id, source, line, "column", reason, raw, cells, slice)
 			SELECT $1, $2, line, nullif(name, ''), reason, raw, nullif(cells, 'null')::jsonb, slice::jsonb
-			FROM unnest($3, $4, $5, $6, $7, $8) r (line, name, reason, raw, cells, slice)`,
+			FROM unnest($3, $4, $5, $6, $7, $8) r (line, name, reason, raw, cells, slice)
+			WHERE NOT $9 OR (raw, reason) NOT IN (SELECT raw, reason FROM couplet.rejected_rows WHERE stream_id = $1)`,
 			l.stream.ID, storable(l.layout.Name), each(rows, func(r BadRow) int64 { return r.Line }), each(rows, func(r BadRow) string { return storable(r.Column) }),
-			each(rows, func(r BadRow) string { return storable(r.Reason) }), raws, each(cells, goodCells.json), slicesTold)
+			each(rows, func(r BadRow) string { return storable(r.Reason) }), raws, each(cells, goodCells.json), slicesTold, l.overlaps())
 	}
 	return nil
 }

@@ -40,7 +40,7 @@ func (l *load) salvage(ctx context.Context, sql *script, rows []BadRow) (raws []
 	e := newEncoder(l, nil, nil)
 	for _, row := range rows {
 		raw, cells := unpackRecord(row.record)
-		raws, good = append(raws, storable(readable(raw, cells))), append(good, e.readGood(cells, row.Column))
+		raws, good = append(raws, storable(l.readable(raw, cells))), append(good, e.readGood(cells, row.Column))
 	}
 	// A row has one fault on record, but may have more that only the server can find.
 	for _, c := range l.columns {

@@ -48,8 +48,8 @@ type encoder func(dst, text []byte, form Form) ([]byte, error)
 // A Codec reads the cells of one column. It is safe for concurrent use.
 type Codec struct {
 	encode encoder
-	// hasEmpty is set where the empty string spells a value of a type that is not text.
-	hasEmpty bool
+	// exact is set where a type that is not text is given spaces and the empty string as they are.
+	exact bool
 	// Textual is set for the types that keep spaces and have an empty string.
 	Textual bool
 	// Refusable is set if the server may refuse a binary value that the codec has passed.
@@ -60,7 +60,7 @@ type Codec struct {
 
 // New returns the codec for a type. It fails only on settings that are wrong, or wrong for the type.
 func New(t catalog.Type, settings Settings) (*Codec, error) {
-	c := &Codec{hasEmpty: settings.Typed && t.Builtin == "varbit", Refusable: t.Modifier >= 0 || t.Declared != t.Sized}
+	c := &Codec{Refusable: t.Modifier >= 0 || t.Declared != t.Sized}
 	marked := settings.Decimal+settings.Thousands != ""
 	if marked && !IsNumber(t) {
 		return nil, fmt.Errorf("decimal and thousands are for numbers, and the column's type is %s; add a type, such as numeric", t.Declared)
@@ -97,12 +97,14 @@ func New(t catalog.Type, settings Settings) (*Codec, error) {
 		c.encode = uuid
 	case "money":
 		c.encode = money
+	case "bytea":
+		c.encode, c.Refusable = bytea, true
 	case "json":
-		c.encode, c.Refusable = verbatim, true
+		c.encode, c.Refusable, c.exact = verbatim, true, settings.Typed
 	case "jsonb":
 		c.encode, c.Refusable = jsonb, true
 	default:
-		c.encode, c.Refusable = serverParsed, true
+		c.encode, c.Refusable, c.exact = serverParsed, true, settings.Typed
 		if t.Enum {
 			c.encode = verbatim
 		} else {
@@ -130,8 +132,8 @@ func IsNumber(t catalog.Type) bool {
 // Append appends a cell's value to dst, or reports that it is NULL.
 // An error other than ErrTextOnly reads on from the quoted cell: `is not a date`.
 func (c *Codec) Append(dst, text []byte, form Form) (out []byte, null bool, err error) {
-	if !c.Textual {
-		if text = bytes.TrimSpace(text); len(text) == 0 && !c.hasEmpty {
+	if !c.Textual && !c.exact {
+		if text = bytes.TrimSpace(text); len(text) == 0 {
 			return dst, true, nil
 		}
 	}

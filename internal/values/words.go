@@ -1,6 +1,7 @@
 package values
 
 import (
+	"bytes"
 	"encoding/hex"
 	"errors"
 )
@@ -38,6 +39,16 @@ func boolean(dst, text []byte, form Form) ([]byte, error) {
 		bit = "ft"[bit]
 	}
 	return append(dst, bit), nil
+}
+
+// bytea has a binary form for hexadecimal, and leaves the escape format to the server.
+func bytea(dst, text []byte, form Form) ([]byte, error) {
+	if digits, ok := bytes.CutPrefix(text, []byte(`\x`)); ok && form == Binary {
+		if out, err := hex.AppendDecode(dst, digits); err == nil {
+			return out, nil
+		}
+	}
+	return serverParsed(dst, text, form)
 }
 
 // uuid has a binary form for the standard spelling, and leaves the others to the server.
