@@ -70,6 +70,7 @@ var functions = []struct{ name, parameters, result string }{
 	{"apply", "options jsonb, this_turn integer, updates bigint, inserts bigint, from_place tid, to_place tid", "void"},
 	{"audit", "options jsonb", "void"},
 	{"pin", "options jsonb", "void"},
+	{"expire", "last_expired bigint", "void"},
 	{"differences", "options jsonb", "SETOF couplet.difference STABLE"},
 	{"release", "options jsonb", "boolean"},
 }

@@ -52,7 +52,9 @@ BEGIN
     SELECT (SELECT coalesce(sum(known), 0) FROM couplet.slice_state WHERE couple_id = couple) AS known,
            coalesce(sum(staged), 0) AS staged, coalesce(sum(departed), 0) AS departed, coalesce(sum(doomed), 0) AS doomed
     INTO total FROM pg_temp.couplet_tally WHERE couple_id = couple;
-    IF total.staged = 0 AND total.known = total.departed THEN
+    -- Between increments a source may be empty: nothing has come yet, or retain has forgotten it all.
+    IF total.staged = 0 AND total.known = total.departed AND (total.departed > 0 OR NOT options ?| '{quiet,retain}'
+       AND (SELECT load FROM couplet.stream_state WHERE id = c.stream_id) <> 'upsert') THEN
         emptied := '{}';
     ELSIF total.departed > 0 AND NOT c.definition ? 'distinct' THEN
         SELECT t.slice INTO emptied

@@ -6,6 +6,8 @@
 --   full, allow_deletes, force, rehandle   as on the command line
 --   plan           list the changes, and the guards that trip, in pg_temp.couplet_changes
 --   sql            the caller is couplet.couple
+--   retain         the seconds for which the stream table keeps a row
+--   quiet          the delivery was an empty increment
 --   dry_run        the transaction will be rolled back
 --   release        {handle, column, exclusions}: put the base back instead of merging; scope narrows it
 CREATE OR REPLACE FUNCTION couplet.merge(stream integer, options jsonb) RETURNS jsonb
@@ -20,6 +22,7 @@ DECLARE
     c couplet.couple_state;
     chosen couplet.couple_state[] := '{}';
     ids integer[] := '{}';
+    reports jsonb;
 BEGIN
     SELECT * INTO STRICT s FROM couplet.stream_state WHERE id = stream;
     PERFORM set_config('search_path', s.search_path, true);
@@ -35,6 +38,7 @@ BEGIN
         END IF;
     END LOOP;
     IF ids = '{}' AND (options ? 'couples' OR s.assertions = '{}') THEN
+        PERFORM couplet.retain(s, make_interval(secs => (options -> 'retain')::float8), options) WHERE options ? 'retain';
         RETURN NULL;
     END IF;
     PERFORM couplet.require_grants(ids);
@@ -61,7 +65,9 @@ BEGIN
             options := options || jsonb_build_object('careful', attempt);
         END;
     END LOOP;
-    RETURN couplet.conclude(s, chosen, options);
+    reports := couplet.conclude(s, chosen, options);
+    PERFORM couplet.retain(s, make_interval(secs => (options -> 'retain')::float8), options) WHERE options ? 'retain' AND NOT options ? 'release';
+    RETURN reports;
 END $$;
 
 CREATE OR REPLACE FUNCTION couplet.merge_once(s couplet.stream_state, chosen couplet.couple_state[], options jsonb) RETURNS void
