@@ -56,13 +56,14 @@ func (c *Client) Status(ctx context.Context) ([]StreamStatus, error) {
 	err := c.read(ctx, func(tx *session.Tx) (err error) {
 		rows, _ := tx.Query(ctx, `SELECT json_build_object(
 				'stream', name, 'running', couplet.is_running(name),
+				'paused', t.paused, 'protocol', t.protocol, 'rate', t.rate,
 				'last_run', (SELECT to_json(r) FROM couplet.runs r WHERE stream = name AND command <> 'release' ORDER BY id DESC LIMIT 1),
 				'last_success', (SELECT to_json(r) FROM couplet.runs r WHERE stream = name AND command <> 'release' AND status = 'done' ORDER BY id DESC LIMIT 1),
 				'couples', ARRAY(
 					SELECT couplet.pending(c.id) || jsonb_build_object('name', c.name, 'target', c.definition -> 'target', 'behind', c.behind,
 						'rows', (SELECT coalesce(sum(known), 0) FROM couplet.slice_state WHERE couple_id = c.id))
 					FROM couplet.couple_state c JOIN couplet.stream_state s ON s.id = c.stream_id WHERE s.name = given.name ORDER BY c.position))
-			FROM unnest($1::text[]) WITH ORDINALITY given (name, position) ORDER BY position`, c.Streams())
+			FROM unnest($1::text[]) WITH ORDINALITY given (name, position) LEFT JOIN couplet.controls t ON t.stream = name ORDER BY position`, c.Streams())
 		statuses, err = pgx.CollectRows(rows, pgx.RowTo[StreamStatus])
 		return err
 	})

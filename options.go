@@ -35,6 +35,8 @@ type RunOptions struct {
 	Rehandle bool
 	// Progress, if set, is called often as the run advances, by one goroutine at a time.
 	Progress func(Progress)
+	// OnEvent, if set, is told what a run of a directory stream does with its files.
+	OnEvent func(Event)
 }
 
 // Progress says how far a run has come.

@@ -24,6 +24,9 @@ type Report struct {
 	// Refresh is nil if the stream table was not refreshed.
 	Refresh *RefreshReport `json:"refresh,omitempty"`
 	Couples []CoupleReport `json:"couples,omitempty"`
+	// Files counts those that a directory stream loaded. FailedFiles names those that it moved to failed.
+	Files       int      `json:"files,omitempty"`
+	FailedFiles []string `json:"failed_files,omitempty"`
 	// Guards holds the message of each guard that a plan passed and a run would stop at.
 	Guards []string `json:"guards,omitempty"`
 	// Notices are things worth knowing that did not stop the run.
@@ -112,6 +115,11 @@ type StreamStatus struct {
 	Stream string `json:"stream"`
 	// Running is set while a run holds the stream's lock.
 	Running bool `json:"running"`
+	// Paused is set between [Client.Pause] and [Client.Resume].
+	Paused bool `json:"paused,omitempty"`
+	// Protocol and Rate are those that [Client.Tune] has put in the place of the configuration's, if any.
+	Protocol string `json:"protocol,omitempty"`
+	Rate     *int   `json:"rate,omitempty"`
 	// Last and LastSuccess are nil if there was no such run.
 	Last        *Report        `json:"last_run"`
 	LastSuccess *Report        `json:"last_success"`

@@ -1,0 +1,19 @@
+
+-- The last file that a directory stream loaded under each name.
+CREATE TABLE couplet.ledger (
+    stream_id integer NOT NULL REFERENCES couplet.stream_state ON DELETE CASCADE,
+    name      text COLLATE "C" NOT NULL,
+    hash      text NOT NULL, -- SHA-256 of the content
+    stamp     text NOT NULL, -- size, times and inode: a file that still has them is not read again
+    loaded_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (stream_id, name)
+);
+CREATE INDEX ON couplet.ledger (stream_id, loaded_at);
+
+-- What pause and tune have said. It goes by name, since a stream may be paused before or during its first run.
+CREATE TABLE couplet.controls (
+    stream   text PRIMARY KEY,
+    paused   boolean NOT NULL DEFAULT false,
+    protocol text CHECK (protocol IN ('auto', 'stream', 'bulk')), -- NULL leaves it to the configuration
+    rate     bigint CHECK (rate >= 0)
+);
