@@ -29,8 +29,10 @@ type Stream struct {
 	// Key and DeletedWhen are those of an upsert.
 	Key         []string
 	DeletedWhen string
-	AllowEmpty  bool
-	Timezone    string
+	// Retain is how long the rows of an append or upsert are kept; 0 is for ever.
+	Retain     time.Duration
+	AllowEmpty bool
+	Timezone   string
 	// MaxRejects is how many bad rows a delivery may have set aside.
 	MaxRejects int
 	// Columns is keyed by the column's name in the stream table.
@@ -64,6 +66,7 @@ const (
 	Postgres  Kind = "postgres"
 	MySQL     Kind = "mysql"
 	SQLite    Kind = "sqlite"
+	Directory Kind = "directory"
 	Command   Kind = "command"
 	Connector Kind = "connector"
 )
@@ -88,6 +91,17 @@ type Source struct {
 	Incremental bool
 	Connector   string
 	Settings    map[string]string
+
+	// Directory is absolute, as are Archive and Failed unless they are empty.
+	Directory, Archive, Failed string
+	// Pattern is for path.Match, or empty for every name. DoneMarker is a suffix.
+	Pattern, DoneMarker string
+	// Settle is nil for the default.
+	Settle *time.Duration
+	// Order is name or mtime. Protocol is auto, stream or bulk.
+	Order, Protocol string
+	// Rate is in rows a second. For all three, 0 is the default.
+	Rate, BatchFiles, LoadSlots int
 
 	// File is an absolute path, a URL, or "-" for standard input.
 	File string

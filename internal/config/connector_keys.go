@@ -84,6 +84,7 @@ var kinds = []struct {
 	{Postgres, databaseKeys(Postgres, "A connection URL or key=value string.", connection)},
 	{MySQL, databaseKeys(MySQL, "A connection URL, mysql://user:password@host/database.", connection)},
 	{SQLite, databaseKeys(SQLite, "The path of the database file.", nonEmpty("a path").then(resolvePath))},
+	{Directory, directoryKeys},
 	{Command, commandKeys},
 	{Connector, connectorKeys},
 }

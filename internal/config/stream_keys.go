@@ -1,6 +1,9 @@
 package config
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // defaultSchema holds the stream tables that the configuration does not name.
 const defaultSchema = "couplet_data"
@@ -15,7 +18,7 @@ var fileKeys = object("the configuration",
 		streams, func(f *File) *[]*Stream { return &f.Streams }),
 )
 
-var streamKeys = object("a stream",
+var streamKeys = object("a stream", slices.Concat([]key[Stream]{
 	required("source", "Where the data comes from, or none where something else fills the table.",
 		source, func(s *Stream) *Source { return &s.Source }),
 	optional("version", "A label for the delivery, recorded with each run.",
@@ -28,6 +31,8 @@ var streamKeys = object("a stream",
 		listOf(columnName).then(atLeastOne).then(distinct(func(name string) string { return name })), func(s *Stream) *[]string { return &s.Key }),
 	optional("deleted_when", "For upsert: a condition under which a row removes its key.",
 		sql, func(s *Stream) *string { return &s.DeletedWhen }),
+	optional("retain", "For append and upsert: how long rows stay in the stream table, such as 30d. Targets keep them. Default: for ever.",
+		duration, func(s *Stream) *time.Duration { return &s.Retain }),
 	optional("scope", "Columns that divide the table into slices. A snapshot replaces only the slices that it holds.",
 		scope, func(s *Stream) *[]ScopeColumn { return &s.Scope }),
 	optional("allow_empty", "Accept a file with no bytes, or with a header alone.",
@@ -42,7 +47,7 @@ var streamKeys = object("a stream",
 		listOf(sql), func(s *Stream) *[]string { return &s.Assert }),
 	optional("couples", "The couples, which run in this order.",
 		couples, func(s *Stream) *[]*Couple { return &s.Couples }),
-)
+}, flowKeys)...)
 
 var columnKeys = object("a column of a stream",
 	optional("type", "A PostgreSQL type. Default: the source's, else that of the column it is copied to, else text.",
@@ -66,6 +71,7 @@ func readStream(d *decoder, n node, s *Stream) {
 	own.unset, own.unsetInFile = &Error{}, &Error{}
 	streamKeys.read(&own, n, s)
 	checkLoad(d, n, s)
+	checkFlow(d, n, s)
 	gather := func(problems ...[]Problem) *Error {
 		if all := slices.Concat(problems...); len(all) > 0 {
 			return (&Error{Path: d.problems.Path, Problems: all}).sorted()
