@@ -51,6 +51,8 @@ func (a *app) fail(stream string, report *couplet.Report, err error) {
 	switch {
 	case misused:
 		a.err.line("see %s --help", a.command.CommandPath())
+	case report != nil && report.Files+len(report.FailedFiles) > 0:
+		a.err.line("%s", progressBefore(report))
 	case unknown || a.command.Annotations["writes"] == "":
 	case a.several:
 		a.err.line("nothing was changed by this stream")
@@ -58,4 +60,13 @@ func (a *app) fail(stream string, report *couplet.Report, err error) {
 		a.err.line("nothing was changed")
 	}
 	_ = a.err.Flush()
+}
+
+// progressBefore says what a scan had committed when it failed.
+func progressBefore(r *couplet.Report) string {
+	text := "before that, and not undone: " + counted(int64(r.Files), "file") + " loaded"
+	if len(r.FailedFiles) > 0 {
+		text += "; moved to the failed directory: " + strings.Join(r.FailedFiles, ", ")
+	}
+	return text
 }

@@ -15,7 +15,8 @@ func (a *app) run() *cobra.Command {
 		Use:   "run [STREAM...]",
 		Short: "Refresh streams and couple their targets",
 		Long: `Run brings each stream's source into its stream table, then runs its couples, all in one transaction.
-With no name it runs every stream, in the order of the file. A stream that fails does not stop the others.`,
+With no name it runs every stream, in the order of the file. A stream that fails does not stop the others.
+For a directory it loads the files that are there now, in as many transactions as the protocol takes.`,
 		Example: `  couplet run
   couplet run hr --file people-2027-03.csv
   gunzip -c people.csv.gz | couplet run hr --file -

@@ -14,11 +14,16 @@ import (
 	"testing"
 )
 
-func TestSignals(t *testing.T) {
+func build(t *testing.T) string {
 	binary := filepath.Join(t.TempDir(), "couplet")
 	if out, err := exec.Command("go", "build", "-o", binary, "../../cmd/couplet").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
+	return binary
+}
+
+func TestSignals(t *testing.T) {
+	binary := build(t)
 	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
 		t.Run(signal.String()+" cancels on the server", func(t *testing.T) { cancelWhileWaiting(t, binary, signal) })
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/couplet-db/couplet"
 )
 
-// stateChange is the JSON form of a rename or forget that was done.
+// stateChange is the JSON form of a command that was done and has no report.
 type stateChange struct {
 	Command string `json:"command"`
 	Status  string `json:"status"`

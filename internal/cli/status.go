@@ -58,6 +58,17 @@ func (s *screen) status(stream couplet.StreamStatus) {
 			s.line("  last success %s", when(stream.LastSuccess))
 		}
 	}
+	if stream.Paused {
+		s.line("  %s until couplet resume %s", s.paint(yellow, "paused"), stream.Stream)
+	}
+	if stream.Protocol != "" {
+		s.line("  tuned to protocol %s", stream.Protocol)
+	}
+	if rate := stream.Rate; rate != nil && *rate > 0 {
+		s.line("  tuned to %s a second", counted(int64(*rate), "row"))
+	} else if rate != nil {
+		s.line("  tuned to no limit on its rate")
+	}
 	for _, c := range stream.Couples {
 		s.line("  %s → %s: %s, %s held, %s waiting", c.Name, c.Target, counted(c.Rows, "row"), number(c.Held), number(c.Waiting))
 		if c.Behind {

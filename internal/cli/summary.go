@@ -12,6 +12,9 @@ func (s *screen) summary(r *couplet.Report, trial bool) {
 	if trial {
 		heading = "this would be the result"
 	}
+	if r.Files > 0 {
+		heading += ", " + counted(int64(r.Files), "file")
+	}
 	if r.Version != "" {
 		heading += ", version " + r.Version
 	}
@@ -26,6 +29,9 @@ func (s *screen) summary(r *couplet.Report, trial bool) {
 	}
 	for _, c := range r.Couples {
 		s.coupleSummary(c)
+	}
+	for _, name := range r.FailedFiles {
+		s.line("  %s: %s, and moved to the failed directory with its error beside it", name, s.paint(red, "not loaded"))
 	}
 	for _, notice := range r.Notices {
 		s.paragraph("  ", "note: "+notice)

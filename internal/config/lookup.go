@@ -23,6 +23,8 @@ func (s Source) String() string {
 		return "none"
 	case s.Kind == FromFile:
 		return "file " + remote.Redact(s.File)
+	case s.Kind == Directory:
+		return "directory " + s.Directory
 	case s.Kind == Command:
 		return "command " + filepath.Base(s.Command[0])
 	case s.Kind == Connector:

@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/couplet-db/couplet"
+)
+
+func (a *app) pause() *cobra.Command {
+	return a.control(&cobra.Command{
+		Use:     "pause STREAM",
+		Short:   "Stop loading a directory stream until it is resumed",
+		Long:    "Pause holds every watcher of the stream from its next batch on. It is kept in the database, and outlasts them.",
+		Example: "  couplet pause orders",
+	}, "paused; couplet resume ends that", (*couplet.Client).Pause)
+}
+
+func (a *app) resume() *cobra.Command {
+	return a.control(&cobra.Command{
+		Use:     "resume STREAM",
+		Short:   "Let a paused stream load again",
+		Example: "  couplet resume orders",
+	}, "resumed", (*couplet.Client).Resume)
+}
+
+func (a *app) tune() *cobra.Command {
+	var opts couplet.TuneOptions
+	var rate int
+	command := a.control(&cobra.Command{
+		Use:   "tune STREAM",
+		Short: "Change a directory stream's protocol or rate while it runs",
+		Long:  "Tune overrules the configuration from the next batch on. It is kept in the database until --reset, and status shows it.",
+		Example: `  couplet tune orders --protocol stream --rate 5000
+  couplet tune orders --reset`,
+	}, "tuned from its next batch on", func(client *couplet.Client, ctx context.Context, stream string) error {
+		if a.command.Flags().Changed("rate") {
+			opts.Rate = &rate
+		}
+		return client.Tune(ctx, stream, opts)
+	})
+	flags := command.Flags()
+	flags.Var(&single{value: &opts.Protocol}, "protocol", "load by this `PROTOCOL`: auto, stream or bulk")
+	flags.IntVar(&rate, "rate", 0, "stream at most `N` rows a second; 0 is no limit")
+	flags.BoolVar(&opts.Reset, "reset", false, "go back to the configuration's protocol and rate")
+	command.MarkFlagsOneRequired("protocol", "rate", "reset")
+	return command
+}
+
+// control completes a command that steers a stream's watchers.
+func (a *app) control(command *cobra.Command, outcome string, act func(*couplet.Client, context.Context, string) error) *cobra.Command {
+	command.Args, command.Annotations = arguments(1, 1), writes
+	command.Run = a.withStream(func(ctx context.Context, client *couplet.Client, stream string) error {
+		if err := act(client, ctx, stream); err != nil {
+			return err
+		}
+		if a.json {
+			return a.out.object(stateChange{Command: command.Name(), Status: couplet.Done, Name: stream})
+		}
+		a.out.line("%s is %s", stream, outcome)
+		return nil
+	})
+	return command
+}
