@@ -69,7 +69,11 @@ func (r *run) check(ctx context.Context) (warnings []config.Problem, err error) 
 		return nil, err
 	}
 	failures := []error{err}
-	if src := r.config.Source; !src.None && src.File != "-" {
+	src := r.config.Source
+	if src.Kind == config.Directory {
+		failures = append(failures, r.checkDirectories(ctx))
+	}
+	if !src.None && src.File != "-" && (src.Kind != config.Directory || r.opts.File != "") {
 		failures = append(failures, r.open(ctx, nil))
 	}
 	switch {

@@ -27,6 +27,8 @@ type opening struct {
 	expected []string
 	// since is what an increment will be asked for, if one is.
 	since *source.Since
+	// origin holds the columns that are added to a file of a directory.
+	origin []source.Column
 }
 
 // connect opens the data set of a stream's source, and reports whether opening it again gives the same data.
@@ -64,7 +66,10 @@ func (c *Client) connect(ctx context.Context, cfg *config.Stream, o opening) (da
 		}
 		data, err = connector(ctx, source.Settings{Values: maps.Clone(src.Settings), Dir: src.Dir})
 	default:
-		return openFile(ctx, src, c.options.Stdin, reading)
+		if data, repeatable, err = openFile(ctx, src, c.options.Stdin, reading); err == nil && o.origin != nil {
+			data = &located{DataSet: data, columns: o.origin, compared: cfg.Load == config.Snapshot}
+		}
+		return data, repeatable, err
 	}
 	return data, src.URL != "", err
 }

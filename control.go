@@ -8,13 +8,6 @@ import (
 	"github.com/couplet-db/couplet/internal/session"
 )
 
-// The load protocols.
-const (
-	protocolAuto   = "auto"
-	protocolStream = "stream"
-	protocolBulk   = "bulk"
-)
-
 // Pause keeps a directory stream from loading, from its next batch until [Client.Resume].
 func (c *Client) Pause(ctx context.Context, stream string) error {
 	return c.control(ctx, stream, "paused = true")

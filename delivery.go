@@ -15,7 +15,10 @@ type delivery struct {
 	layout source.Layout
 	// reopen is nil for a source that can be read only once.
 	reopen func() (source.DataSet, error)
+	origin []source.Column
 	table  *deploy.Delivery
+	// fitted is set once the stream table and the couples have accepted the layout.
+	fitted bool
 	loaded *refresh.Result
 }
 
@@ -25,7 +28,7 @@ func (c *Client) openDelivery(ctx context.Context, cfg *config.Stream, o opening
 	if err != nil {
 		return nil, err
 	}
-	d := &delivery{data: data}
+	d := &delivery{data: data, origin: o.origin}
 	if _, incremental := data.(source.Incremental); repeatable && !incremental {
 		d.reopen = func() (source.DataSet, error) {
 			data, _, err := c.connect(ctx, cfg, o)

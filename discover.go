@@ -45,6 +45,11 @@ func (c *Client) discover(ctx context.Context, stream string, opts DiscoverOptio
 	case cfg.UnsetBesidesFile != nil || cfg.Unset != nil && opts.File == "":
 		return nil, cfg.Unset
 	}
+	if cfg.Source.Kind == config.Directory && opts.File == "" {
+		if opts.File, err = c.sample(ctx, cfg); err != nil {
+			return nil, err
+		}
+	}
 	table, expected, err := c.streamTable(ctx, cfg)
 	if err != nil {
 		return nil, err
@@ -64,10 +69,7 @@ func (c *Client) streamTable(ctx context.Context, cfg *config.Stream) (s refresh
 		return s, nil, err
 	}
 	defer tx.End(ctx)
-	s = refresh.Stream{Config: &config.Stream{}, Name: catalog.Name{Schema: deploy.DataSchema, Name: cfg.Name}}
-	if cfg.Table != "" {
-		s.Name = catalog.ParseName(cfg.Table)
-	}
+	s = refresh.Stream{Config: &config.Stream{}, Name: streamTableName(cfg)}
 	if s.Existing, err = catalog.Describe(ctx, tx, s.Name); err != nil {
 		return s, nil, err
 	}
@@ -91,6 +93,13 @@ func (c *Client) streamTable(ctx context.Context, cfg *config.Stream) (s refresh
 	}
 	slices.Sort(expected)
 	return s, slices.DeleteFunc(slices.Compact(expected), func(name string) bool { return name == "" || name == refresh.RowColumn }), nil
+}
+
+func streamTableName(cfg *config.Stream) catalog.Name {
+	if cfg.Table != "" {
+		return catalog.ParseName(cfg.Table)
+	}
+	return catalog.Name{Schema: deploy.DataSchema, Name: cfg.Name}
 }
 
 func nameColumns(s refresh.Stream, layout source.Layout) ([]SourceColumn, error) {

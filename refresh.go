@@ -10,13 +10,21 @@ import (
 
 // open reads the head of the source. The caller closes r.delivery.
 func (r *run) open(ctx context.Context, since *source.Since) (err error) {
-	r.delivery, err = r.openDelivery(ctx, r.config, opening{file: r.opts.File, expected: r.deployed.ExpectedColumns(), since: since})
+	o := opening{file: r.opts.File, expected: r.deployed.ExpectedColumns(), since: since}
+	if o.origin, err = r.originColumns(ctx, o.expected); err == nil {
+		r.delivery, err = r.openDelivery(ctx, r.config, o)
+	}
 	return err
 }
 
 // prepare fits the stream table and the couples to the delivery.
 func (r *run) prepare(ctx context.Context) (err error) {
 	d := r.delivery
+	if r.previous != nil {
+		if fitted, err := r.follow(ctx); fitted || err != nil {
+			return err
+		}
+	}
 	if d.table, err = r.deployed.Prepare(ctx, d.layout, r.consent()); err != nil {
 		return err
 	}
@@ -48,6 +56,7 @@ func (r *run) refresh(ctx context.Context) error {
 	if err := r.prepare(ctx); err != nil {
 		return err
 	}
+	d.fitted = true
 	opts := refresh.Options{
 		Full: r.opts.Full, NotNull: d.table.NotNull, Limits: d.table.Limits, Reopen: d.reopen,
 		Progress: func(bytes, rows int64) {

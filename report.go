@@ -14,7 +14,7 @@ type Report struct {
 	// ID numbers the run in the history. It is 0 for a plan.
 	ID     int64  `json:"id,omitempty"`
 	Stream string `json:"stream"`
-	// Command is "run", "plan", "release", or "sql" for a call of couplet.couple.
+	// Command is "run", "watch", "plan", "release", or "sql" for a call of couplet.couple.
 	Command  string    `json:"command"`
 	Status   string    `json:"status"`
 	Started  time.Time `json:"started_at"`

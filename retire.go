@@ -10,7 +10,14 @@ import (
 // Rename carries the stored state of a stream, or of a STREAM.COUPLE, over to a new name.
 // A stream table that has the default name is renamed with its stream.
 func (c *Client) Rename(ctx context.Context, from, to string) error {
-	return c.write(ctx, func(tx *session.Tx) error { return deploy.Rename(ctx, tx, from, to) })
+	return c.write(ctx, func(tx *session.Tx) error {
+		if err := deploy.Rename(ctx, tx, from, to); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, `UPDATE couplet.controls SET stream = $2
+			WHERE stream = $1 AND NOT EXISTS (SELECT FROM couplet.controls WHERE stream = $2)`, from, to)
+		return err
+	})
 }
 
 // Forget drops the stored state of a stream, or of a STREAM.COUPLE, and a stream table that Couplet made.

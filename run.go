@@ -14,10 +14,16 @@ import (
 //
 // A run that fails or is cancelled changes nothing, is recorded in the history,
 // and returns its report with the error. The report is nil only if the run never began.
+//
+// A directory stream is listed once, and its files are loaded in as many transactions as its protocol takes.
+// The report is their sum. After a failure it counts the files before the one at fault, which stay loaded.
 func (c *Client) Run(ctx context.Context, stream string, opts RunOptions) (*Report, error) {
 	r, err := c.newRun("run", stream, opts)
 	if err != nil {
 		return nil, err
+	}
+	if r.scans() {
+		return c.runDirectory(ctx, r)
 	}
 	return r.execute(ctx, true, r.sync)
 }
@@ -30,8 +36,12 @@ func (c *Client) Plan(ctx context.Context, stream string, opts RunOptions, each 
 		return nil, err
 	}
 	r.merging["plan"] = true
+	work := r.sync
+	if r.scans() {
+		work = func(ctx context.Context) error { return c.planDirectory(ctx, r) }
+	}
 	return r.execute(ctx, false, func(ctx context.Context) error {
-		if err := r.sync(ctx); err != nil {
+		if err := work(ctx); err != nil {
 			return err
 		}
 		return r.listChanges(ctx, each)
@@ -50,6 +60,10 @@ type run struct {
 	tx       *session.Tx
 	deployed *deploy.Stream
 	delivery *delivery
+	// previous is the delivery before, where a transaction loads several files.
+	previous *delivery
+	// partial marks one batch of a scan. It goes in the history only if it loads a file; its failure is the scan's to record.
+	partial bool
 }
 
 func (c *Client) newRun(command, stream string, opts RunOptions) (*run, error) {
@@ -76,6 +90,12 @@ func (c *Client) newRun(command, stream string, opts RunOptions) (*run, error) {
 	if opts.RefreshOnly || len(opts.Couples) > 0 {
 		r.merging["couples"] = append([]string{}, opts.Couples...)
 	}
+	if cfg.Retain > 0 && command != "release" {
+		r.merging["retain"] = cfg.Retain.Seconds()
+	}
+	if cfg.Source.Kind == config.Directory && cfg.Load != config.Snapshot {
+		r.allowQuiet()
+	}
 	return r, nil
 }
 
@@ -83,40 +103,50 @@ func (c *Client) newRun(command, stream string, opts RunOptions) (*run, error) {
 func (r *run) execute(ctx context.Context, lasting bool, work func(context.Context) error) (*Report, error) {
 	var err error
 	if r.tx, err = r.begin(ctx, lasting); err != nil {
-		return nil, r.explain(err)
+		return nil, r.explain(unanswered(err))
 	}
 	r.progress(Progress{Phase: "waiting"})
 	if err = deploy.Lock(ctx, r.tx, r.config); err == nil {
 		r.progress(Progress{Phase: "reading"})
 		err = work(ctx)
 	}
-	if r.deployed != nil {
+	if err != nil && r.partial && r.tx.Conn().IsClosed() {
+		err = lostError{err}
+	}
+	if r.deployed != nil && r.report.Files == 0 {
 		r.report.Notices = r.deployed.Notices
 	}
 	r.report.Status, r.report.Finished = Done, time.Now()
-	if err == nil && lasting {
+	if err == nil && r.partial && r.report.Files == 0 {
+		err = unanswered(r.tx.Commit(ctx))
+	} else if err == nil && lasting {
 		var xid string
 		if xid, err = record(ctx, r.tx, r.report); err == nil {
 			err = r.tx.CommitKnown(ctx, xid)
 		}
+		err = unanswered(err)
 	}
 	r.tx.End(ctx)
 	if err == nil {
 		return r.report, nil
 	}
+	r.report, err = r.failure(ctx, err)
+	if lasting && !r.partial && !errors.Is(err, ErrOutcomeUnknown) {
+		r.recordFailure(ctx, r.report)
+	}
+	return r.report, err
+}
 
+// failure returns the report of a run that ended in err, and err as the caller should see it.
+func (r *run) failure(ctx context.Context, err error) (*Report, error) {
 	status := Failed
 	if err = r.explain(err); ctx.Err() != nil && !errors.Is(err, ErrOutcomeUnknown) {
 		status, err = Cancelled, &serverError{text: "cancelled", cause: ctx.Err()}
 	}
-	r.report = &Report{
+	return &Report{
 		Stream: r.report.Stream, Command: r.report.Command, Started: r.report.Started, Version: r.report.Version,
 		Status: status, Finished: time.Now(), Error: err.Error(),
-	}
-	if lasting && !errors.Is(err, ErrOutcomeUnknown) {
-		r.recordFailure(ctx, r.report)
-	}
-	return r.report, err
+	}, err
 }
 
 // sync takes a row from the source to the targets.

@@ -4,11 +4,11 @@ CREATE TABLE couplet.ledger (
     stream_id integer NOT NULL REFERENCES couplet.stream_state ON DELETE CASCADE,
     name      text COLLATE "C" NOT NULL,
     hash      text NOT NULL, -- SHA-256 of the content
-    stamp     text NOT NULL, -- size, times and inode: a file that still has them is not read again
-    loaded_at timestamptz NOT NULL DEFAULT now(),
+    stamp     text NOT NULL, -- size and times: a file that still has them is not read again
+    seen_at   timestamptz NOT NULL DEFAULT now(), -- when it was loaded, or retain last found it in the directory
     PRIMARY KEY (stream_id, name)
 );
-CREATE INDEX ON couplet.ledger (stream_id, loaded_at);
+CREATE INDEX ON couplet.ledger (stream_id, seen_at);
 
 -- What pause and tune have said. It goes by name, since a stream may be paused before or during its first run.
 CREATE TABLE couplet.controls (

@@ -1,0 +1,161 @@
+package couplet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/couplet-db/couplet/internal/deploy"
+	"github.com/couplet-db/couplet/internal/inbox"
+	"github.com/couplet-db/couplet/internal/state"
+)
+
+// errUnsteady undoes a batch.
+var errUnsteady = errors.New("changed or vanished while it was being loaded; run again once it is complete")
+
+// batch is the files of one transaction. Each is loaded and merged in turn, so the outcome does not depend on how they are batched.
+type batch struct {
+	*loader
+	run *run
+	// limit is how many files it may load, from the first covered of the queue. taken is how many of those it has dealt with.
+	limit, covered, taken int
+	// current is the file in hand.
+	current *inbox.File
+	// finished are those that the ledger has once the batch commits, whether it loaded them or not.
+	loaded, finished []inbox.File
+	skipped          []string
+	entries          []state.Entry
+	total            Report
+}
+
+// work runs under the stream's lock, so what the ledger says holds until the commit.
+func (b *batch) work(ctx context.Context) (err error) {
+	r := b.run
+	if b.covered, err = b.consult(ctx, r.tx); err != nil {
+		return err
+	}
+	if b.limit, err = b.allowance(ctx, r.tx); err != nil {
+		return err
+	}
+	if err := b.fill(ctx); err != nil || len(b.entries) == 0 {
+		return err
+	}
+	if err := state.SaveEntries(ctx, r.tx, b.stream.Name, b.entries); err != nil {
+		return err
+	}
+	if retain := b.stream.Retain; retain > 0 && len(b.loaded) > 0 && time.Since(b.expired) > min(retain/10, time.Minute) {
+		b.expired = time.Now()
+		if err := state.Expire(ctx, r.tx, r.deployed.State, retain, b.dir.Lacks); err != nil {
+			return err
+		}
+	}
+	for _, f := range b.loaded {
+		if err := f.Confirm(); unsteady(err) {
+			return fmt.Errorf("%s %w", f.Name, errUnsteady)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func unsteady(err error) bool {
+	return errors.Is(err, inbox.ErrChanged) || errors.Is(err, fs.ErrNotExist)
+}
+
+// fill takes files from the queue, and leaves their sum as the run's report.
+func (b *batch) fill(ctx context.Context) error {
+	for ; b.taken < b.covered && !b.full(); b.taken++ {
+		b.current = &b.queue[b.taken]
+		if goOn, err := b.take(ctx, *b.current); err != nil {
+			return err
+		} else if !goOn {
+			break
+		}
+	}
+	report := b.run.report
+	b.current, report.Files, report.Refresh, report.Couples, report.Notices = nil, b.total.Files, b.total.Refresh, b.total.Couples, b.total.Notices
+	return nil
+}
+
+func (b *batch) full() bool {
+	if len(b.loaded) == 0 || b.command == "plan" {
+		return b.limit == 0
+	}
+	return len(b.loaded) == b.limit || time.Since(b.run.report.Started) > batchTime || b.rate() > 0 && b.total.Refresh.Rows >= int64(b.rate())
+}
+
+// take deals with one file. One that is not complete keeps those after it back, since they may depend on it.
+func (b *batch) take(ctx context.Context, f inbox.File) (goOn bool, err error) {
+	if b.has(f) {
+		b.finished = append(b.finished, f)
+		return true, nil
+	}
+	if time.Until(f.Settled) > 0 {
+		return false, nil
+	}
+	var hash string
+	if !f.Unmarked {
+		hash, err = f.Hash()
+	}
+	switch change := f.Confirm(); {
+	case errors.Is(change, fs.ErrNotExist) && !b.forced():
+		return true, nil
+	case errors.Is(change, inbox.ErrChanged):
+		b.holdup = f.Name + " is still being written, so it and any later files wait"
+		return false, nil
+	case change != nil:
+		return false, change
+	case f.Unmarked:
+		b.holdup = fmt.Sprintf("there is no %s%s yet, so %[1]s and any later files wait", f.Name, b.dir.Marker)
+		return false, nil
+	case err != nil:
+		return false, err
+	}
+	if b.intake.Ledger[f.Key()].Hash == hash && !b.forced() {
+		b.skipped = append(b.skipped, f.Key())
+	} else if err := b.load(ctx, f); err != nil {
+		return false, err
+	}
+	b.finished, b.entries = append(b.finished, f), append(b.entries, state.Entry{Name: f.Key(), Hash: hash, Stamp: f.Stamp})
+	return true, nil
+}
+
+func (b *batch) load(ctx context.Context, f inbox.File) (err error) {
+	r := b.run
+	if f.Empty() && !b.stream.AllowEmpty {
+		return fmt.Errorf("%s is empty; if that is a valid delivery, set allow_empty: true on the stream", f.Name)
+	}
+	if r.deployed == nil {
+		if r.deployed, err = deploy.Open(ctx, r.tx, r.file, r.config); err != nil {
+			return err
+		}
+	}
+	r.opts.File, r.previous, r.delivery, r.report.Couples = f.Path, r.delivery, nil, nil
+	delete(r.merging, "added")
+	delete(r.merging, "removed")
+	if err := r.refresh(ctx); err != nil {
+		return err
+	}
+	if err := r.merge(ctx); err != nil {
+		return err
+	}
+	b.loaded = append(b.loaded, f)
+	b.total.add(&Report{Files: 1, Refresh: r.report.Refresh, Couples: r.report.Couples, Notices: r.deployed.Notices})
+	return nil
+}
+
+// follow readies a transaction for another file, and reports whether the stream table is fitted to it already.
+func (r *run) follow(ctx context.Context) (fitted bool, err error) {
+	d, last := r.delivery, r.previous
+	// The fitted table names its first file in rejected rows and in errors. Only a lasting run repeats a failure by itself.
+	if r.partial && r.config.MaxRejects == 0 && slices.Equal(d.layout.Columns, last.layout.Columns) && d.layout.Dialect == last.layout.Dialect {
+		d.table = last.table
+		return true, nil
+	}
+	r.deployed, err = deploy.Open(ctx, r.tx, r.file, r.config)
+	return false, err
+}

@@ -1,0 +1,46 @@
+package couplet
+
+import (
+	"slices"
+	"strings"
+)
+
+// add counts in the report of later files.
+func (r *Report) add(next *Report) {
+	r.ID, r.RunBy, r.Files = next.ID, next.RunBy, r.Files+next.Files
+	if r.Refresh == nil {
+		r.Refresh = &RefreshReport{Source: next.Refresh.Source}
+	} else {
+		const through = " ... "
+		first, _, _ := strings.Cut(r.Refresh.Source, through)
+		last := strings.Split(next.Refresh.Source, through)
+		r.Refresh.Source = first + through + last[len(last)-1]
+	}
+	r.Refresh.Rows += next.Refresh.Rows
+	r.Refresh.Added += next.Refresh.Added
+	r.Refresh.Removed += next.Refresh.Removed
+	r.Refresh.Rejected += next.Refresh.Rejected
+	for _, c := range next.Couples {
+		i := slices.IndexFunc(r.Couples, func(known CoupleReport) bool { return known.Name == c.Name })
+		if i < 0 {
+			r.Couples = append(r.Couples, c)
+			continue
+		}
+		sum := &r.Couples[i]
+		sum.Inserted += c.Inserted
+		sum.Updated += c.Updated
+		sum.Deleted += c.Deleted
+		sum.Adopted += c.Adopted
+		sum.Overridden += c.Overridden
+		sum.Excluded += c.Excluded
+		sum.Held, sum.Waiting, sum.Reasons = c.Held, c.Waiting, c.Reasons
+	}
+	for _, notice := range next.Notices {
+		if len(r.Notices) < maxNotices && !slices.Contains(r.Notices, notice) {
+			r.Notices = append(r.Notices, notice)
+		}
+	}
+}
+
+// maxNotices keeps a notice that every file earns from filling the report.
+const maxNotices = 20
