@@ -42,7 +42,7 @@ func (a *app) tune() *cobra.Command {
 	})
 	flags := command.Flags()
 	flags.Var(&single{value: &opts.Protocol}, "protocol", "load by this `PROTOCOL`: auto, stream or bulk")
-	flags.IntVar(&rate, "rate", 0, "stream at most `N` rows a second; 0 is no limit")
+	flags.IntVar(&rate, "rate", 0, "load at most `N` rows a second; 0 is no limit")
 	flags.BoolVar(&opts.Reset, "reset", false, "go back to the configuration's protocol and rate")
 	command.MarkFlagsOneRequired("protocol", "rate", "reset")
 	return command

@@ -69,7 +69,7 @@ func separateFolders(d *decoder, n node, s *Source) {
 var flowKeys = []key[Stream]{
 	optional("protocol", "For a directory: a transaction per file (stream), many files in each (bulk), or whichever suits the backlog (auto, the default).",
 		oneOf("auto", "stream", "bulk"), func(s *Stream) *string { return &s.Source.Protocol }),
-	optional("rate", "For a directory: the most rows a second under the stream protocol. Default: no limit.",
+	optional("rate", "For a directory: the most rows a second. Default: no limit.",
 		count, func(s *Stream) *int { return &s.Source.Rate }),
 	optional("batch_files", "For a directory: the most files in one bulk transaction.",
 		count, func(s *Stream) *int { return &s.Source.BatchFiles }),
