@@ -171,7 +171,7 @@ func (l *loader) recover(ctx context.Context, b *batch, err error) error {
 		return err
 	case transient(err):
 		return l.retry(ctx, err)
-	case errors.Is(err, errUnsteady) || b.current != nil && b.current.Confirm() != nil:
+	case errors.Is(err, errUnsteady) || b.current != nil && unsteady(b.current.Confirm()):
 		return nil // The next batch ends before that file, or passes over it.
 	case b.current != nil && len(b.loaded) > 0:
 		l.sound = len(b.loaded)
