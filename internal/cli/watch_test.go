@@ -122,9 +122,10 @@ func (f *flow) await(w *watcher, kind string) {
 			_ = w.Wait()
 			f.t.Fatalf("the watcher ended before an event %q: %s\n%s", kind, w.ProcessState, &w.stderr)
 		}
-		if e.Kind == kind {
+		switch e.Kind {
+		case kind:
 			return
-		} else if e.Kind == couplet.EventStopped {
+		case couplet.EventStopped:
 			f.t.Fatal(e.Message)
 		}
 	}
