@@ -48,7 +48,7 @@ func TestAFailedCommitIsTracedToItsFile(t *testing.T) {
 func TestOnlyBadDataCondemnsAFile(t *testing.T) {
 	for fact, couple := range map[string]string{
 		"max_insert": stockCouple + ", max_insert: 1",
-		"nowhere":    "target: nowhere, handle: [sku]",
+		"nowhere":    "name: lost, target: nowhere, handle: [sku]",
 		"qtty":       stockCouple + ", columns: {sku: sku, qty: qtty}",
 	} {
 		t.Run(fact, func(t *testing.T) {
@@ -68,4 +68,12 @@ func TestALostConnectionCondemnsNoFile(t *testing.T) {
 	}))
 	s.expect(stockRows, "1|10")
 	s.contains("bad")
+}
+
+func TestRejectedRowsNameTheirOwnFile(t *testing.T) {
+	s := stocked(t, "", "load: append, protocol: bulk, max_rejects: 1")
+	s.arrive("1.csv", "1,10", "2,many")
+	s.arrive("2.csv", "3,some", "4,40")
+	s.scan(2)
+	s.expect("SELECT source, line FROM couplet.rejected_rows", "1.csv|3", "2.csv|2")
 }

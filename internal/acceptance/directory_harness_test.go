@@ -13,7 +13,7 @@ import (
 
 const (
 	stockSchema = "CREATE TABLE stock (sku int PRIMARY KEY, qty int CHECK (qty >= 0));"
-	stockCouple = "target: stock, handle: [sku]"
+	stockCouple = "name: stock, target: stock, handle: [sku]"
 	stockUpsert = "load: upsert, key: [sku]"
 	stockRows   = "SELECT * FROM stock"
 	// stockCommits lists the files of each transaction that loaded any.

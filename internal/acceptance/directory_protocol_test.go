@@ -131,3 +131,12 @@ func TestWatchKeepsToItsHours(t *testing.T) {
 		return c.Watch(ctx, "flow", couplet.WatchOptions{From: time.Now().Add(time.Hour), Until: time.Now().Add(50 * time.Millisecond)})
 	}))
 }
+
+func TestPauseDoesNotWaitForTheBatchInHand(t *testing.T) {
+	s := stocked(t, "", "load: append, protocol: stream")
+	s.backlog(1, 2)
+	report := s.scan(1, whileMerging(func() {
+		s.must(s.call(func(ctx context.Context, c *couplet.Client) error { return c.Pause(ctx, "flow") }))
+	}))
+	s.mentions(fmt.Sprint(report.Notices), "paused")
+}

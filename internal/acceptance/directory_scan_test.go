@@ -57,7 +57,7 @@ func TestScanGivesTheOriginOfRows(t *testing.T) {
 	for load, want := range map[string][]string{"append": {"1|a.csv|2", "2|b.csv|2", "3|b.csv|3"}, "snapshot": {"1|b.csv|2", "3|b.csv|3"}} {
 		t.Run(load, func(t *testing.T) {
 			s := flowing(t, "CREATE TABLE seen (sku int PRIMARY KEY, file text, line int)",
-				flow("", "protocol: bulk, load: "+load, "target: seen, handle: [sku], columns: {sku: sku, file: source_file, line: source_line}"))
+				flow("", "protocol: bulk, load: "+load, "name: seen, target: seen, handle: [sku], columns: {sku: sku, file: source_file, line: source_line}"))
 			s.arrive("a.csv", "1,0")
 			s.arrive("b.csv", want[len(want)-2][:1]+",0", "3,0")
 			s.scan(2)
