@@ -32,7 +32,7 @@ func (c *Client) Tune(ctx context.Context, stream string, opts TuneOptions) erro
 
 // control updates a row that runs only read, and so waits for none of them.
 func (c *Client) control(ctx context.Context, stream, set string, args ...any) error {
-	if _, err := c.directoryStream(stream); err != nil {
+	if err := c.requireDirectory(stream); err != nil {
 		return c.explain(err)
 	}
 	return c.write(ctx, func(tx *session.Tx) error {
@@ -44,10 +44,10 @@ func (c *Client) control(ctx context.Context, stream, set string, args ...any) e
 	})
 }
 
-func (c *Client) directoryStream(name string) (*config.Stream, error) {
+func (c *Client) requireDirectory(name string) error {
 	cfg, err := c.stream(name)
 	if err == nil && cfg.Source.Kind != config.Directory {
 		err = config.Errorf(cfg.Line, "the source of %s is not a directory, so there is nothing to watch, pause or tune; use couplet run", name)
 	}
-	return cfg, err
+	return err
 }

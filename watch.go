@@ -16,7 +16,7 @@ import (
 // It outlasts bad files and a lost database, and reports them as events. An error is for
 // what waiting cannot mend: a wrong configuration, or a directory or login that never worked.
 func (c *Client) Watch(ctx context.Context, stream string, opts WatchOptions) error {
-	if _, err := c.directoryStream(stream); err != nil {
+	if err := c.requireDirectory(stream); err != nil {
 		return c.explain(err)
 	}
 	if opts.Every < 0 {

@@ -18,7 +18,7 @@ import (
 func (d *Dir) Move(f File, into string) (string, error) {
 	to, err := d.move(f, into)
 	if errors.Is(err, ErrChanged) || errors.Is(err, fs.ErrNotExist) && f.Confirm() != nil {
-		return "", nil
+		return "", nil //nolint:nilerr // Another process has moved it, or the sender has replaced it.
 	} else if err != nil {
 		return "", fmt.Errorf("cannot move %s to %s: %w", f.Name, into, err)
 	}

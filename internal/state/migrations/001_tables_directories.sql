@@ -1,5 +1,6 @@
 
 -- The last file that a directory stream loaded under each name.
+-- It has one index only: given another on stream_id, a planner without statistics reads all of that for each name.
 CREATE TABLE couplet.ledger (
     stream_id integer NOT NULL REFERENCES couplet.stream_state ON DELETE CASCADE,
     name      text COLLATE "C" NOT NULL,
@@ -8,7 +9,6 @@ CREATE TABLE couplet.ledger (
     seen_at   timestamptz NOT NULL DEFAULT now(), -- when it was loaded, or retain last found it in the directory
     PRIMARY KEY (stream_id, name)
 );
-CREATE INDEX ON couplet.ledger (stream_id, seen_at);
 
 -- What pause and tune have said. It goes by name, since a stream may be paused before or during its first run.
 CREATE TABLE couplet.controls (
