@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 	"time"
 
-	"github.com/couplet-db/couplet/internal/deploy"
 	"github.com/couplet-db/couplet/internal/inbox"
 	"github.com/couplet-db/couplet/internal/state"
 )
@@ -29,6 +27,9 @@ type batch struct {
 	skipped          []string
 	entries          []state.Entry
 	total            Report
+	// next is the fitting that it will leave. reused is set if it began with the last batch's.
+	next   *fitting
+	reused bool
 }
 
 // work runs under the stream's lock, so what the ledger says holds until the commit.
@@ -124,13 +125,13 @@ func (b *batch) take(ctx context.Context, f inbox.File) (goOn bool, err error) {
 	return true, nil
 }
 
-func (b *batch) load(ctx context.Context, f inbox.File) (err error) {
+func (b *batch) load(ctx context.Context, f inbox.File) error {
 	r := b.run
 	if f.Empty() && !b.stream.AllowEmpty {
 		return fmt.Errorf("%s is empty; if that is a valid delivery, set allow_empty: true on the stream", f.Name)
 	}
 	if r.deployed == nil {
-		if r.deployed, err = deploy.Open(ctx, r.tx, r.file, r.config); err != nil {
+		if err := b.open(ctx); err != nil {
 			return err
 		}
 	}
@@ -146,16 +147,4 @@ func (b *batch) load(ctx context.Context, f inbox.File) (err error) {
 	b.loaded = append(b.loaded, f)
 	b.total.add(&Report{Files: 1, Refresh: r.report.Refresh, Couples: r.report.Couples, Notices: r.deployed.Notices})
 	return nil
-}
-
-// follow readies a transaction for another file, and reports whether the stream table is fitted to it already.
-func (r *run) follow(ctx context.Context) (fitted bool, err error) {
-	d, last := r.delivery, r.previous
-	// The fitted table names its first file in rejected rows and in errors. Only a lasting run repeats a failure by itself.
-	if r.partial && r.config.MaxRejects == 0 && slices.Equal(d.layout.Columns, last.layout.Columns) && d.layout.Dialect == last.layout.Dialect {
-		d.table = last.table
-		return true, nil
-	}
-	r.deployed, err = deploy.Open(ctx, r.tx, r.file, r.config)
-	return false, err
 }

@@ -41,6 +41,7 @@ type loader struct {
 	// halted is the last event that stopped, paused or delayed the loading, until it resumes.
 	halted  Event
 	expired time.Time
+	kept    *fitting
 }
 
 func (c *Client) newLoader(command, stream string, opts RunOptions) *loader {
@@ -145,6 +146,7 @@ func (l *loader) conclude(b *batch) error {
 	}
 	if len(b.loaded) > 0 {
 		l.sound, l.singly = 0, max(0, l.singly-1)
+		b.keep()
 		l.spent(b.run.report)
 		l.emit(Event{Kind: EventLoaded, Files: keys(b.loaded), Report: b.run.report})
 	}
@@ -165,7 +167,7 @@ func (l *loader) shelve(files []inbox.File) error {
 
 // recover follows a rollback. It returns nil if loading can go on.
 func (l *loader) recover(ctx context.Context, b *batch, err error) error {
-	l.holdup = ""
+	l.holdup, l.kept = "", nil
 	switch {
 	case ctx.Err() != nil || l.forced():
 		return err
@@ -175,6 +177,8 @@ func (l *loader) recover(ctx context.Context, b *batch, err error) error {
 		return nil // The next batch ends before that file, or passes over it.
 	case b.current != nil && len(b.loaded) > 0:
 		l.sound = len(b.loaded)
+		return nil
+	case b.reused:
 		return nil
 	case len(b.loaded) > 1:
 		l.singly = len(b.loaded)

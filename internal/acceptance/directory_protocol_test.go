@@ -140,3 +140,25 @@ func TestPauseDoesNotWaitForTheBatchInHand(t *testing.T) {
 	}))
 	s.mentions(fmt.Sprint(report.Notices), "paused")
 }
+
+func TestAWatcherSeesWhatChangesBetweenFiles(t *testing.T) {
+	s := flowing(t, "CREATE TABLE stock (sku int PRIMARY KEY, qty int, at timestamptz)",
+		flow("", "load: append, protocol: stream, timezone: Asia/Tokyo", stockCouple))
+	next, sku := s.watching(time.Hour), 0
+	feed := func(qty string) {
+		for range 3 {
+			sku++
+			s.arriveAs(fmt.Sprintf("%02d.csv", sku), fmt.Sprintf("sku,qty,at\n%d,%s,2020-01-01 09:00\n", sku, qty))
+			next("loaded")
+		}
+	}
+	feed("1")
+	s.run("flow", couplet.RunOptions{File: s.write("other.csv", "sku,qty,at\n99,1,2020-01-01 09:00\n")})
+	feed("1")
+	s.Exec("ALTER TABLE stock ALTER qty TYPE numeric")
+	feed("1.5")
+	s.expect("SELECT qty, at = '2020-01-01 00:00Z', count(*) FROM stock GROUP BY 1, 2", "1|t|7", "1.5|t|3")
+	s.expect("SELECT count(DISTINCT _couplet_row) FROM couplet_data.flow", "10")
+	s.arriveAs("99.csv", "sku,qty,at\n98,many,\n")
+	s.mentions(next("stopped").Message, "99.csv line 2")
+}
