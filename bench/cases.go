@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"slices"
 )
@@ -13,6 +14,10 @@ type benchCase struct {
 	rows string
 	// readOnly is set where Couplet must instead leave those rows as they were.
 	readOnly bool
+	// study, if set, takes the place of the two sides, and returns what it measured.
+	study func(context.Context, *lab) (string, error)
+	// onRequest is set for a case that runs only when it is named.
+	onRequest bool
 }
 
 // side is one contender: the steps that bring an empty database to the start, and the one that is timed.

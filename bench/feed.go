@@ -55,11 +55,7 @@ const staffHeader = "emp_no,first_name,last_name,email,dept,title,salary,hired,a
 func (s staff) write(w *bufio.Writer) error {
 	fmt.Fprintln(w, staffHeader)
 	for p := range s.people() {
-		if strings.Contains(p.title, ",") {
-			p.title = `"` + p.title + `"`
-		}
-		fmt.Fprintf(w, "%s,%s,%s,%s,%s,%s,%s,%s,%t,%d,%s,%s\n", p.empNo, p.firstName, p.lastName, p.email, p.dept, p.title,
-			p.salary(), p.hired.Format(time.DateOnly), p.active, p.grade, p.updated.Format(zonedTime), p.address)
+		p.writeCSV(w)
 	}
 	return nil
 }
@@ -112,3 +108,11 @@ func newPerson(n, rise int) person {
 }
 
 func (p person) salary() string { return fmt.Sprintf("%d.%02d", p.cents/100, p.cents%100) }
+
+func (p person) writeCSV(w *bufio.Writer) {
+	if strings.Contains(p.title, ",") {
+		p.title = `"` + p.title + `"`
+	}
+	fmt.Fprintf(w, "%s,%s,%s,%s,%s,%s,%s,%s,%t,%d,%s,%s\n", p.empNo, p.firstName, p.lastName, p.email, p.dept, p.title,
+		p.salary(), p.hired.Format(time.DateOnly), p.active, p.grade, p.updated.Format(zonedTime), p.address)
+}

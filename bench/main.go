@@ -20,7 +20,7 @@ import (
 )
 
 type options struct {
-	rows, rounds              int
+	rows, files, rounds       int
 	cases, couplet, serverBin string
 	hold                      bool
 }
@@ -28,8 +28,9 @@ type options struct {
 func main() {
 	var opts options
 	flag.IntVar(&opts.rows, "rows", 1_000_000, "rows in a delivery")
+	flag.IntVar(&opts.files, "files", defaultFiles, "files in the backlog of dir-bulk; dir-memory takes ten times as many, the other dir cases a tenth")
 	flag.IntVar(&opts.rounds, "rounds", 3, "timed runs of each side")
-	flag.StringVar(&opts.cases, "cases", strings.Join(caseNames(), ","), "the cases to run")
+	flag.StringVar(&opts.cases, "cases", strings.Join(caseNames(false), ","), "the cases to run; dir-memory runs only when named")
 	flag.StringVar(&opts.couplet, "couplet", "bin/couplet", "the program to time")
 	flag.StringVar(&opts.serverBin, "pg-bin", os.Getenv(localpg.BinEnv), "`directory` of the PostgreSQL server programs")
 	flag.BoolVar(&opts.hold, "hold", false, "for profiling: prepare the cases, print their commands, and keep the server until interrupted")
@@ -63,25 +64,40 @@ func run(ctx context.Context, opts options, out, progress io.Writer) (err error)
 		return err
 	}
 	var results []result
+	var findings string
 	for _, c := range cases {
+		var r result
+		var found string
 		// One case's failure does not cost the others their results.
-		r, caseErr := l.measure(ctx, c, opts.rounds, progress)
-		if ctx.Err() != nil {
-			return ctx.Err()
-		} else if caseErr != nil {
-			err = errors.Join(err, fmt.Errorf("%s: %w", c.name, caseErr))
-			continue
+		var caseErr error
+		if c.study != nil {
+			found, caseErr = c.study(ctx, l)
+		} else {
+			r, caseErr = l.measure(ctx, c, opts.rounds, progress)
 		}
-		results = append(results, r)
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case caseErr != nil:
+			err = errors.Join(err, fmt.Errorf("%s: %w", c.name, caseErr))
+		case c.study != nil:
+			findings += "\n" + c.name + ": " + found + "\n"
+		default:
+			results = append(results, r)
+		}
 	}
 	fmt.Fprintf(out, "\n%d rows, median of %d, PostgreSQL %s, %d cores\n\n", opts.rows, opts.rounds, version, runtime.NumCPU())
-	return errors.Join(err, printTable(out, results))
+	err = errors.Join(err, printTable(out, results))
+	fmt.Fprint(out, findings)
+	return err
 }
 
-func caseNames() []string {
+func caseNames(onRequest bool) []string {
 	var names []string
-	for _, c := range allCases(1) {
-		names = append(names, c.name)
+	for _, c := range append(allCases(1), flowCases(1, 1)...) {
+		if onRequest || !c.onRequest {
+			names = append(names, c.name)
+		}
 	}
 	return names
 }
@@ -90,7 +106,7 @@ func chooseCases(opts options) ([]benchCase, error) {
 	if opts.rows < 1 || opts.rounds < 1 {
 		return nil, errors.New("-rows and -rounds must be at least 1")
 	}
-	all, names := allCases(opts.rows), caseNames()
+	all, names := append(allCases(opts.rows), flowCases(opts.rows, max(opts.files, 1))...), caseNames(true)
 	var chosen []benchCase
 	for name := range strings.SplitSeq(opts.cases, ",") {
 		i := slices.Index(names, name)
@@ -117,6 +133,9 @@ func printTable(out io.Writer, results []result) error {
 func hold(ctx context.Context, l *lab, cases []benchCase, out io.Writer) error {
 	fmt.Fprintf(out, "cd %s\n", shellQuote(l.dir))
 	for _, c := range cases {
+		if c.study != nil {
+			continue
+		}
 		ours, theirs, err := l.prepareBoth(ctx, c)
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)

@@ -22,6 +22,8 @@ type step struct {
 	upstream upstream
 	// fills is set where there is no process, and the feed goes into upstream.
 	fills bool
+	// flow, if set, is read in place of a feed.
+	flow flow
 }
 
 func couplet(shape string, f feed, args ...string) step {
@@ -52,6 +54,9 @@ func (l *lab) process(ctx context.Context, s step, database string) (p process, 
 		}
 		p.upstream, err = l.address(ctx, s.upstream)
 		return p, err
+	}
+	if s.flow != (flow{}) {
+		return l.withFlow(p, s)
 	}
 	if s.feed == nil {
 		return p, nil
