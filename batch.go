@@ -144,6 +144,9 @@ func (b *batch) load(ctx context.Context, f inbox.File) error {
 	if err := r.merge(ctx); err != nil {
 		return err
 	}
+	if len(b.stream.Scope) == 0 {
+		r.merging["audited"] = true
+	}
 	b.loaded = append(b.loaded, f)
 	b.total.add(&Report{Files: 1, Refresh: r.report.Refresh, Couples: r.report.Couples, Notices: r.deployed.Notices})
 	return nil

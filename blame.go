@@ -76,7 +76,7 @@ func (b *batch) atFault(ctx context.Context, err error) bool {
 		return named
 	case pgErr.Code == "CP001":
 		// Rows that have no line in this file came in an earlier one.
-		return named || pgErr.Detail == "" && !strings.Contains(pgErr.Message, "lacks privileges") && !strings.Contains(pgErr.Message, "in the target")
+		return named || pgErr.Detail == ""
 	}
 	return slices.Contains([]string{"22", "23", "P0"}, pgErr.Code[:2])
 }

@@ -1,4 +1,4 @@
--- Errors have the code CP001; CP002 is a guard's, and CP003 is for functions that need regenerating.
+-- Errors have the code CP001; CP002 is a guard's, CP003 is for functions that need regenerating, and CP004 for a fault of the database.
 -- Their detail is JSON that lets the program add the file's lines.
 CREATE OR REPLACE FUNCTION couplet.fail(
     couple integer, message text, hint text, source_rows text[] DEFAULT NULL, target_column text DEFAULT NULL, code text DEFAULT 'CP001') RETURNS void
@@ -44,7 +44,7 @@ $$;
 CREATE OR REPLACE FUNCTION couplet.refuse_twins(couple integer, handle text, copies bigint) RETURNS void
 LANGUAGE sql AS $$
     SELECT couplet.fail(couple, format('duplicate handle in the target: %s rows of %s have %s', copies, target, handle),
-                        'delete or change all but one of them; a unique index on the handle keeps this from happening')
+                        'delete or change all but one of them; a unique index on the handle keeps this from happening', code => 'CP004')
     FROM couplet.couple_state WHERE id = couple
 $$;
 

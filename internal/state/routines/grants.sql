@@ -33,7 +33,7 @@ DECLARE
 BEGIN
     IF missing <> '{}' THEN
         PERFORM couplet.fail(NULL, format('the role %I lacks privileges that the run needs', current_user),
-                             'have the owner run: ' || array_to_string(missing, ' '));
+                             'have the owner run: ' || array_to_string(missing, ' '), code => 'CP004');
     END IF;
 END $$;
 

@@ -8,6 +8,7 @@
 --   sql            the caller is couplet.couple
 --   retain         the seconds for which the stream table keeps a row
 --   quiet          the delivery was an empty increment
+--   audited        an earlier merge of this transaction has searched for rows deleted locally
 --   dry_run        the transaction will be rolled back
 --   release        {handle, column, exclusions}: put the base back instead of merging; scope narrows it
 CREATE OR REPLACE FUNCTION couplet.merge(stream integer, options jsonb) RETURNS jsonb
@@ -116,7 +117,7 @@ BEGIN
     IF NOT options ? 'release' THEN
         FOREACH c IN ARRAY chosen LOOP
             IF couplet.knows_rows(c.id) THEN
-                PERFORM couplet.call(c.id, 'audit', options);
+                PERFORM couplet.call(c.id, 'audit', options) WHERE NOT options ? 'audited';
                 PERFORM couplet.guard_exclusions(c.id, options);
             END IF;
         END LOOP;

@@ -84,6 +84,7 @@ DECLARE
     dependants text;
 BEGIN
     DELETE FROM couplet.stream_state WHERE id = stream RETURNING * INTO s;
+    DELETE FROM couplet.controls x WHERE x.stream = s.name;
     EXECUTE format('DROP VIEW IF EXISTS couplet.stream_%s_guard', stream);
     PERFORM couplet.drop_tables('stream_' || stream || '_');
     IF s.managed THEN

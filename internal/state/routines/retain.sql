@@ -7,7 +7,7 @@ DECLARE
     expired bigint;
 BEGIN
     IF NOT s.managed THEN
-        PERFORM couplet.fail(NULL, format('retain needs a stream table that Couplet made, and %s is not one', rel), 'remove retain or table from the stream');
+        PERFORM couplet.fail(NULL, format('retain needs a stream table that Couplet made, and %s is not one', rel), 'remove retain or table from the stream', code => 'CP004');
     END IF;
     IF options ? 'added' OR NOT EXISTS (SELECT FROM couplet.row_ages WHERE stream_id = s.id AND last_row = s.last_row) THEN
         INSERT INTO couplet.row_ages VALUES (s.id, date_bin(greatest(keep / 100, '1 ms'), clock_timestamp(), 'epoch'), clock_timestamp(), s.last_row)
@@ -25,7 +25,7 @@ BEGIN
             EXECUTE format('SELECT couplet.couple_%s_expire($1)', c.id) USING expired;
         ELSIF couplet.may_read(c, rel) THEN
             PERFORM couplet.fail(c.id, format('it reads %s through from, so it would delete the rows that retain forgets', rel),
-                                 'remove retain, or let the couple read the stream table itself');
+                                 'remove retain, or let the couple read the stream table itself', code => 'CP004');
         END IF;
     END LOOP;
     PERFORM set_config('couplet.loading', rel::oid::text, true);
