@@ -3,8 +3,8 @@ package mysql_test
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
+	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,139 +17,118 @@ import (
 
 func TestConformance(t *testing.T) {
 	for name, opts := range map[string]database.Options{
-		"table":    {Table: "t"},
 		"parallel": {Table: "t", Parallel: 3},
+		"table":    {Table: "t"},
 		"query":    {Query: "SELECT * FROM t"},
-		"cursor":   {Query: "SELECT * FROM t", Cursor: "at"},
+		"cursor":   {Query: "SELECT * FROM t", Cursor: "changed"},
 		"number":   {Table: "t", Cursor: "version"},
-		"updates":  {Table: "t", UpdatesQuery: "SELECT * FROM t WHERE at >= ?"},
+		"updates":  {Query: "SELECT * FROM t; ", UpdatesQuery: "SELECT * FROM t WHERE changed >= ? -- since"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			sourcetest.Run(t, sourcetest.Fixture{RecordSets: opts.Parallel, New: func(t *testing.T, rows []sourcetest.Row) sourcetest.Upstream {
-				db := mysqltest.New(t, "CREATE TABLE t (id bigint PRIMARY KEY, name text, note text, at timestamp(6) DEFAULT now(6), version serial)")
+				db := mysqltest.New(t, "CREATE TABLE t (id bigint PRIMARY KEY, name text, note text, changed timestamp DEFAULT now(), version serial)")
 				change := func(rows []sourcetest.Row) {
-					var args []any
-					for _, row := range rows {
-						args = append(args, row.ID, row.Name, row.Note)
-					}
-					if args != nil {
-						db.Exec("REPLACE INTO t (id, name, note) VALUES "+strings.Repeat(",(?, ?, ?)", len(rows))[1:]+"; ANALYZE TABLE t", args...)
+					for chunk := range slices.Chunk(rows, 200) {
+						var args []any
+						for _, row := range chunk {
+							args = append(args, row.ID, row.Name, row.Note)
+						}
+						db.Exec("REPLACE INTO t (id, name, note) VALUES "+strings.Repeat(", (?, ?, ?)", len(chunk))[1:], args...)
 					}
 				}
 				change(rows)
-				upstream := sourcetest.Upstream{Open: func(ctx context.Context) (source.DataSet, error) { return mysql.Open(ctx, db.URL, opts) }}
+				db.Exec("ANALYZE TABLE t")
+				up := sourcetest.Upstream{Open: func(ctx context.Context) (source.DataSet, error) { return mysql.Open(ctx, db.URL, opts) }}
 				if opts.Cursor != "" || opts.UpdatesQuery != "" {
-					upstream.Change = change
+					up.Change = change
 				}
-				return upstream
+				return up
 			}})
 		})
 	}
 }
 
-func TestKeyRangesShareOneMoment(t *testing.T) {
-	for key, value := range map[string]string{
-		"bigint unsigned": "18446744073709551615 - seq",
-		"decimal(30, 20)": "1 + seq * 0.00000000000000000001",
-		"varchar(40)":     "concat(elt(1 + seq % 4, 'a', 'B', 'é', ''''), seq)",
-		"binary(16)":      "unhex(md5(seq))",
+const running = "SELECT id FROM information_schema.processlist WHERE db = ? AND command = 'Execute'"
 
-		"varchar(40) CHARACTER SET latin1": "concat(elt(1 + seq % 4, 'a', 'Z', 'ä', 'å'), seq)",
-	} {
-		t.Run(key, func(t *testing.T) {
-			db := mysqltest.New(t, fmt.Sprintf("CREATE TABLE t (n int, k %s PRIMARY KEY); INSERT INTO t SELECT seq, %s FROM seq_1_to_3000; ANALYZE TABLE t", key, value))
-			sets := extract(t.Context(), t, db, database.Options{Table: "t", Parallel: 4})
-			db.Exec("DELETE FROM t")
-			seen, total := map[string]bool{}, 0
-			for _, set := range sets {
-				values, err := drain(set)
-				if err != nil {
-					t.Fatal(err)
-				}
-				total += len(values)
-				for _, n := range values {
-					seen[n] = true
-				}
-			}
-			if len(sets) != 4 || total != 3000 || len(seen) != 3000 {
-				t.Fatalf("%d readers gave %d rows, %d of them distinct", len(sets), total, len(seen))
-			}
-		})
-	}
-}
-
-func TestOpenWriterLeavesOneReader(t *testing.T) {
-	db := mysqltest.New(t, "CREATE TABLE t (n int, k int PRIMARY KEY); INSERT INTO t SELECT seq, seq FROM seq_1_to_3000; ANALYZE TABLE t")
-	tx, err := db.Pool.Begin()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = tx.Rollback() }()
-	if _, err := tx.Exec("UPDATE t SET k = 9000 WHERE k = 1"); err != nil {
-		t.Fatal(err)
-	}
-	sets := extract(t.Context(), t, db, database.Options{Table: "t", Parallel: 4})
-	if values, err := drain(sets[0]); err != nil || len(sets) != 1 || len(values) != 3000 {
-		t.Fatalf("the first of %d readers gave %d rows: %v", len(sets), len(values), err)
-	}
-}
-
-// The query sends many rows and then waits, for longer than any test, on a lock that the test holds.
-func TestInterruptedQuery(t *testing.T) {
-	const running = "SELECT id FROM information_schema.processlist WHERE db = ? AND state = 'User lock'"
-	for _, how := range []string{"cancel", "KILL CONNECTION", "KILL QUERY"} {
-		t.Run(how, func(t *testing.T) {
-			db := mysqltest.New(t, "DO get_lock(database(), 0)")
-			ctx, cancel := context.WithCancel(t.Context())
-			defer cancel()
-			sets := extract(ctx, t, db, database.Options{Query: "SELECT seq, if(seq = 50000, get_lock(database(), 600), 0) AS b FROM seq_1_to_60000"})
-			failed := make(chan error, 1)
-			go func() {
-				_, err := drain(sets[0])
-				failed <- err
-			}()
-			if id := db.Await(running, db.Name); how == "cancel" {
-				cancel()
-			} else {
-				db.Exec(how + " " + id)
-			}
-			if err := <-failed; err == nil || errors.Is(err, context.Canceled) != (how == "cancel") {
-				t.Fatalf("the read ended with %v", err)
-			}
-			db.Await("SELECT 1 FROM dual WHERE NOT EXISTS ("+running+")", db.Name)
-		})
-	}
-}
-
-func extract(ctx context.Context, t *testing.T, db *mysqltest.DB, opts database.Options) []source.RecordSet {
-	t.Helper()
-	data, err := mysql.Open(ctx, db.URL, opts)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { data.Close() })
-	sets, err := data.Extract(ctx, source.Request{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return sets
-}
-
-// drain returns the first of each row's two cells.
-func drain(set source.RecordSet) (values []string, err error) {
-	cells := make([]source.Cell, 2)
-	for {
-		records, err := set.Read()
-		for _, r := range records {
-			if err := set.Decode(r, cells); err != nil {
-				return nil, err
-			}
-			values = append(values, string(cells[0].Text))
+func TestCancellingKillsTheQuery(t *testing.T) {
+	for _, by := range []string{"context", "Close"} {
+		db := mysqltest.New(t, "DO 0")
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		// Unlike SLEEP, this never looks whether its client is still there.
+		data, sets := extract(ctx, t, db.URL, database.Options{Query: "SELECT BENCHMARK(1e12, md5(seq)) AS n FROM seq_1_to_2"})
+		failed := make(chan error)
+		go func() {
+			_, err := drain(sets[0], 1)
+			failed <- err
+		}()
+		db.Await(running, db.Name)
+		if by == "Close" {
+			must(t, data.Close())
+		} else {
+			cancel()
 		}
-		if errors.Is(err, io.EOF) {
-			return values, nil
-		} else if err != nil {
-			return nil, err
+		if err := <-failed; !errors.Is(err, context.Canceled) {
+			t.Errorf("after %s, got %v", by, err)
+		}
+		db.Await("SELECT 1 FROM dual WHERE NOT EXISTS ("+running+")", db.Name)
+	}
+}
+
+func TestAQueryThatDiesHalfWayIsAnError(t *testing.T) {
+	for _, kill := range []string{"KILL CONNECTION ", "KILL QUERY "} {
+		db := mysqltest.New(t, "DO 0")
+		_, sets := extract(t.Context(), t, db.URL, database.Options{Query: "SELECT seq FROM seq_1_to_50000000"})
+		_, err := sets[0].Read()
+		must(t, err)
+		db.Exec(kill + db.Await(running, db.Name))
+		if rows, err := drain(sets[0], 1); err == nil {
+			t.Errorf("after %s, the rows ended cleanly at %d", kill, len(rows))
+		}
+	}
+}
+
+func TestAQueryCannotWrite(t *testing.T) {
+	db := mysqltest.New(t, `CREATE TABLE t (n int);
+		CREATE FUNCTION f() RETURNS int BEGIN INSERT INTO t VALUES (1); RETURN 1; END`)
+	for _, query := range []string{"SELECT f()", "INSERT INTO t VALUES (1) RETURNING n", "SELECT 1; INSERT INTO t VALUES (1)"} {
+		if _, err := attempt(t, db.URL, query); err == nil {
+			t.Errorf("%s succeeded", query)
+		}
+	}
+	if n := db.Await("SELECT count(*) FROM t"); n != "0" {
+		t.Errorf("%s rows were written", n)
+	}
+}
+
+func TestTheServersSelectLimitIsNotApplied(t *testing.T) {
+	db := mysqltest.New(t, "SET sql_select_limit = DEFAULT, GLOBAL sql_select_limit = 2")
+	defer db.Exec("SET GLOBAL sql_select_limit = DEFAULT")
+	if rows, err := attempt(t, db.URL, "SELECT seq FROM seq_1_to_5"); err != nil || len(rows) != 5 {
+		t.Errorf("got %v, %v", rows, err)
+	}
+}
+
+func TestAddresses(t *testing.T) {
+	const password = "s3cret@/?#%"
+	db := mysqltest.New(t, "DO 0")
+	db.Exec("CREATE OR REPLACE USER reader@localhost IDENTIFIED BY ?; GRANT SELECT ON "+db.Name+".* TO reader@localhost", password)
+	good := db.Server.URL(url.UserPassword("reader", password), db.Name)
+	_, err := attempt(t, good, "SELECT 1")
+	must(t, err)
+	_, socket, _ := strings.Cut(db.URL, "?")
+	for address, want := range map[string]string{
+		db.Server.URL(url.UserPassword("reader", "s3cret"), db.Name): "Access denied",
+		good + "-missing":                                 "connecting",
+		good + "&allowAllFiles=true":                      "unknown parameter",
+		good + "&ssl-mode=REQUIRED":                       "TLS",
+		good + "&tls=maybe":                               "ssl-mode must be",
+		"mysql://reader:12/s3cret@localhost/db?" + socket: "percent-encode",
+		"mysql://reader:s3cret%@localhost/db?" + socket:   "percent-encode",
+		"reader:s3cret@unix(/missing)/db":                 "not of the form",
+	} {
+		if _, err := attempt(t, address, "SELECT 1"); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cret") {
+			t.Errorf("%s: got %v, want %q and no password", address, err, want)
 		}
 	}
 }

@@ -36,8 +36,9 @@ var kinds = map[string]kind{
 	"DATE":      {postgres: "date", dated: true},
 	"DATETIME":  {postgres: "timestamp without time zone", dated: true},
 	"TIMESTAMP": {postgres: "timestamp with time zone", dated: true, instant: true},
-	"TIME":      {postgres: "interval"},
-	"JSON":      {postgres: "json"},
+	// As an interval, 30:00:00 would wrap to 06:00:00 in a time column.
+	"TIME": {},
+	"JSON": {postgres: "json"},
 
 	"CHAR": text, "VARCHAR": text, "TINYTEXT": text, "TEXT": text, "MEDIUMTEXT": text, "LONGTEXT": text, "ENUM": text, "SET": text,
 
