@@ -29,9 +29,9 @@ type backend struct {
 	extraction dbrows.Extraction
 }
 
-// Open opens a file that must exist. Values listed in nulls stand for no value.
+// Open opens a file that must exist.
 // There is one reader, whatever the options say.
-func Open(ctx context.Context, path string, opts database.Options, nulls ...string) (source.DataSet, error) {
+func Open(ctx context.Context, path string, opts database.Options) (source.DataSet, error) {
 	opts, err := opts.Resolve()
 	if err != nil {
 		return nil, err
@@ -43,7 +43,7 @@ func Open(ctx context.Context, path string, opts database.Options, nulls ...stri
 	if _, err := os.Stat(path); err != nil {
 		return nil, fmt.Errorf("%w: give the path of a SQLite database", err)
 	}
-	b := &backend{opts: opts, extraction: dbrows.Extraction{Nulls: nulls}}
+	b := &backend{opts: opts}
 	if b.conn, err = sqlite3.OpenFlags(path, sqlite3.OPEN_READONLY); err == nil {
 		// A column may name a collation that only the file's own application has.
 		if err = errors.Join(b.conn.BusyTimeout(lockWait), b.conn.AnyCollationNeeded(), b.describe(ctx)); err != nil {
@@ -85,10 +85,11 @@ func (b *backend) Marker(context.Context) (database.Marker, error) {
 			Column: fmt.Sprintf("iif(typeof(%[1]s) IN ('integer', 'real'), %[1]s, NULL)", column),
 		}, nil
 	}
-	// As text, times that are spelled differently would not be in order.
+	// As text, times that are spelled differently would not be in order. A number's size, not its
+	// type, tells a Julian day from Unix time, for SQLite stores a Julian noon as an integer.
 	return database.Marker{
 		Kind: database.Wall, Parameter: "?",
-		Column: fmt.Sprintf("iif(typeof(%[1]s) = 'integer', datetime(%[1]s, 'unixepoch'), datetime(%[1]s))", column),
+		Column: fmt.Sprintf("datetime(%s, 'auto')", column),
 	}, nil
 }
 
