@@ -124,3 +124,12 @@ func TestZeroAndOneGoIntoABoolean(t *testing.T) {
 	s.deliver("in", "k,yes", "1,0", "2,5")
 	_ = s.refuses("in", couplet.RunOptions{}, "line 3", `"5"`)
 }
+
+func TestCouplesWithOneHandleEachRefuseATwin(t *testing.T) {
+	s := setup(t, personTable+`CREATE TABLE badge (emp int PRIMARY KEY, name text)`, fed("hr", "", people(""), "name: badges, target: badge, handle: [emp]"))
+	s.sync("hr", hrHeader, ann, bob)
+	s.deliver("hr", hrHeader, ann, bob, "1,Twin,Rome")
+	_ = s.refuses("hr", couplet.RunOptions{}, "line 2", "line 4")
+	_ = s.refuses("hr", couplet.RunOptions{Couples: []string{"badges"}}, "line 2", "line 4")
+	s.counts(s.sync("hr", hrHeader, bob, cy), "inserted 1, deleted 1", "inserted 1, deleted 1")
+}

@@ -13,6 +13,8 @@ type Runtime struct {
 	SelfContained bool `json:"self_contained"`
 	Delta         bool `json:"delta"`
 	Sliced        bool `json:"sliced"`
+	// Rows is equal for couples that take the same rows of a stream table by the same handle. It is empty where that cannot be told.
+	Rows string `json:"rows,omitempty"`
 	// Source can stand after FROM; Alias names it, and Row refers to one of its rows.
 	Source string `json:"source"`
 	Alias  string `json:"alias"`
@@ -62,6 +64,9 @@ func (s *Spec) Runtime(turn int) Runtime {
 		Handle:     showAs(s.Identity(), func(f Field) string { return f.Expr }),
 		Synced:     each(s.Synced(), Field.current), Copied: map[string]string{},
 		Lookups: []RuntimeLookup{}, Sequences: map[string]string{}, Defaults: []string{},
+	}
+	if s.Delta && !s.Config.Distinct {
+		r.Rows = Digest(s.Config.Where, each(s.Identity(), func(f Field) string { return f.Expr }))
 	}
 	if s.Source.StreamTable {
 		r.Rejected, r.IsRejected = s.rejected(), s.Matches("r", "b")

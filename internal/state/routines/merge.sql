@@ -145,9 +145,12 @@ LANGUAGE plpgsql AS $$
 DECLARE
     c couplet.couple_state;
     staged integer[] := '{}';
+    checked text[] := '{}';
 BEGIN
     FOREACH c IN ARRAY couples LOOP
-        staged := staged || couplet.stage(c, options);
+        -- The search for duplicate handles reads the whole stream table, so couples that agree in their rows share one.
+        staged := staged || couplet.stage(c, CASE WHEN c.runtime ->> 'rows' = ANY (checked) THEN options || '{"no_twins": true}' ELSE options END);
+        checked := checked || (c.runtime ->> 'rows');
     END LOOP;
     FOREACH c IN ARRAY couples LOOP
         CONTINUE WHEN options ? 'release';
