@@ -133,3 +133,11 @@ func TestCouplesWithOneHandleEachRefuseATwin(t *testing.T) {
 	_ = s.refuses("hr", couplet.RunOptions{Couples: []string{"badges"}}, "line 2", "line 4")
 	s.counts(s.sync("hr", hrHeader, bob, cy), "inserted 1, deleted 1", "inserted 1, deleted 1")
 }
+
+func TestLongIntervalIsNoTimeOfDay(t *testing.T) {
+	s := setup(t, `CREATE TABLE thing (k int PRIMARY KEY, span time)`, fed("in", "columns: {span: interval}", things))
+	s.sync("in", "k,span", "1,90 minutes")
+	s.expect(`SELECT span FROM thing`, "01:30:00")
+	s.deliver("in", "k,span", "1,30:00:00")
+	_ = s.refuses("in", couplet.RunOptions{}, "line 2", "30:00:00")
+}

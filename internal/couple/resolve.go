@@ -117,6 +117,8 @@ func (r *resolver) compute(f Field, m config.Mapping) Field {
 			f.Expr = castText(f.given, f.Type)
 		case f.Type.Builtin == "bool" && !slices.Contains(r.Source.Booleans, from):
 			f.Expr = cast(f.given+"::text", f.Type) // This takes 0 and 1 of any type, and no other number.
+		case f.Type.Builtin == "time":
+			f.Expr = cast(f.given+"::text", f.Type) // A direct cast would wrap an interval of 30 hours to 06:00.
 		default:
 			f.Expr = cast(f.given, f.Type)
 		}
