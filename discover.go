@@ -6,7 +6,6 @@ import (
 
 	"github.com/couplet-db/couplet/internal/catalog"
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/deploy"
 	"github.com/couplet-db/couplet/internal/names"
 	"github.com/couplet-db/couplet/internal/refresh"
 	"github.com/couplet-db/couplet/source"
@@ -99,7 +98,7 @@ func streamTableName(cfg *config.Stream) catalog.Name {
 	if cfg.Table != "" {
 		return catalog.ParseName(cfg.Table)
 	}
-	return catalog.Name{Schema: deploy.DataSchema, Name: cfg.Name}
+	return catalog.Name{Schema: config.DataSchema, Name: cfg.Name}
 }
 
 func nameColumns(s refresh.Stream, layout source.Layout) ([]SourceColumn, error) {

@@ -51,9 +51,8 @@ type Table struct {
 	Kind    string   `json:"kind"`
 	Columns []Column `json:"columns"`
 	Indexes []Index  `json:"indexes"`
-	// ForeignKeys are those that the table has, and Referrers those that point at it.
+	// ForeignKeys are those that the table has.
 	ForeignKeys []ForeignKey `json:"foreign_keys"`
-	Referrers   []ForeignKey `json:"referrers"`
 	// Triggers reports whether a trigger or rule can change what an insert or update stores.
 	Triggers bool `json:"triggers"`
 }

@@ -54,7 +54,7 @@ SELECT (SELECT json_build_object(
                           ORDER BY attnum)
         ) ORDER BY i.indexrelid)
         FROM pg_index i WHERE i.indrelid = c.oid AND i.indisvalid),
-    'foreign_keys', keys.own, 'referrers', keys.inbound,
+    'foreign_keys', keys.own,
     'triggers', (c.relhasrules AND c.relkind IN ('r', 'p')) OR EXISTS (
         SELECT FROM pg_trigger
         WHERE tgrelid = ANY (c.oid || ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid)))
@@ -62,10 +62,9 @@ SELECT (SELECT json_build_object(
 FROM pg_class c
 JOIN pg_namespace n ON n.oid = c.relnamespace
 CROSS JOIN LATERAL (
-    SELECT json_agg(key ORDER BY conname, conrelid) FILTER (WHERE conrelid = c.oid) AS own,
-           json_agg(key ORDER BY conname, conrelid) FILTER (WHERE confrelid = c.oid) AS inbound
+    SELECT json_agg(key ORDER BY conname) AS own
     FROM (
-        SELECT k.conname, k.conrelid, k.confrelid, json_build_object(
+        SELECT k.conname, json_build_object(
             'name', k.conname, 'parent_oid', k.confrelid::bigint,
             'child', (SELECT json_build_object('schema', (SELECT nspname FROM pg_namespace WHERE oid = relnamespace), 'name', relname)
                       FROM pg_class WHERE oid = k.conrelid),
@@ -74,5 +73,5 @@ CROSS JOIN LATERAL (
             'columns', ARRAY(SELECT (SELECT attname FROM pg_attribute WHERE attrelid = k.conrelid AND attnum = number) FROM unnest(k.conkey) number),
             'parent_columns', ARRAY(SELECT (SELECT attname FROM pg_attribute WHERE attrelid = k.confrelid AND attnum = number) FROM unnest(k.confkey) number)
         ) AS key
-        FROM pg_constraint k WHERE k.contype = 'f' AND k.conparentid = 0 AND c.oid IN (k.conrelid, k.confrelid)) k) keys
+        FROM pg_constraint k WHERE k.contype = 'f' AND k.conparentid = 0 AND k.conrelid = c.oid) k) keys
 WHERE c.oid = to_regclass($1) AND c.relkind IN ('r', 'p', 'v', 'm', 'f'))

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// defaultSchema holds the stream tables that the configuration does not name.
-const defaultSchema = "couplet_data"
+// DataSchema holds the stream tables that the configuration does not name.
+const DataSchema = "couplet_data"
 
 var fileKeys = object("the configuration",
 	optional("database", "A connection URL or key=value string. Default: DATABASE_URL, then the PG* variables.",
@@ -87,7 +87,7 @@ func separateTables(d *decoder, _ node, all *[]*Stream) {
 	for _, s := range *all {
 		table := s.Table
 		if table == "" {
-			table = defaultSchema + "." + s.Name
+			table = DataSchema + "." + s.Name
 		}
 		if owner, taken := owners[table]; taken {
 			d.problems.Addf(s.Line, "streams %q and %q have the same table, %q; give each its own, and read another's with a couple's from", owner, s.Name, table)

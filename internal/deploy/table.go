@@ -13,11 +13,8 @@ import (
 	"github.com/couplet-db/couplet/source"
 )
 
-// DataSchema holds the stream tables that the configuration does not name.
-const DataSchema = "couplet_data"
-
 func (s *Stream) findTable(ctx context.Context) (err error) {
-	s.tableName = catalog.Name{Schema: DataSchema, Name: s.config.Name}
+	s.tableName = catalog.Name{Schema: config.DataSchema, Name: s.config.Name}
 	if s.config.Table != "" {
 		s.tableName = catalog.ParseName(s.config.Table)
 	}
