@@ -29,12 +29,15 @@ func equal(fields []Field, a, b string) string {
 }
 
 func same(fields []Field, a, b string) string {
-	return allOf(each(fields, func(f Field) string {
-		if f.Scaled {
-			return f.Same(f.Of(a), f.Of(b)) + " AND " + f.Same("scale("+f.Of(a)+")", "scale("+f.Of(b)+")")
-		}
-		return f.Same(f.Of(a), f.Of(b))
-	}))
+	return allOf(each(fields, func(f Field) string { return f.identical(f.Of(a), f.Of(b)) }))
+}
+
+// identical is Same, for which a number's scale counts too.
+func (f Field) identical(a, b string) string {
+	if f.Scaled {
+		return f.Same(a, b) + " AND " + f.Same("scale("+a+")", "scale("+b+")")
+	}
+	return f.Same(a, b)
 }
 
 // columns lists fields, of a row if one is named.

@@ -15,7 +15,7 @@ import (
 var templateFiles embed.FS
 
 // generation must rise with any change to the Go code that alters the generated SQL.
-const generation = 1
+const generation = 2
 
 // Version differs between builds that would generate different SQL.
 var Version = sync.OnceValue(func() string {
@@ -53,7 +53,8 @@ var templates = sync.OnceValue(func() *template.Template {
 
 		"ident": sqltext.Ident, "literal": sqltext.Literal, "body": sqltext.Body,
 		"columns": columns, "cells": cells, "definitions": definitions, "labels": labels, "show": show,
-		"equal": equal, "same": same, "live": live, "anyVerdict": anyVerdict,
+		"equal": equal, "same": same, "live": live, "anyVerdict": anyVerdict, "unswept": unswept,
+		"only": func(f Field) []Field { return []Field{f} },
 	}).ParseFS(templateFiles, "templates/*.tmpl"))
 })
 

@@ -143,9 +143,9 @@ func (s *Spec) Coupled(relation string, filters ...string) string {
 	return s.Rows(relation, strings.Join(append([]string{"s." + RowColumn + " <= run.seen"}, filters...), " AND "))
 }
 
-// Entries turns source rows into the base entries that they stand for.
-func (s *Spec) Entries(rows string) string {
-	list := each(s.Columns(), func(c Column) string { return c.Derived + " AS " + c.Name })
+// Entries turns source rows a into the base entries that they stand for, with any extra columns.
+func (s *Spec) Entries(rows string, extra ...string) string {
+	list := append(each(s.Columns(), func(c Column) string { return c.Derived + " AS " + c.Name }), extra...)
 	sql := "SELECT " + strings.Join(list, nextItem) + "\n        FROM (" + rows + ") a"
 	for _, l := range s.Lookups {
 		if s.Derived {

@@ -79,8 +79,8 @@ type Spec struct {
 	Delta bool
 	// SelfContained is set if nothing that other couples write can change what the source gives.
 	SelfContained bool
-	// Indexed is set if the stream table has an index on the identity.
-	Indexed bool
+	// Indexed is set if the stream table has an index on the identity, and KeyServes if that is the unique one on an upsert's key.
+	Indexed, KeyServes bool
 	// Peers are the other couples on the target, in order of precedence.
 	Peers []*Layout
 }

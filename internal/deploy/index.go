@@ -13,7 +13,8 @@ import (
 // indexStreamTable lets a run that brings a small part of the stream table find handles without reading the rest.
 // A snapshot of it all is better off without: the index would cost a random write for each changed row.
 func (s *Stream) indexStreamTable(ctx context.Context, m *member) error {
-	m.spec.Indexed = m.spec.Delta && s.keyServes(m)
+	m.spec.KeyServes = m.spec.Delta && s.keyServes(m)
+	m.spec.Indexed = m.spec.KeyServes
 	if m.spec.Indexed || !m.spec.Delta || m.spec.Stream.Snapshot && !m.spec.Scoped() {
 		_, err := s.tx.Exec(ctx, "SELECT couplet.drop_stream_index($1)", m.input.ID)
 		return err

@@ -17,6 +17,8 @@ type selection struct {
 	expected int64
 	// probe is set where the statistics may be from a time when one slice was the whole table.
 	probe bool
+	// dense is set where most of the rows that are read are taken.
+	dense bool
 	// statement is the one that took the rows.
 	statement *statement
 }
@@ -31,18 +33,23 @@ func (l *load) remove(ctx context.Context, sql *script, selections []*selection)
 		sql.scratch(removedRows, strings.Join(each(l.stream.Existing.Columns, func(c catalog.Column) string { return define(c.Name, c.Type) }), ", "))
 	}
 	take := "DELETE FROM " + table + " WHERE "
-	var after string
 	if l.facts.Constrained {
 		sql.scratch(l.stream.scratch("leaving"), "address tid")
 		take = fmt.Sprintf("INSERT INTO %s SELECT ctid FROM %s WHERE ", l.stream.scratch("leaving"), table)
-	} else if keep {
-		take, after = "WITH gone AS ("+take, fmt.Sprintf(" RETURNING %s) INSERT INTO %s SELECT * FROM gone", columns, removedRows)
 	}
 	for _, s := range selections {
 		if s.probe {
 			sql.add("SET LOCAL enable_seqscan = off")
 		}
-		s.statement = sql.add(take+s.where+after, s.args...)
+		switch {
+		case !keep || l.facts.Constrained:
+			s.statement = sql.add(take+s.where, s.args...)
+		case s.dense: // Reading so many rows twice costs less than returning them.
+			sql.add(fmt.Sprintf("INSERT INTO %s SELECT %s FROM %s WHERE %s", removedRows, columns, table, s.where), s.args...)
+			s.statement = sql.add(take+s.where, s.args...)
+		default:
+			s.statement = sql.add(fmt.Sprintf("WITH gone AS (%s RETURNING %s) INSERT INTO %s SELECT * FROM gone", take+s.where, columns, removedRows), s.args...)
+		}
 		if s.probe {
 			sql.add("SET LOCAL enable_seqscan TO DEFAULT")
 		}
@@ -84,7 +91,7 @@ func (l *load) leaving() (selections []*selection) {
 	switch {
 	case unknown == nil || l.before == 0:
 	case len(l.scope) == 0:
-		selections = append(selections, &selection{where: RowColumn + " <= $1", args: []any{l.before}, expected: -1})
+		selections = append(selections, &selection{where: RowColumn + " <= $1", args: []any{l.before}, expected: -1, dense: true})
 	default:
 		// Adding 0 keeps the planner off the index of row numbers, which would lead it through every slice.
 		where := fmt.Sprintf(`ctid = ANY (ARRAY(
@@ -109,10 +116,13 @@ func (l *load) byNumber(rows []int64, stored int64) *selection {
 		// The subquery hides the list, over which the planner would take longer than the deletion.
 		return &selection{where: RowColumn + " = ANY ((SELECT $1)::bigint[])", args: []any{rows}, expected: count}
 	}
+	if span == count {
+		return &selection{where: RowColumn + " BETWEEN $1 AND $2", args: []any{first, last}, expected: count, dense: true}
+	}
 	mask := make([]byte, (span+7)/8)
 	for _, row := range rows {
 		mask[(row-first)/8] |= 1 << ((row - first) % 8)
 	}
 	where := fmt.Sprintf("%[1]s BETWEEN $1 AND $2 AND CASE WHEN %[1]s BETWEEN $1 AND $2 THEN get_bit($3, %[1]s - $1) = 1 END", RowColumn)
-	return &selection{where: where, args: []any{first, last, mask}, expected: count}
+	return &selection{where: where, args: []any{first, last, mask}, expected: count, dense: scanned < 2*count}
 }

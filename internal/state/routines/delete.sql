@@ -98,3 +98,25 @@ BEGIN
         PERFORM couplet.disown(r.child, child_homes, child_places, CASE WHEN r.action <> 'c' THEN r.columns END, options, NULL, true);
     END LOOP;
 END $$;
+
+-- Whether rows that have left can be deleted at once: nothing but the row itself can hold one, and no guard is likely to undo it.
+CREATE OR REPLACE FUNCTION couplet.may_sweep_away(couple integer, options jsonb, removed regclass) RETURNS boolean
+LANGUAGE plpgsql AS $$
+DECLARE
+    c couplet.couple_state;
+    leaving bigint;
+BEGIN
+    IF pg_relation_size(removed) = 0 THEN
+        RETURN false;
+    END IF;
+    SELECT * INTO c FROM couplet.couple_state WHERE id = couple;
+    IF c.remapped OR EXISTS (SELECT FROM couplet.rejected_rows WHERE stream_id = c.stream_id)
+       OR (SELECT relhasrules OR relhassubclass OR relispartition FROM pg_class WHERE oid = c.target)
+       OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.target AND tgtype & 8 <> 0) -- on DELETE, as a foreign key to the table has too
+       OR EXISTS (SELECT FROM couplet.couple_state o, jsonb_array_elements(o.runtime -> 'lookups') l WHERE to_regclass(l ->> 'parent') = c.target) THEN
+        RETURN false;
+    END IF;
+    EXECUTE format('SELECT (SELECT count(*) FROM %s) - (SELECT count(*) FROM pg_temp.couplet_arrived_%s)', removed, couple) INTO leaving;
+    RETURN options ? 'allow_deletes' OR leaving <= (c.definition #>> '{max_delete,amount}')::numeric * CASE
+        WHEN c.definition -> 'max_delete' ? 'percent' THEN (SELECT coalesce(sum(known), 0) / 100 FROM couplet.slice_state WHERE couple_id = couple) ELSE 1 END;
+END $$;

@@ -1,22 +1,30 @@
 -- Why a row that left upstream stays. These read the catalog as they run,
 -- so that a new column or foreign key counts even before the next couplet run.
 
+-- An expression that says what local data the row t of a couple's target has. It is NULL if the table can have none.
+CREATE OR REPLACE FUNCTION couplet.local_data(couple integer) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    c constant couplet.couple_state := (SELECT x FROM couplet.couple_state x WHERE id = couple);
+BEGIN
+    RETURN (
+        SELECT 'CASE ' || string_agg(format('WHEN num_nonnulls(t.%I) > 0 THEN %L', a.attname, 'local data in ' || to_json(a.attname)::text), ' ' ORDER BY a.attnum) || ' END'
+        FROM pg_attribute a
+        WHERE a.attrelid = c.target AND a.attnum > 0 AND NOT a.attisdropped AND NOT a.attnotnull AND NOT a.atthasdef
+          AND (SELECT NOT typnotnull AND typdefault IS NULL FROM pg_type WHERE oid = a.atttypid)
+          AND NOT coalesce(c.definition -> 'disposable' ? a.attname, false)
+          AND NOT EXISTS (SELECT FROM couplet.couple_state o WHERE o.target = c.target AND o.runtime -> 'written' ? a.attname));
+END $$;
+
 CREATE OR REPLACE FUNCTION couplet.hold_local_data(c couplet.couple_state) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
-    cases text;
+    reason constant text := couplet.local_data(c.id);
 BEGIN
-    SELECT string_agg(format('WHEN num_nonnulls(t.%I) > 0 THEN %L', a.attname, 'local data in ' || to_json(a.attname)::text), ' ' ORDER BY a.attnum)
-    INTO cases
-    FROM pg_attribute a
-    WHERE a.attrelid = c.target AND a.attnum > 0 AND NOT a.attisdropped AND NOT a.attnotnull AND NOT a.atthasdef
-      AND (SELECT NOT typnotnull AND typdefault IS NULL FROM pg_type WHERE oid = a.atttypid)
-      AND NOT coalesce(c.definition -> 'disposable' ? a.attname, false)
-      AND NOT EXISTS (SELECT FROM couplet.couple_state o WHERE o.target = c.target AND o.runtime -> 'written' ? a.attname);
-    IF cases IS NOT NULL THEN
-        EXECUTE format('UPDATE pg_temp.couplet_departing d SET reason = CASE %1$s END FROM %2$s t
-                        WHERE d.couple_id = $1 AND d.reason IS NULL AND t.tableoid = d.home AND t.ctid = d.place AND CASE %1$s END IS NOT NULL',
-                       cases, c.target) USING c.id;
+    IF reason IS NOT NULL THEN
+        EXECUTE format('UPDATE pg_temp.couplet_departing d SET reason = %1$s FROM %2$s t
+                        WHERE d.couple_id = $1 AND d.reason IS NULL AND t.tableoid = d.home AND t.ctid = d.place AND %1$s IS NOT NULL',
+                       reason, c.target) USING c.id;
     END IF;
 END $$;
 

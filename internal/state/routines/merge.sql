@@ -90,6 +90,10 @@ BEGIN
         EXECUTE format('SET CONSTRAINTS %s DEFERRED', constraints.all_names);
     END IF;
 
+    -- Rows may be written before their turn only where no couple's source can show them.
+    IF NOT options ?| '{plan,full,careful}' AND NOT EXISTS (SELECT FROM unnest(chosen) WHERE NOT (runtime -> 'self_contained')::boolean) THEN
+        options := options || '{"sweep": true}';
+    END IF;
     -- Rows that nothing refers to go first, so that their unique values are free.
     staged := couplet.prepare_writes(early, options);
 
