@@ -5,16 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/couplet-db/couplet/internal/inbox"
 	"github.com/couplet-db/couplet/internal/state"
+	"github.com/couplet-db/couplet/source"
 )
 
 // errUnsteady undoes a batch.
 var errUnsteady = errors.New("changed or vanished while it was being loaded; run again once it is complete")
 
-// batch is the files of one transaction. Each is loaded and merged in turn, so the outcome does not depend on how they are batched.
+// batch is the files of one transaction. The outcome does not depend on how they are batched.
 type batch struct {
 	*loader
 	run *run
@@ -26,6 +29,7 @@ type batch struct {
 	loaded, finished []inbox.File
 	skipped          []string
 	entries          []state.Entry
+	group            group
 	total            Report
 	// next is the fitting that it will leave. reused is set if it began with the last batch's.
 	next   *fitting
@@ -77,6 +81,9 @@ func (b *batch) fill(ctx context.Context) error {
 			break
 		}
 	}
+	if err := b.loadGroup(ctx); err != nil {
+		return err
+	}
 	report := b.run.report
 	b.current, report.Files, report.Refresh, report.Couples, report.Notices = nil, b.total.Files, b.total.Refresh, b.total.Couples, b.total.Notices
 	return nil
@@ -86,7 +93,14 @@ func (b *batch) full() bool {
 	if len(b.loaded) == 0 || b.command == "plan" {
 		return b.limit == 0
 	}
-	return len(b.loaded) == b.limit || time.Since(b.run.report.Started) > batchTime || b.rate() > 0 && b.total.Refresh.Rows >= int64(b.rate())
+	return len(b.loaded) == b.limit || time.Since(b.run.report.Started) > batchTime || b.rate() > 0 && b.rows() >= int64(b.rate())
+}
+
+func (b *batch) rows() int64 {
+	if b.total.Refresh == nil {
+		return int64(b.group.rows)
+	}
+	return b.total.Refresh.Rows + int64(b.group.rows)
 }
 
 // take deals with one file. One that is not complete keeps those after it back, since they may depend on it.
@@ -99,7 +113,10 @@ func (b *batch) take(ctx context.Context, f inbox.File) (goOn bool, err error) {
 		return false, nil
 	}
 	var hash string
-	if !f.Unmarked {
+	early := b.readEarly(f)
+	if early != nil {
+		hash = early.hash
+	} else if !f.Unmarked {
 		hash, err = f.Hash()
 	}
 	switch change := f.Confirm(); {
@@ -118,16 +135,16 @@ func (b *batch) take(ctx context.Context, f inbox.File) (goOn bool, err error) {
 	}
 	if b.intake.Ledger[f.Key()].Hash == hash && !b.forced() {
 		b.skipped = append(b.skipped, f.Key())
-	} else if err := b.load(ctx, f); err != nil {
+	} else if err := b.load(ctx, f, early); err != nil {
 		return false, err
 	}
 	b.finished, b.entries = append(b.finished, f), append(b.entries, state.Entry{Name: f.Key(), Hash: hash, Stamp: f.Stamp})
 	return true, nil
 }
 
-func (b *batch) load(ctx context.Context, f inbox.File) error {
+func (b *batch) load(ctx context.Context, f inbox.File, early *reading) (err error) {
 	r := b.run
-	if f.Empty() && !b.stream.AllowEmpty {
+	if f.Size() == 0 && !b.stream.AllowEmpty {
 		return fmt.Errorf("%s is empty; if that is a valid delivery, set allow_empty: true on the stream", f.Name)
 	}
 	if r.deployed == nil {
@@ -135,11 +152,36 @@ func (b *batch) load(ctx context.Context, f inbox.File) error {
 			return err
 		}
 	}
-	r.opts.File, r.previous, r.delivery, r.report.Couples = f.Path, r.delivery, nil, nil
-	delete(r.merging, "added")
-	delete(r.merging, "removed")
+	if r.opts.File = f.Path; early.suits(r) {
+		err = b.gather(ctx, early.parcel)
+	} else if err = b.loadGroup(ctx); err == nil {
+		if err = b.deliver(ctx, nil, nil); err == nil {
+			b.total.addFile(r.delivery.layout.Name)
+			b.readAhead(ctx, r.deployed.ExpectedColumns(), r.delivery)
+		}
+	}
+	if err == nil {
+		b.loaded = append(b.loaded, f)
+	}
+	return err
+}
+
+// deliver refreshes and merges the file in hand or, in its place, a round of a group. starts is that round's.
+func (b *batch) deliver(ctx context.Context, read source.DataSet, starts []int64) error {
+	r := b.run
+	r.read, r.previous, r.delivery, r.report.Couples = read, r.delivery, nil, nil
+	for _, option := range []string{"added", "removed", "files"} {
+		delete(r.merging, option)
+	}
 	if err := r.refresh(ctx); err != nil {
 		return err
+	}
+	if loaded := r.delivery.loaded; len(starts) > 1 {
+		numbers := make([]string, len(starts))
+		for i, start := range starts {
+			numbers[i] = strconv.FormatInt(loaded.LastRow-loaded.Rows+start+1, 10)
+		}
+		r.merging["files"] = "{" + strings.Join(numbers, ",") + "}"
 	}
 	if err := r.merge(ctx); err != nil {
 		return err
@@ -147,7 +189,7 @@ func (b *batch) load(ctx context.Context, f inbox.File) error {
 	if len(b.stream.Scope) == 0 {
 		r.merging["audited"] = true
 	}
-	b.loaded = append(b.loaded, f)
-	b.total.add(&Report{Files: 1, Refresh: r.report.Refresh, Couples: r.report.Couples, Notices: r.deployed.Notices})
+	r.report.Refresh.Source = ""
+	b.total.add(&Report{Refresh: r.report.Refresh, Couples: r.report.Couples, Notices: r.deployed.Notices})
 	return nil
 }

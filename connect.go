@@ -23,6 +23,8 @@ import (
 type opening struct {
 	// file stands in for the source, if it is set.
 	file string
+	// data is the source, already read, if it is set.
+	data source.DataSet
 	// expected holds names that the columns are likely to have.
 	expected []string
 	// since is what an increment will be asked for, if one is.
@@ -33,6 +35,9 @@ type opening struct {
 
 // connect opens the data set of a stream's source, and reports whether opening it again gives the same data.
 func (c *Client) connect(ctx context.Context, cfg *config.Stream, o opening) (data source.DataSet, repeatable bool, err error) {
+	if o.data != nil {
+		return o.data, false, nil
+	}
 	src := cfg.Source
 	reading := file.Options{
 		Format: src.Format, Sheet: src.Sheet, Delimiter: src.Delimiter, Encoding: src.Encoding,

@@ -35,6 +35,9 @@ type loader struct {
 	sound int
 	// singly is how many files must go one at a time, to find the one that made a commit fail.
 	singly int
+	// readings has the files that are read ahead, by name. apart is how many must be loaded the ordinary way, since a group failed.
+	readings map[string]*reading
+	apart    int
 	// reached is set once the database has answered. retries counts the failures in a row that were no file's fault.
 	reached bool
 	retries int
@@ -95,7 +98,9 @@ func (l *loader) transact(ctx context.Context) (*batch, error) {
 		return &batch{}, err
 	}
 	b := &batch{loader: l, run: r}
-	r.partial = true
+	if r.partial = true; l.kept != nil {
+		l.readAhead(ctx, l.kept.deployed.ExpectedColumns(), l.kept.delivery)
+	}
 	_, err = r.execute(ctx, true, b.work)
 	return b, err
 }
@@ -134,7 +139,7 @@ func (l *loader) has(f inbox.File) bool {
 
 // conclude follows a commit.
 func (l *loader) conclude(b *batch) error {
-	l.queue, l.retries = l.queue[b.taken:], 0
+	l.queue, l.retries, l.apart = l.queue[b.taken:], 0, max(0, l.apart-b.taken)
 	err := l.shelve(b.finished)
 	if l.intake.Paused && !l.forced() {
 		l.halt(Event{Kind: EventPaused, Message: "the stream is paused; couplet resume lets it load again"})
@@ -173,6 +178,9 @@ func (l *loader) recover(ctx context.Context, b *batch, err error) error {
 		return err
 	case transient(err):
 		return l.retry(ctx, err)
+	case b.group.used:
+		l.apart = b.taken + 1
+		return nil
 	case errors.Is(err, errUnsteady) || b.current != nil && unsteady(b.current.Confirm()):
 		return nil // The next batch ends before that file, or passes over it.
 	case b.current != nil && len(b.loaded) > 0:

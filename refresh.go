@@ -10,7 +10,7 @@ import (
 
 // open reads the head of the source. The caller closes r.delivery.
 func (r *run) open(ctx context.Context, since *source.Since) (err error) {
-	o := opening{file: r.opts.File, expected: r.deployed.ExpectedColumns(), since: since}
+	o := opening{file: r.opts.File, data: r.read, expected: r.deployed.ExpectedColumns(), since: since}
 	if o.origin, err = r.originColumns(ctx, o.expected); err == nil {
 		r.delivery, err = r.openDelivery(ctx, r.config, o)
 	}
@@ -37,6 +37,16 @@ func (r *run) prepare(ctx context.Context) (err error) {
 // smallSource is the size up to which the working tables fit PostgreSQL's default buffers.
 const smallSource = 2 << 20
 
+// enlargeBuffers gives a flow of small files less than a large source, since emptying a table goes through all the buffers.
+func (r *run) enlargeBuffers(ctx context.Context) (err error) {
+	if size := r.delivery.layout.Size; size == 0 || size > smallSource {
+		_, err = r.tx.Exec(ctx, "SELECT couplet.enlarge_buffers('512MB')")
+	} else if r.partial && r.previous == nil {
+		_, err = r.tx.Exec(ctx, "SELECT couplet.enlarge_buffers('48MB')")
+	}
+	return err
+}
+
 func (r *run) refresh(ctx context.Context) error {
 	inc, err := r.findIncrement(ctx)
 	if err != nil {
@@ -54,10 +64,8 @@ func (r *run) refresh(ctx context.Context) error {
 	}
 	d := r.delivery
 	defer d.close()
-	if d.layout.Size == 0 || d.layout.Size > smallSource {
-		if _, err := r.tx.Exec(ctx, "SELECT couplet.enlarge_buffers()"); err != nil {
-			return err
-		}
+	if err := r.enlargeBuffers(ctx); err != nil {
+		return err
 	}
 	if err := r.prepare(ctx); err != nil {
 		return err

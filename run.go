@@ -8,6 +8,7 @@ import (
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/deploy"
 	"github.com/couplet-db/couplet/internal/session"
+	"github.com/couplet-db/couplet/source"
 )
 
 // Run refreshes a stream and runs its couples, in one transaction.
@@ -62,6 +63,8 @@ type run struct {
 	delivery *delivery
 	// previous is the delivery before, where a transaction loads several files.
 	previous *delivery
+	// read stands in for the file in hand, if that was read ahead.
+	read source.DataSet
 	// partial marks one batch of a scan. It goes in the history only if it loads a file; its failure is the scan's to record.
 	partial bool
 }

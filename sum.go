@@ -9,13 +9,9 @@ import (
 func (r *Report) add(next *Report) {
 	r.ID, r.RunBy, r.Files = next.ID, next.RunBy, r.Files+next.Files
 	if r.Refresh == nil {
-		r.Refresh = &RefreshReport{Source: next.Refresh.Source}
-	} else {
-		const through = " ... "
-		first, _, _ := strings.Cut(r.Refresh.Source, through)
-		last := strings.Split(next.Refresh.Source, through)
-		r.Refresh.Source = first + through + last[len(last)-1]
+		r.Refresh = &RefreshReport{}
 	}
+	r.Refresh.extend(next.Refresh.Source)
 	r.Refresh.Rows += next.Refresh.Rows
 	r.Refresh.Added += next.Refresh.Added
 	r.Refresh.Removed += next.Refresh.Removed
@@ -40,6 +36,24 @@ func (r *Report) add(next *Report) {
 			r.Notices = append(r.Notices, notice)
 		}
 	}
+}
+
+// addFile names a file whose rows have been counted in.
+func (r *Report) addFile(name string) {
+	r.Files++
+	r.Refresh.extend(name)
+}
+
+// extend makes the source a range that ends where another does.
+func (r *RefreshReport) extend(source string) {
+	const through = " ... "
+	if r.Source == "" || source == "" {
+		r.Source += source
+		return
+	}
+	first, _, _ := strings.Cut(r.Source, through)
+	last := strings.Split(source, through)
+	r.Source = first + through + last[len(last)-1]
 }
 
 // maxNotices keeps a notice that every file earns from filling the report.

@@ -1,6 +1,7 @@
 package couple
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/couplet-db/couplet/internal/config"
@@ -13,6 +14,8 @@ type Runtime struct {
 	SelfContained bool `json:"self_contained"`
 	Delta         bool `json:"delta"`
 	Sliced        bool `json:"sliced"`
+	// Separable is set if no row leaves, and what is done to one row has no bearing on any other of the target.
+	Separable bool `json:"separable,omitempty"`
 	// Rows is equal for couples that take the same rows of a stream table by the same handle. It is empty where that cannot be told.
 	Rows string `json:"rows,omitempty"`
 	// Source can stand after FROM; Alias names it, and Row refers to one of its rows.
@@ -58,7 +61,7 @@ type RuntimeLookup struct {
 // Runtime describes the couple to the fixed functions.
 func (s *Spec) Runtime(turn int) Runtime {
 	r := Runtime{
-		Turn: turn, SelfContained: s.SelfContained, Delta: s.Delta, Sliced: s.Sliced(),
+		Turn: turn, SelfContained: s.SelfContained, Delta: s.Delta, Sliced: s.Sliced(), Separable: s.separable(),
 		Source: s.Source.SQL, Alias: s.Source.Alias, Row: s.rowReference(),
 		PlanHandle: show(s.Identity(), "p"),
 		Handle:     showAs(s.Identity(), func(f Field) string { return f.Expr }),
@@ -92,6 +95,15 @@ func (s *Spec) Runtime(turn int) Runtime {
 		}
 	}
 	return r
+}
+
+var subquery = regexp.MustCompile(`(?i)\b(select|table)\b`)
+
+func (s *Spec) separable() bool {
+	// Under an upsert, a row keeps its handle only if that is its key.
+	stays := len(s.Stream.Key) == 0 || s.KeyServes && len(s.Identity()) == len(s.Stream.Key) && s.Config.Where == ""
+	return stays && s.Derived && s.UniqueHandle() && !s.Rewrites && len(s.Uniques()) == 0 && s.Config.MaxUpdate == nil && s.Config.MaxInsert == nil &&
+		!slices.ContainsFunc(s.OnInsert, func(w Write) bool { return subquery.MatchString(w.SQL + " " + w.Expr) })
 }
 
 // Deletes reports whether rows that leave upstream are deleted.

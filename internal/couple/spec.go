@@ -35,7 +35,7 @@ type Stream struct {
 	ID         int32
 	Name       string
 	Snapshot   bool
-	Scope      []string
+	Scope, Key []string
 	SearchPath string
 	Timezone   string
 }

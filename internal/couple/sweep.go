@@ -2,8 +2,6 @@ package couple
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 )
 
 // What the shortcuts of sweep.sql.tmpl need.
@@ -56,12 +54,4 @@ func (s *Spec) DeleteUnedited(when string) string {
                   AND coalesce(%s, false) AND `,
 		s.Target.SQL(), s.Entries(s.Rows(s.Predecessors()+" s", "s."+RowColumn+" <= $1"), "a.source_row"),
 		s.Locates("t", "b"), when, s.Base(), s.Matches("e", "b"), s.Unedited("t", "b"))
-}
-
-// Separable reports whether what a delivery does to one row has no bearing on any other row, and no guard counts its writes.
-// The rows of several deliveries can then be merged at once, as long as each comes after its earlier versions.
-func (s *Spec) Separable() bool {
-	self := func(l Lookup) bool { return l.Self || l.Value.InHandle }
-	return s.Derived && s.UniqueHandle() && !s.Rewrites && len(s.Uniques()) == 0 && !s.RefersToItself() && !slices.ContainsFunc(s.Lookups, self) &&
-		s.Config.MaxUpdate == nil && s.Config.MaxInsert == nil && strings.TrimSpace(s.Config.Where) == ""
 }

@@ -73,7 +73,7 @@ func (s *Stream) recordTable(ctx context.Context) error {
 
 // digest covers what the couple's functions are generated from, but for its peers, which are generated with it.
 func (m *member) digest() string {
-	return couple.Digest(couple.Version(), state.RoutinesDigest(), m.input, m.position, m.turn, m.stream.Load, m.stream.Key)
+	return couple.Digest(couple.Version(), state.RoutinesDigest(), m.input, m.position, m.turn, m.stream.Load)
 }
 
 func (m *member) readsAbsent() bool {

@@ -32,7 +32,7 @@ func (s *Stream) findSource(ctx context.Context, m *member) (err error) {
 	cfg, in := m.input.Config, &m.input
 	in.Stream = couple.Stream{
 		ID: m.stream.ID, Name: m.stream.Name, Snapshot: m.stream.Load == config.Snapshot,
-		SearchPath: m.stream.SearchPath, Timezone: m.stream.Timezone,
+		Key: m.stream.Key, SearchPath: m.stream.SearchPath, Timezone: m.stream.Timezone,
 	}
 	own := m.stream.ID == s.State.ID
 	var table *catalog.Table

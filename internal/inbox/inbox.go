@@ -181,8 +181,8 @@ func (f File) Key() string {
 	return "/" + strconv.Quote(f.Name)
 }
 
-// Empty reports whether the file has no bytes.
-func (f File) Empty() bool { return f.info.Size() == 0 }
+// Size is in bytes.
+func (f File) Size() int64 { return f.info.Size() }
 
 // ErrChanged says that a name no longer stands for the version that was listed.
 var ErrChanged = errors.New("the file has changed")

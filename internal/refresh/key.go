@@ -54,6 +54,11 @@ func (t *Table) takeKey() error {
 	return nil
 }
 
+// KeyCells are the places in a record of the cells of an upsert's key.
+func (t *Table) KeyCells() []int {
+	return slices.DeleteFunc(each(t.key, func(c *column) int { return c.cell }), func(cell int) bool { return cell < 0 })
+}
+
 // carried lists the columns that go to the server.
 func (t *Table) carried() []*column { return slices.Concat(t.columns, t.unstored) }
 

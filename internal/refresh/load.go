@@ -40,6 +40,8 @@ type Options struct {
 // Result says what a load did. A changed row is one removed and one added.
 type Result struct {
 	Rows, Added, Removed, Rejected int64
+	// Superseded counts the rows of an upsert whose key a later row had.
+	Superseded int64
 	// LastRow is the highest row number given, by this load or an earlier one.
 	LastRow int64
 
@@ -63,6 +65,8 @@ type load struct {
 	// withdrawn counts the rejected records that had been given a number.
 	withdrawn int64
 	faults    faults
+	// unrepeated is set once the delivery is known to have each key once.
+	unrepeated bool
 	// sets counts the record sets.
 	sets int
 	// arriving selects the staged rows to insert, where the list of changes does not.
@@ -196,7 +200,7 @@ func (l *load) place(ctx context.Context, sql *script, result *Result) (err erro
 		case l.prints != nil:
 			result.Removed, err = l.remove(ctx, sql, l.leaving())
 		case l.upsert():
-			result.Added, result.Removed, err = l.upsertRows(ctx, sql)
+			err = l.upsertRows(ctx, sql, result)
 		case !l.stream.Managed:
 			result.Added, result.Removed, err = l.reconcile(ctx, sql)
 		}

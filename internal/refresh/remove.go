@@ -28,9 +28,9 @@ func (l *load) remove(ctx context.Context, sql *script, selections []*selection)
 	table, removedRows := l.stream.Name.SQL(), l.stream.scratch("removed")
 	// The columns are named, since another may have been added to the table since it was described.
 	columns := spell(l.stream.Existing.ColumnNames(), "%s", ", ")
-	keep := len(selections) > 0 && (l.facts.HasCouples || len(l.stream.Config.Couples) > 0)
+	keep := len(selections) > 0 && l.keepsRemoved()
 	if keep {
-		sql.scratch(removedRows, strings.Join(each(l.stream.Existing.Columns, func(c catalog.Column) string { return define(c.Name, c.Type) }), ", "))
+		l.provideRemoved(sql)
 	}
 	take := "DELETE FROM " + table + " WHERE "
 	if l.facts.Constrained {
@@ -73,6 +73,12 @@ func (l *load) remove(ctx context.Context, sql *script, selections []*selection)
 	}
 	_, _, err = l.replace(ctx, sql, leaving)
 	return removed, err
+}
+
+func (t *Table) keepsRemoved() bool { return t.facts.HasCouples || len(t.stream.Config.Couples) > 0 }
+
+func (t *Table) provideRemoved(sql *script) {
+	sql.scratch(t.stream.scratch("removed"), strings.Join(each(t.stream.Existing.Columns, func(c catalog.Column) string { return define(c.Name, c.Type) }), ", "))
 }
 
 // leaving selects the vanished rows of the slices that are known, and the old rows of the others.

@@ -17,28 +17,36 @@ import (
 const maxProbes = 50_000
 
 // upsertRows runs sql, and gives each key of the delivery its newest row.
-func (l *load) upsertRows(ctx context.Context, sql *script) (added, removed int64, err error) {
+func (l *load) upsertRows(ctx context.Context, sql *script, result *Result) error {
 	deleted, err := l.findDeleted(ctx, sql)
 	if err != nil {
-		return 0, 0, err
+		return err
 	}
 	if !l.staged() {
-		added, err = l.keepNewest(ctx, sql, deleted)
-		return added, 0, err
+		return l.keepNewest(ctx, sql, deleted, result)
 	}
 	if err := l.rejectEmpty(ctx, sql, deleted); err != nil {
-		return 0, 0, err
+		return err
 	}
 	if l.sent() > maxProbes {
 		sql.add("SELECT couplet.refresh_statistics($1::regclass, $2)", l.into, sqltext.Idents(namesOf(l.key)))
 	}
-	if _, err := l.dropSuperseded(ctx, sql); err != nil {
-		return 0, 0, err
+	if err := l.refuseRivals(ctx, sql); err != nil {
+		return err
 	}
+	if l.inPlace() {
+		if done, err := l.replaceInPlace(ctx, sql, deleted, result); done || err != nil {
+			return err
+		}
+	}
+	superseded := l.dropSuperseded(sql)
 	if l.stream.Managed {
-		return l.upsertManaged(ctx, sql, deleted)
+		result.Added, result.Removed, err = l.upsertManaged(ctx, sql, deleted)
+	} else {
+		result.Added, result.Removed, err = l.upsertUserMade(ctx, sql, deleted)
 	}
-	return l.upsertUserMade(ctx, sql, deleted)
+	result.Superseded = superseded.rows
+	return err
 }
 
 // findDeleted returns the condition for the delivered rows that remove their keys. It may run what sql has.
@@ -61,23 +69,24 @@ func (l *load) findDeleted(ctx context.Context, sql *script) (string, error) {
 }
 
 // keepNewest finishes a first load, which went straight into the table. Building the index shows whether a key repeats.
-func (l *load) keepNewest(ctx context.Context, sql *script, deleted string) (kept int64, err error) {
+func (l *load) keepNewest(ctx context.Context, sql *script, deleted string, result *Result) error {
 	if _, err := l.indexKey(ctx, sql); err != nil {
-		return 0, err
+		return err
 	}
-	if kept = l.sent(); l.keyMissing {
-		superseded, err := l.dropSuperseded(ctx, sql)
-		if err == nil {
-			err = l.requireKey(ctx, sql)
+	if l.keyMissing {
+		if err := l.refuseRivals(ctx, sql); err != nil {
+			return err
 		}
-		if err != nil {
-			return 0, err
+		superseded := l.dropSuperseded(sql)
+		if err := l.requireKey(ctx, sql); err != nil {
+			return err
 		}
-		kept -= superseded.rows
+		result.Superseded = superseded.rows
 	}
 	gone := sql.addf("DELETE FROM %s WHERE %s", l.into, deleted)
-	err = sql.run(ctx, l.conn)
-	return kept - gone.rows, err
+	err := sql.run(ctx, l.conn)
+	result.Added = l.sent() - result.Superseded - gone.rows
+	return err
 }
 
 // rejectEmpty makes faults of the rows that lack a value which only a deleting row may lack. It may run what sql has.
@@ -98,30 +107,33 @@ func (l *load) rejectEmpty(ctx context.Context, sql *script, deleted string) err
 	return l.stagedVerdict(before)
 }
 
+// refuseRivals refuses a key whose rows differ, where the rows have no order. It then runs sql first.
+func (l *load) refuseRivals(ctx context.Context, sql *script) error {
+	if !l.Whole && l.sets <= 1 {
+		return nil
+	}
+	var conflict error
+	l.unrepeated = true
+	sql.addf(`SELECT concat_ws(', ', %[1]s), count(DISTINCT sha256(textsend(ROW(%[2]s)::text))) FROM %[3]s
+		WHERE (%[1]s) IN (SELECT %[1]s FROM %[3]s GROUP BY %[1]s HAVING count(*) > 1)
+		GROUP BY %[1]s ORDER BY 2 DESC, %[1]s LIMIT 1`, sqltext.Idents(namesOf(l.key)), sqltext.Idents(namesOf(l.carried())), l.into).onRow = func(row [][]byte) {
+		if l.unrepeated = false; bigint(row[1]) > 1 {
+			conflict = fmt.Errorf("%s: the key %s, and nothing says which is the newest; make key (%s) unique in the source",
+				l.layout.Name, badValue(row[0], fmt.Sprintf("has %d different rows", bigint(row[1]))), quoteAll(namesOf(l.key)))
+		}
+	}
+	return errors.Join(sql.run(ctx, l.conn), conflict)
+}
+
 // dropSuperseded has sql delete all but the last delivered row of each key, and returns that statement.
-// Where the rows have no order, it first runs sql and refuses a key whose rows differ.
-func (l *load) dropSuperseded(ctx context.Context, sql *script) (*statement, error) {
-	key := sqltext.Idents(namesOf(l.key))
-	if l.Whole || l.sets > 1 {
-		var repeated bool
-		var conflict error
-		all := sqltext.Idents(namesOf(l.carried()))
-		sql.addf(`SELECT concat_ws(', ', %[1]s), count(DISTINCT sha256(textsend(ROW(%[2]s)::text))) FROM %[3]s
-			WHERE (%[1]s) IN (SELECT %[1]s FROM %[3]s GROUP BY %[1]s HAVING count(*) > 1)
-			GROUP BY %[1]s ORDER BY 2 DESC, %[1]s LIMIT 1`, key, all, l.into).onRow = func(row [][]byte) {
-			if repeated = true; bigint(row[1]) > 1 {
-				conflict = fmt.Errorf("%s: the key %s, and nothing says which is the newest; make key (%s) unique in the source",
-					l.layout.Name, badValue(row[0], fmt.Sprintf("has %d different rows", bigint(row[1]))), quoteAll(namesOf(l.key)))
-			}
-		}
-		if err := errors.Join(sql.run(ctx, l.conn), conflict); err != nil || !repeated {
-			return &statement{}, err
-		}
+func (l *load) dropSuperseded(sql *script) *statement {
+	if l.unrepeated {
+		return &statement{}
 	}
 	// A window has no join, which without statistics could be planned as a loop.
 	return sql.addf(`DELETE FROM %[1]s WHERE ctid = ANY (ARRAY(
 		SELECT ctid FROM (SELECT ctid, row_number() OVER (PARTITION BY %[2]s ORDER BY %[3]s DESC) AS age FROM %[1]s) r WHERE age > 1))`,
-		l.into, key, RowColumn), nil
+		l.into, sqltext.Idents(namesOf(l.key)), RowColumn)
 }
 
 // upsertManaged runs sql, and puts the staged rows that differ in the place of the stored ones.
@@ -165,11 +177,6 @@ func (l *load) upsertManaged(ctx context.Context, sql *script, deleted string) (
 
 // compare runs sql, and lists the addresses of the stored rows that leave and of the staged rows that arrive.
 func (l *load) compare(ctx context.Context, sql *script, list, deleted string, rewrite bool) (arriving, leaving int64, err error) {
-	fed := namesOf(l.columns)
-	// A new row is NULL where the delivery lacks a column.
-	lost := slices.DeleteFunc(slices.Clone(l.absent), func(name string) bool { return l.stream.Existing.Column(name).Default != "" })
-	differs := fmt.Sprintf("%t OR NOT record_image_eq(ROW(%s), ROW(%s))%s",
-		rewrite, spell(fed, "o.%s", ", "), spell(fed, "n.%s", ", "), spell(lost, " OR num_nulls(o.%s) = 0", ""))
 	old := "SELECT ctid AS _couplet_address, * FROM " + l.stream.Name.SQL() + " o"
 	join, spared := fmt.Sprintf("LEFT JOIN LATERAL (%s WHERE %s OFFSET 0) o ON true", old, l.matchKey()), "false"
 	if l.Whole {
@@ -191,7 +198,7 @@ func (l *load) compare(ctx context.Context, sql *script, list, deleted string, r
 			WHERE CASE WHEN n._couplet_address IS NULL THEN NOT %s
 				WHEN o._couplet_address IS NULL THEN NOT n._couplet_deleted ELSE n._couplet_deleted OR %s END
 			RETURNING *)
-		SELECT count(%s arriving), count(leaving) FROM listed`, list, deleted, l.into, join, spared, differs, once).onRow = func(row [][]byte) {
+		SELECT count(%s arriving), count(leaving) FROM listed`, list, deleted, l.into, join, spared, l.differs(rewrite), once).onRow = func(row [][]byte) {
 		arriving, leaving = bigint(row[0]), bigint(row[1])
 	}
 	err = sql.run(ctx, l.conn)

@@ -64,10 +64,12 @@ func Install(ctx context.Context, tx pgx.Tx) (bool, error) {
 
 func readVersion(ctx context.Context, tx pgx.Tx) (format int, routines string, err error) {
 	var present bool
-	// A query of the catalog, unlike to_regclass, sees a schema that was committed a moment ago.
-	err = tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_catalog.pg_class c
-		JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
-		WHERE n.nspname = 'couplet' AND c.relname = 'version')`).Scan(&present)
+	// A query of the catalog, unlike to_regclass, sees a schema that was committed a moment ago. It takes far longer to plan.
+	if err = tx.QueryRow(ctx, "SELECT pg_catalog.to_regclass('couplet.version') IS NOT NULL").Scan(&present); err == nil && !present {
+		err = tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_catalog.pg_class c
+			JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+			WHERE n.nspname = 'couplet' AND c.relname = 'version')`).Scan(&present)
+	}
 	if err == nil && present {
 		err = tx.QueryRow(ctx, "SELECT format, routines FROM couplet.version").Scan(&format, &routines)
 	}

@@ -8,7 +8,8 @@
 --   sql            the caller is couplet.couple
 --   retain         the seconds for which the stream table keeps a row
 --   quiet          the delivery was an empty increment
---   audited        an earlier merge of this transaction has searched for rows deleted locally
+--   audited        a merge has just searched for rows deleted locally, so this one does only if it comes across any
+--   files          the first row number of each file, as an array's text, where several were loaded at once
 --   dry_run        the transaction will be rolled back
 --   release        {handle, column, exclusions}: put the base back instead of merging; scope narrows it
 CREATE OR REPLACE FUNCTION couplet.merge(stream integer, options jsonb) RETURNS jsonb
@@ -121,7 +122,8 @@ BEGIN
     IF NOT options ? 'release' THEN
         FOREACH c IN ARRAY chosen LOOP
             IF couplet.knows_rows(c.id) THEN
-                PERFORM couplet.call(c.id, 'audit', options) WHERE NOT options ? 'audited';
+                PERFORM couplet.call(c.id, 'audit', options)
+                WHERE NOT options ? 'audited' OR EXISTS (SELECT FROM pg_temp.couplet_tally WHERE couple_id = c.id AND vanished > 0);
                 PERFORM couplet.guard_exclusions(c.id, options);
             END IF;
         END LOOP;

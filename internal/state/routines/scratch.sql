@@ -68,10 +68,10 @@ BEGIN
 END $$;
 
 -- Keeps large working tables in memory. A session can choose that only until it first uses a temporary table.
-CREATE OR REPLACE FUNCTION couplet.enlarge_buffers() RETURNS void
+CREATE OR REPLACE FUNCTION couplet.enlarge_buffers(size text) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM set_config('temp_buffers', '512MB', true);
+    PERFORM set_config('temp_buffers', size, true);
 EXCEPTION WHEN invalid_parameter_value THEN
     NULL;
 END $$;
