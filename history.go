@@ -18,8 +18,8 @@ func record(ctx context.Context, tx *session.Tx, report *Report) (xid string, er
 	stored.Error = strings.ReplaceAll(stored.Error, "\x00", `\0`)
 	err = tx.QueryRow(ctx, `INSERT INTO couplet.runs (stream, command, status, started_at, version, refresh, couples, error)
 		SELECT stream, command, status, clock_timestamp() - (finished_at - started_at), version, refresh, couples, error
-		FROM json_populate_record(NULL::couplet.runs, $1) RETURNING id, run_by, pg_current_xact_id()::text, couplet.hand_to_owner()`,
-		state.JSON(stored)).Scan(&report.ID, &report.RunBy, &xid, nil)
+		FROM json_populate_record(NULL::couplet.runs, $1) RETURNING id, run_by, pg_current_xact_id()::text, couplet.hand_to_owner(), couplet.prune_history(stream)`,
+		state.JSON(stored)).Scan(&report.ID, &report.RunBy, &xid, nil, nil)
 	return xid, err
 }
 

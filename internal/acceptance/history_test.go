@@ -89,3 +89,21 @@ func TestProgressReachesTheEndOfTheFile(t *testing.T) {
 	s.equal("reading", last["reading"], couplet.Progress{Phase: "reading", Bytes: 36, Total: 36, Rows: 2})
 	s.equal("coupling", last["coupling"].Phase, "coupling")
 }
+
+func TestOldRunsAreForgottenButNotTheLastSuccess(t *testing.T) {
+	const statuses = "SELECT stream, status, count(*) FROM couplet.runs GROUP BY 1, 2"
+	s := setup(t, personTable, fed("hr", "history: 30d", people("")), fed("log", ""))
+	s.sync("log", "v", "a")
+	s.sync("hr", hrHeader, ann)
+	s.sync("hr", hrHeader, ann, bob)
+	s.deliver("hr", hrHeader, "x,Ann,Oslo")
+	s.fails("hr")
+	s.Exec("UPDATE couplet.runs SET finished_at = finished_at - interval '31 days'")
+
+	s.fails("hr")
+	s.expect(statuses, "hr|done|1", "hr|failed|1", "log|done|1")
+	s.sync("log", "v", "b")
+	s.Exec("SELECT couplet.couple('hr')")
+	s.expect(statuses, "hr|done|1", "hr|failed|1", "log|done|2")
+	s.expect("SELECT command FROM couplet.runs WHERE stream = 'hr' AND status = 'done'", "sql")
+}

@@ -155,14 +155,29 @@ var describeSQL string
 
 // Describe reads a table, or returns nil if there is none of that name.
 func Describe(ctx context.Context, tx pgx.Tx, name Name) (*Table, error) {
-	if len(name.Name) > sqltext.MaxName || len(name.Schema) > sqltext.MaxName {
-		return nil, fmt.Errorf("the name %q is longer than PostgreSQL's limit of %d bytes", name, sqltext.MaxName)
+	tables, err := DescribeAll(ctx, tx, []Name{name})
+	return tables[name], err
+}
+
+// DescribeAll reads several tables for the price of one, which is mostly that of planning the query.
+func DescribeAll(ctx context.Context, tx pgx.Tx, list []Name) (map[Name]*Table, error) {
+	quoted := make([]string, len(list))
+	for i, name := range list {
+		if len(name.Name) > sqltext.MaxName || len(name.Schema) > sqltext.MaxName {
+			return nil, fmt.Errorf("the name %q is longer than PostgreSQL's limit of %d bytes", name, sqltext.MaxName)
+		}
+		quoted[i] = name.SQL()
 	}
-	var table *Table
-	if err := tx.QueryRow(ctx, describeSQL, name.SQL()).Scan(&table); err != nil {
-		return nil, fmt.Errorf("reading the definition of %s: %w", name, err)
+	rows, _ := tx.Query(ctx, describeSQL, quoted)
+	found, err := pgx.CollectRows(rows, pgx.RowTo[*Table])
+	if err != nil {
+		return nil, fmt.Errorf("reading the definition of %s: %w", strings.Trim(fmt.Sprint(list), "[]"), err)
 	}
-	return table, nil
+	tables := map[Name]*Table{}
+	for i, table := range found {
+		tables[list[i]] = table
+	}
+	return tables, nil
 }
 
 // Suggest returns names.DidYouMean for a table that does not exist.

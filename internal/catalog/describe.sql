@@ -1,4 +1,4 @@
--- One table as the JSON form of catalog.Table, or NULL.
+-- Each table that $1 names, as the JSON form of catalog.Table, or NULL.
 SELECT (SELECT json_build_object(
     'schema', n.nspname, 'name', c.relname, 'oid', c.oid::bigint, 'kind', c.relkind,
     'columns', (
@@ -74,4 +74,5 @@ CROSS JOIN LATERAL (
             'parent_columns', ARRAY(SELECT (SELECT attname FROM pg_attribute WHERE attrelid = k.confrelid AND attnum = number) FROM unnest(k.confkey) number)
         ) AS key
         FROM pg_constraint k WHERE k.contype = 'f' AND k.conparentid = 0 AND k.conrelid = c.oid) k) keys
-WHERE c.oid = to_regclass($1) AND c.relkind IN ('r', 'p', 'v', 'm', 'f'))
+WHERE c.oid = to_regclass(given.name) AND c.relkind IN ('r', 'p', 'v', 'm', 'f'))
+FROM unnest($1::text[]) WITH ORDINALITY given (name, position) ORDER BY position

@@ -30,7 +30,9 @@ type Stream struct {
 	Key         []string
 	DeletedWhen string
 	// Retain is how long the rows of an append or upsert are kept; 0 is for ever.
-	Retain     time.Duration
+	Retain time.Duration
+	// History is how long its runs stay in the history; 0 is DefaultHistory.
+	History    time.Duration
 	AllowEmpty bool
 	Timezone   string
 	// MaxRejects is how many bad rows a delivery may have set aside.

@@ -8,6 +8,9 @@ import (
 // DataSchema holds the stream tables that the configuration does not name.
 const DataSchema = "couplet_data"
 
+// DefaultHistory reaches back to the same day of last year, with a month to spare.
+const DefaultHistory = 400 * 24 * time.Hour
+
 var fileKeys = object("the configuration",
 	optional("database", "A connection URL or key=value string. Default: DATABASE_URL, then the PG* variables.",
 		nonEmpty("a connection string"), func(f *File) *string { return &f.Database }),
@@ -33,6 +36,8 @@ var streamKeys = object("a stream", slices.Concat([]key[Stream]{
 		sql, func(s *Stream) *string { return &s.DeletedWhen }),
 	optional("retain", "For append and upsert: how long rows stay in the stream table, such as 30d. Targets keep them. Default: for ever.",
 		duration, func(s *Stream) *time.Duration { return &s.Retain }),
+	optional("history", "How long the stream's runs stay in the history. Its last success always does. Default: 400d.",
+		duration, func(s *Stream) *time.Duration { return &s.History }),
 	optional("scope", "Columns that divide the table into slices. A snapshot replaces only the slices that it holds.",
 		scope, func(s *Stream) *[]ScopeColumn { return &s.Scope }),
 	optional("allow_empty", "Accept a file with no bytes, or with a header alone.",

@@ -149,7 +149,7 @@ func (s *Stream) resolve(ctx context.Context, m *member) (err error) {
 func (s *Stream) resolveOther(ctx context.Context, m *member) error {
 	tables := s.tables
 	defer func() { s.tables = tables }()
-	s.tables = map[string]*catalog.Table{}
+	s.tables = map[catalog.Name]*catalog.Table{}
 	return session.Try(ctx, s.tx, true, func() error {
 		if _, err := s.tx.Exec(ctx, "SELECT set_config('search_path', $1, true)", m.stream.SearchPath); err != nil {
 			return err

@@ -3,6 +3,7 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,7 @@ type Stream struct {
 	absent []string
 	// own are the stream's couples in the order of the file, and others those of other streams on their targets.
 	own, others []*member
-	tables      map[string]*catalog.Table
+	tables      map[catalog.Name]*catalog.Table
 }
 
 // member is a couple on its way from what is stored to what is configured.
@@ -75,7 +76,7 @@ func lookups(c *config.Couple) []config.Mapping {
 // Open registers a stream and reads what its couples are about. The transaction must hold the stream's locks.
 // With a *config.Error it still returns the stream, less the couples at fault, so that more can be checked.
 func Open(ctx context.Context, tx *session.Tx, file *config.File, cfg *config.Stream) (*Stream, error) {
-	s := &Stream{tx: tx, file: file, config: cfg, tables: map[string]*catalog.Table{}}
+	s := &Stream{tx: tx, file: file, config: cfg}
 	if err := s.register(ctx); err != nil {
 		return nil, err
 	}
@@ -111,6 +112,7 @@ func (s *Stream) register(ctx context.Context) error {
 	settings := state.Settings{
 		Name: cfg.Name, ConfigPath: s.file.Path, Position: slices.Index(s.file.Streams, cfg), Source: cfg.Source.String(), Load: cfg.Load,
 		Scope: []string{}, Key: append([]string{}, cfg.Key...), Assertions: append([]string{}, cfg.Assert...), SearchPath: s.tx.SearchPath, Timezone: s.tx.Timezone,
+		History: int64(cmp.Or(cfg.History, config.DefaultHistory).Seconds()),
 	}
 	for _, column := range cfg.Scope {
 		settings.Scope = append(settings.Scope, column.Name)
@@ -154,7 +156,7 @@ func (s *Stream) describe(ctx context.Context, m *member) error {
 
 // lookUp describes a relation that a couple names.
 func (s *Stream) lookUp(ctx context.Context, cfg *config.Couple, name string, line int) (*catalog.Table, error) {
-	if table := s.tables[name]; table != nil {
+	if table := s.tables[catalog.ParseName(name)]; table != nil {
 		return table, nil
 	}
 	table, err := catalog.Describe(ctx, s.tx, catalog.ParseName(name))
@@ -168,7 +170,7 @@ func (s *Stream) lookUp(ctx context.Context, cfg *config.Couple, name string, li
 		}
 		return nil, config.Errorf(line, "couple %s: there is no table %q%s", cfg.Name, name, suggestion)
 	}
-	s.tables[name] = table
+	s.tables[catalog.ParseName(name)] = table
 	return table, nil
 }
 

@@ -13,14 +13,24 @@ import (
 	"github.com/couplet-db/couplet/source"
 )
 
+// findTable reads the stream table, and with it the others that the configuration names.
 func (s *Stream) findTable(ctx context.Context) (err error) {
 	s.tableName = catalog.Name{Schema: config.DataSchema, Name: s.config.Name}
 	if s.config.Table != "" {
 		s.tableName = catalog.ParseName(s.config.Table)
 	}
-	if s.table, err = catalog.Describe(ctx, s.tx, s.tableName); err != nil {
+	wanted := []catalog.Name{s.tableName}
+	for _, c := range s.config.Couples {
+		wanted = append(wanted, catalog.ParseName(c.Target))
+		for _, m := range lookups(c) {
+			wanted = append(wanted, catalog.ParseName(m.Lookup.Table))
+		}
+	}
+	if s.tables, err = catalog.DescribeAll(ctx, s.tx, wanted); err != nil {
 		return err
 	}
+	s.table = s.tables[s.tableName]
+	delete(s.tables, s.tableName) // The delivery may alter it.
 	switch {
 	case s.table == nil:
 		if s.managed = !s.config.Source.None; s.tableName.Schema == "" {

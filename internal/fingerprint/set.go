@@ -51,7 +51,7 @@ type Set struct {
 }
 
 // Reserve makes room for segments whose Hashes have that many bytes in all.
-func (s *Set) Reserve(hashBytes int64) { s.entries = make([]entry, 0, hashBytes/hashSize) }
+func (s *Set) Reserve(hashBytes int64) { s.entries = onHugePages(make([]entry, 0, hashBytes/hashSize)) }
 
 // Read takes in the next stored segment.
 func (s *Set) Read(segment Segment) error {
@@ -86,7 +86,7 @@ func (s *Set) find(row int64) *entry {
 
 // Index readies what was read for Claim.
 func (s *Set) Index() {
-	s.buckets = make([]uint32, s.Stored()*3/2+1)
+	s.buckets = onHugePages(make([]uint32, s.Stored()*3/2+1))
 	for i := len(s.entries) - 1; i >= 0; i-- {
 		if e := &s.entries[i]; e.line != dead {
 			bucket := s.bucket(e.hash)

@@ -34,6 +34,7 @@ type Settings struct {
 	Assertions []string        `json:"assertions"`
 	SearchPath string          `json:"search_path"`
 	Timezone   string          `json:"timezone"`
+	History    int64           `json:"history_seconds"`
 }
 
 // Table is the stream table at the last run. Its name is empty if there was none.
@@ -72,7 +73,7 @@ func SaveStream(ctx context.Context, tx pgx.Tx, settings Settings) (*Stream, err
 	if err != nil || s != nil && couple.Digest(s.Settings) == couple.Digest(settings) {
 		return s, err
 	}
-	const columns = "name, config_path, position, source, load, scope, key, assertions, search_path, timezone"
+	const columns = "name, config_path, position, source, load, scope, key, assertions, search_path, timezone, history_seconds"
 	const values = "SELECT " + columns + " FROM json_populate_record(NULL::couplet.stream_state, $1)"
 	sql := "INSERT INTO couplet.stream_state AS s (" + columns + ") " + values
 	if s != nil {

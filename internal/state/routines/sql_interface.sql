@@ -55,6 +55,7 @@ BEGIN
     INTO reports FROM couplet.stream_state s WHERE s.name = stream;
     PERFORM set_config('couplet.running', running::text, true);
     INSERT INTO couplet.runs (stream, command, status, started_at, couples) VALUES (stream, 'sql', 'done', started, reports);
+    PERFORM couplet.prune_history(stream);
     RETURN QUERY SELECT * FROM jsonb_to_recordset(reports) AS r (
         name text, target text, inserted bigint, updated bigint, deleted bigint, adopted bigint, overridden bigint, excluded bigint, held bigint, waiting bigint);
 END $$;

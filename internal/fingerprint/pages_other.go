@@ -1,0 +1,5 @@
+//go:build !linux
+
+package fingerprint
+
+func onHugePages[T any](table []T) []T { return table }
