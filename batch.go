@@ -176,6 +176,7 @@ func (b *batch) deliver(ctx context.Context, read source.DataSet, starts []int64
 	if err := r.refresh(ctx); err != nil {
 		return err
 	}
+	r.previous = nil // The delivery refers to the run, so each would keep all earlier ones in memory.
 	if loaded := r.delivery.loaded; len(starts) > 1 {
 		numbers := make([]string, len(starts))
 		for i, start := range starts {
