@@ -12,6 +12,10 @@ type benchCase struct {
 	couplet, baseline side
 	// rows is a query that must give the same rows after either side.
 	rows string
+	// baselineRows, if set, takes its place after the baseline.
+	baselineRows string
+	// minRounds is for a case too short for a few rounds to tell.
+	minRounds int
 	// readOnly is set where Couplet must instead leave those rows as they were.
 	readOnly bool
 	// study, if set, takes the place of the two sides, and returns what it measured.
@@ -36,7 +40,18 @@ const (
 	tenants     = 200
 )
 
-func allCases(rows int) []benchCase {
+func allCases(rows, files int) []benchCase {
+	ordinary := ordinaryDay("", "", rows)
+	return slices.Concat(coreCases(rows), breadthCases(rows), flowCases(rows, files), []benchCase{
+		ordinaryDay("remote", "a round trip of 20 ms and 100 Mbit/s", rows).over(office),
+		{name: "load", study: ordinary.serverLoad},
+		{name: "commands", study: ordinary.everyCommand},
+		{name: "scale", study: scaleStudy{rows}.compare, onRequest: true},
+		{name: "age", study: ageStudy{rows, 200}.follow, onRequest: true},
+	})
+}
+
+func coreCases(rows int) []benchCase {
 	first, onePercent := staff{rows: rows}, staff{rows: rows, percent: 1}
 	return []benchCase{
 		deliveries("first", "first load", "staff", staffRows, first),

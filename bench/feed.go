@@ -62,6 +62,17 @@ func (s staff) write(w *bufio.Writer) error {
 
 func (s staff) people() iter.Seq[person] {
 	return func(yield func(person) bool) {
+		for n, rise := range s.records() {
+			if !yield(newPerson(n, rise)) {
+				return
+			}
+		}
+	}
+}
+
+// records gives each row's number, and its rise since the first delivery.
+func (s staff) records() iter.Seq2[int, int] {
+	return func(yield func(n, rise int) bool) {
 		order := rand.New(rand.NewPCG(1, 1))
 		if s.shuffled {
 			order = rand.New(rand.NewPCG(1, 2))
@@ -74,7 +85,7 @@ func (s staff) people() iter.Seq[person] {
 			} else if draw < s.percent*10 {
 				rise = 1
 			}
-			if !yield(newPerson(n, rise)) {
+			if !yield(n, rise) {
 				return
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 
@@ -25,7 +26,9 @@ type lab struct {
 	server       *localpg.Server
 	mariadb      *localmysql.Server
 	couplet, dir string
+	serverBin    string
 	databases    int
+	proxies      map[*link]*proxy
 	// templates names the database that each list of steps has led to.
 	templates map[string]string
 	// baselines holds the runs of each baseline, which several cases may share.
@@ -34,26 +37,34 @@ type lab struct {
 	digests map[string]string
 }
 
-func openLab(ctx context.Context, couplet, serverBin string) (*lab, error) {
+// openLab starts a server with the usual settings, but for those given.
+func openLab(ctx context.Context, couplet, serverBin string, unusual map[string]string) (*lab, error) {
 	couplet, err := filepath.Abs(couplet)
 	if err != nil {
 		return nil, err
 	}
-	server, err := localpg.Start(ctx, localpg.Options{Bin: serverBin, Durable: true, Settings: map[string]string{
+	settings := map[string]string{
 		"shared_buffers": "2GB",
 		// Both sides write to recycled WAL files, as on a server that has been up for a while.
 		"min_wal_size": "8GB",
 		// No checkpoint or vacuum may start by itself, within one side's run and not the other's.
 		"max_wal_size": "32GB", "checkpoint_timeout": "1h", "autovacuum": "off",
-	}})
+	}
+	maps.Copy(settings, unusual)
+	server, err := localpg.Start(ctx, localpg.Options{Bin: serverBin, Durable: true, Settings: settings})
 	if err != nil {
 		return nil, err
 	}
-	if err := os.CopyFS(server.Dir(), shapes); err != nil {
+	dir := filepath.Join(server.Dir(), "shapes")
+	err = os.CopyFS(server.Dir(), shapes)
+	for _, y := range layouts {
+		err = errors.Join(err, y.render(dir))
+	}
+	if err != nil {
 		return nil, errors.Join(err, server.Stop())
 	}
 	return &lab{
-		server: server, couplet: couplet, dir: filepath.Join(server.Dir(), "shapes"),
+		server: server, couplet: couplet, dir: dir, serverBin: serverBin, proxies: map[*link]*proxy{},
 		templates: map[string]string{}, baselines: map[string][]sample{}, digests: map[string]string{},
 	}, nil
 }
@@ -61,6 +72,9 @@ func openLab(ctx context.Context, couplet, serverBin string) (*lab, error) {
 func (l *lab) close() (err error) {
 	if l.mariadb != nil {
 		err = l.mariadb.Stop()
+	}
+	for _, p := range l.proxies {
+		err = errors.Join(err, p.listener.Close())
 	}
 	return errors.Join(err, l.server.Stop())
 }

@@ -1,6 +1,6 @@
 // Command bench times Couplet against hand-written SQL, whole process against whole process,
 // on a private PostgreSQL with fsync on. Every run starts from a fresh copy of a vacuumed and
-// analysed database, read into shared buffers and checkpointed. cases.go lists what is timed.
+// analysed database, read into shared buffers and checkpointed. cases.go and breadth.go list what is timed.
 package main
 
 import (
@@ -30,7 +30,7 @@ func main() {
 	flag.IntVar(&opts.rows, "rows", 1_000_000, "rows in a delivery")
 	flag.IntVar(&opts.files, "files", defaultFiles, "files in the backlog of dir-bulk; dir-memory takes ten times as many, the other dir cases a tenth")
 	flag.IntVar(&opts.rounds, "rounds", 3, "timed runs of each side")
-	flag.StringVar(&opts.cases, "cases", strings.Join(caseNames(false), ","), "the cases to run; dir-memory runs only when named")
+	flag.StringVar(&opts.cases, "cases", strings.Join(caseNames(false), ","), "the cases to run; dir-memory, scale and age run only when named")
 	flag.StringVar(&opts.couplet, "couplet", "bin/couplet", "the program to time")
 	flag.StringVar(&opts.serverBin, "pg-bin", os.Getenv(localpg.BinEnv), "`directory` of the PostgreSQL server programs")
 	flag.BoolVar(&opts.hold, "hold", false, "for profiling: prepare the cases, print their commands, and keep the server until interrupted")
@@ -50,7 +50,7 @@ func run(ctx context.Context, opts options, out, progress io.Writer) (err error)
 	if err != nil {
 		return err
 	}
-	l, err := openLab(ctx, opts.couplet, opts.serverBin)
+	l, err := openLab(ctx, opts.couplet, opts.serverBin, nil)
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func run(ctx context.Context, opts options, out, progress io.Writer) (err error)
 		if c.study != nil {
 			found, caseErr = c.study(ctx, l)
 		} else {
-			r, caseErr = l.measure(ctx, c, opts.rounds, progress)
+			r, caseErr = l.measure(ctx, c, max(opts.rounds, c.minRounds), progress)
 		}
 		switch {
 		case ctx.Err() != nil:
@@ -94,7 +94,7 @@ func run(ctx context.Context, opts options, out, progress io.Writer) (err error)
 
 func caseNames(onRequest bool) []string {
 	var names []string
-	for _, c := range append(allCases(1), flowCases(1, 1)...) {
+	for _, c := range allCases(1, 1) {
 		if onRequest || !c.onRequest {
 			names = append(names, c.name)
 		}
@@ -106,7 +106,7 @@ func chooseCases(opts options) ([]benchCase, error) {
 	if opts.rows < 1 || opts.rounds < 1 {
 		return nil, errors.New("-rows and -rounds must be at least 1")
 	}
-	all, names := append(allCases(opts.rows), flowCases(opts.rows, max(opts.files, 1))...), caseNames(true)
+	all, names := allCases(opts.rows, max(opts.files, 1)), caseNames(true)
 	var chosen []benchCase
 	for name := range strings.SplitSeq(opts.cases, ",") {
 		i := slices.Index(names, name)
@@ -118,8 +118,18 @@ func chooseCases(opts options) ([]benchCase, error) {
 	return chosen, nil
 }
 
+const mb = 1e6
+
+// columns lines up the tab-separated cells of a study's report.
+func columns(lines ...string) string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprint(table, strings.Join(lines, "\n"))
+	table.Flush()
+	return text.String()
+}
+
 func printTable(out io.Writer, results []result) error {
-	const mb = 1e6
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "case\tbaseline s\tCouplet s\tratio\tCouplet peak MB\tbaseline WAL MB\tCouplet WAL MB\twhat")
 	for _, r := range results {

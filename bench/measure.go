@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 // sample is what one timed process cost.
 type sample struct {
 	seconds, peakBytes, walBytes float64
+	end                          time.Time
 }
 
 // result holds each side's median time and WAL, and its highest peak of memory.
@@ -52,12 +54,8 @@ func (l *lab) measure(ctx context.Context, c benchCase, rounds int, progress io.
 		if err != nil {
 			return result{}, err
 		}
-		got, err := l.digest(ctx, runDatabase, c.rows)
-		if err != nil {
+		if err := l.expect(ctx, c.rows, want); err != nil {
 			return result{}, err
-		}
-		if got != want {
-			return result{}, fmt.Errorf("the rows differ: Couplet left %s, and should have left %s", got, want)
 		}
 		fmt.Fprintf(progress, "%s, round %d: baseline %.3f s, Couplet %.3f s\n", c.name, round+1, l.baselines[key][round].seconds, our.seconds)
 		ours = append(ours, our)
@@ -65,13 +63,29 @@ func (l *lab) measure(ctx context.Context, c benchCase, rounds int, progress io.
 	return result{c, summarise(ours), summarise(l.baselines[key][:rounds])}, nil
 }
 
+// expect fails unless the last run left rows with this digest.
+func (l *lab) expect(ctx context.Context, rows, want string) error {
+	got, err := l.digest(ctx, runDatabase, rows)
+	if err != nil {
+		return err
+	}
+	return sameRows(got, want)
+}
+
+func sameRows(got, want string) error {
+	if got != want {
+		return fmt.Errorf("the rows differ: Couplet left %s, and should have left %s", got, want)
+	}
+	return nil
+}
+
 // wanted is the digest of the rows that Couplet must leave. The run that finds it counts as one of the baseline's.
 func (l *lab) wanted(ctx context.Context, c benchCase, ours, theirs trial) (string, error) {
 	if c.readOnly {
 		return l.digest(ctx, ours.template, c.rows)
 	}
-	key := identity(c.baseline)
-	if digest, ok := l.digests[key+c.rows]; ok {
+	key, rows := identity(c.baseline), cmp.Or(c.baselineRows, c.rows)
+	if digest, ok := l.digests[key+rows]; ok {
 		return digest, nil
 	}
 	their, err := l.sample(ctx, theirs)
@@ -79,29 +93,34 @@ func (l *lab) wanted(ctx context.Context, c benchCase, ours, theirs trial) (stri
 		return "", err
 	}
 	l.baselines[key] = append(l.baselines[key], their)
-	digest, err := l.digest(ctx, runDatabase, c.rows)
+	digest, err := l.digest(ctx, runDatabase, rows)
 	if err == nil {
-		l.digests[key+c.rows] = digest
+		l.digests[key+rows] = digest
 	}
 	return digest, err
 }
 
 func (l *lab) sample(ctx context.Context, t trial) (s sample, err error) {
-	const walPosition = "SELECT pg_current_wal_insert_lsn() - '0/0'"
 	if _, err := t.reset.run(ctx); err != nil {
 		return s, err
 	}
+	return l.cost(ctx, t.timed)
+}
+
+func (l *lab) cost(ctx context.Context, p process) (s sample, err error) {
+	const walPosition = "SELECT pg_current_wal_insert_lsn() - '0/0'"
 	var before, after float64
 	if err := l.query(ctx, "postgres", walPosition, &before); err != nil {
 		return s, err
 	}
 	forgetPeakMemory()
 	start := time.Now()
-	state, err := t.timed.run(ctx)
+	state, err := p.run(ctx)
 	if err != nil {
 		return s, err
 	}
-	s.seconds = time.Since(start).Seconds()
+	s.end = time.Now()
+	s.seconds = s.end.Sub(start).Seconds()
 	if err := l.query(ctx, "postgres", walPosition, &after); err != nil {
 		return s, err
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +17,10 @@ type step struct {
 	psql bool
 	args []string
 	feed feed
+	// piped is set where either reads the feed from a pipe.
+	piped bool
+	// link, if set, lies between the process and the server.
+	link *link
 	// refusal, if set, is what the process must say as it exits with status 1.
 	refusal string
 	// upstream, if set, is read in place of a feed.
@@ -34,15 +39,25 @@ func psql(script string, f feed, args ...string) step {
 	return step{psql: true, args: append(args, "-f", script), feed: f}
 }
 
+func statement(sql string) step { return step{psql: true, args: []string{"-c", sql}} }
+
 // process is a step, ready to run on one database.
 type process struct {
 	dir, url, upstream, stdin, refusal string
 	argv                               []string
+	piped                              bool
 }
 
 // process writes the step's feed if need be.
 func (l *lab) process(ctx context.Context, s step, database string) (p process, err error) {
-	p = process{dir: l.dir, url: l.url(database), refusal: s.refusal, argv: slices.Concat([]string{l.couplet}, s.args)}
+	p = process{dir: l.dir, url: l.url(database), refusal: s.refusal, piped: s.piped, argv: slices.Concat([]string{l.couplet}, s.args)}
+	if s.link != nil {
+		proxy, err := l.proxy(s.link)
+		if err != nil {
+			return p, err
+		}
+		p.url = proxy.url(database)
+	}
 	if s.psql {
 		// The server's own psql: the one on the PATH may be a wrapper that is slow to start.
 		p.argv = slices.Concat([]string{l.server.Program("psql"), "-Xq", "-v", "ON_ERROR_STOP=1", "-d", p.url}, s.args)
@@ -62,7 +77,7 @@ func (l *lab) process(ctx context.Context, s step, database string) (p process, 
 		return p, nil
 	}
 	path := filepath.Join(l.dir, s.feed.name())
-	if s.psql {
+	if s.psql || s.piped {
 		p.stdin = path
 	} else {
 		p.argv = append(p.argv, "--file", path)
@@ -83,6 +98,10 @@ func (p process) run(ctx context.Context) (*os.ProcessState, error) {
 		}
 		defer file.Close()
 		cmd.Stdin = file
+		if p.piped {
+			// exec makes a pipe for a reader that is not a file.
+			cmd.Stdin = struct{ io.Reader }{file}
+		}
 	}
 	err := cmd.Run()
 	if p.refusal != "" {
@@ -104,7 +123,9 @@ func (p process) String() string {
 	for _, arg := range p.argv {
 		words = append(words, shellQuote(arg))
 	}
-	if p.stdin != "" {
+	if p.piped {
+		words = slices.Concat([]string{"cat", shellQuote(p.stdin), "|"}, words)
+	} else if p.stdin != "" {
 		words = append(words, "<", shellQuote(p.stdin))
 	}
 	return strings.Join(words, " ")

@@ -1,0 +1,6 @@
+streams:
+  staff:
+    source: {file: "-"}
+    table: received
+    couples:
+      - {name: people, target: person, handle: [emp_no]}
