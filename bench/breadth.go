@@ -89,7 +89,7 @@ func overridden(rows int) benchCase {
 	c := ordinaryDay("overridden", "10% of rows edited, against a baseline with none", rows)
 	c.couplet.prepare = slices.Concat(c.couplet.prepare, []step{statement("UPDATE person SET title = 'Director' WHERE " + edited)})
 	// Edited rows that have left upstream are held. All the others must have kept their edit.
-	c.rows = staffRows + " WHERE title <> 'Director' OR emp_no IN (SELECT emp_no FROM couplet_data.staff)"
+	c.rows = staffRows + " WHERE title <> 'Director' UNION ALL " + staffRows + " WHERE title = 'Director' AND emp_no IN (SELECT emp_no FROM couplet_data.staff)"
 	c.baselineRows = strings.Replace(staffRows, "title",
 		fmt.Sprintf("CASE WHEN %s AND emp_no < '%s' THEN 'Director' ELSE title END", edited, newPerson(rows, 0).empNo), 1)
 	return c
