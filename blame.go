@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"net"
 	"slices"
 	"strings"
 
@@ -23,35 +21,6 @@ type stoppage struct {
 }
 
 func (s *stoppage) Unwrap() error { return s.error }
-
-// lostError marks a failure that took the connection with it.
-type lostError struct{ error }
-
-func (e lostError) Unwrap() error { return e.error }
-
-// transient reports whether the same work may well succeed in a moment.
-func transient(err error) bool {
-	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
-		// The connection, a deadlock, resources, a lock's timeout, an operator, the server's disk, a standby.
-		if slices.Contains([]string{"08", "40", "53", "57", "58"}, pgErr.Code[:2]) || pgErr.Code == "55P03" || pgErr.Code == "25006" {
-			return true
-		} else if _, connecting := errors.AsType[*pgconn.ConnectError](err); connecting {
-			return false
-		}
-	}
-	_, lost := errors.AsType[lostError](err)
-	_, connecting := errors.AsType[*pgconn.ConnectError](err)
-	_, network := errors.AsType[*net.OpError](err)
-	return lost || connecting || network || errors.Is(err, ErrOutcomeUnknown)
-}
-
-// unanswered marks the failure to begin or end a transaction on a connection that had gone.
-func unanswered(err error) error {
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || pgconn.SafeToRetry(err) {
-		return lostError{err}
-	}
-	return err
-}
 
 // atFault reports whether the content of the current file is to blame. In doubt it is not:
 // a fault of the configuration or the database would condemn every file in turn.

@@ -46,6 +46,20 @@ func (c *Client) Check(ctx context.Context) ([]Finding, error) {
 	return findings, nil
 }
 
+// Verify is the part of [Client.Check] that opens no source and waits for no run: it returns a [ConfigError]
+// if a couple names a table that is not there, or no longer matches what is stored for it.
+func (c *Client) Verify(ctx context.Context) error {
+	return c.read(ctx, func(tx *session.Tx) error {
+		var failures []error
+		for _, s := range c.file.Streams {
+			if s.Unset == nil {
+				failures = append(failures, deploy.Survey(ctx, tx, c.file, s))
+			}
+		}
+		return errors.Join(failures...)
+	})
+}
+
 func (c *Client) problemsOf(err error, s *config.Stream) []config.Problem {
 	if found, ok := errors.AsType[*ConfigError](err); ok {
 		return found.Problems
@@ -62,7 +76,7 @@ func (r *run) check(ctx context.Context) (warnings []config.Problem, err error) 
 	if r.config.Unset != nil {
 		return nil, r.config.Unset
 	}
-	if err := deploy.Lock(ctx, r.tx, r.config); err != nil {
+	if err := deploy.Lock(ctx, r.tx, r.config, false); err != nil {
 		return nil, err
 	}
 	if r.deployed, err = deploy.Open(ctx, r.tx, r.file, r.config); r.deployed == nil {

@@ -3,6 +3,7 @@ package couplet
 import (
 	"context"
 	"os"
+	"slices"
 
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/names"
@@ -17,6 +18,9 @@ type Client struct {
 	pool    *session.Pool
 }
 
+// spareConnections are for watches and for the console, while every worker of the service is busy.
+const spareConnections = 12
+
 // Open reads a configuration file. It connects when a method first needs the database.
 func Open(path string, opts Options) (*Client, error) {
 	file, err := config.Load(path, config.Vars{Given: opts.Vars, File: opts.VarsFile, Env: os.LookupEnv})
@@ -27,7 +31,7 @@ func Open(path string, opts Options) (*Client, error) {
 		opts.Stdin = os.Stdin
 	}
 	c := &Client{file: file, options: opts}
-	if c.pool, err = session.NewPool(file.Database); err != nil {
+	if c.pool, err = session.NewPool(file.Database, file.Serve.Workers+spareConnections); err != nil {
 		return nil, c.explain(config.Errorf(0, "%v", err))
 	}
 	return c, nil
@@ -36,14 +40,13 @@ func Open(path string, opts Options) (*Client, error) {
 // Close ends the client's connections.
 func (c *Client) Close() { c.pool.Close() }
 
-// Streams names the streams in the order of the file.
-func (c *Client) Streams() []string {
-	list := make([]string, len(c.file.Streams))
-	for i, s := range c.file.Streams {
-		list[i] = s.Name
-	}
-	return list
+// Install creates the couplet schema, or brings it up to date. Any method that needs that does it by itself.
+func (c *Client) Install(ctx context.Context) error {
+	return c.write(ctx, func(*session.Tx) error { return nil })
 }
+
+// Streams names the streams in the order of the file, but with each behind those that it is to run after.
+func (c *Client) Streams() []string { return slices.Clone(c.file.Order) }
 
 // stream finds a stream, and checks that it has the couples that are named.
 func (c *Client) stream(name string, couples ...string) (*config.Stream, error) {

@@ -8,7 +8,7 @@ import (
 	"github.com/couplet-db/couplet/internal/session"
 )
 
-// Pause keeps a directory stream from loading, from its next batch until [Client.Resume].
+// Pause keeps the service from starting a stream, and a directory from loading its next batch, until [Client.Resume].
 func (c *Client) Pause(ctx context.Context, stream string) error {
 	return c.control(ctx, stream, "paused = true")
 }
@@ -18,9 +18,16 @@ func (c *Client) Resume(ctx context.Context, stream string) error {
 	return c.control(ctx, stream, "paused = false")
 }
 
+// Cancel tells each run of a stream that has begun, in whatever process, to roll back. They hear of it within a second.
+func (c *Client) Cancel(ctx context.Context, stream string) error {
+	return c.control(ctx, stream, "cancelled_at = clock_timestamp()")
+}
+
 // Tune replaces a directory stream's protocol or rate, from its next batch until it is reset.
 func (c *Client) Tune(ctx context.Context, stream string, opts TuneOptions) error {
-	switch {
+	switch err := c.requireDirectory(stream); {
+	case err != nil:
+		return c.explain(err)
 	case !slices.Contains([]string{"", protocolAuto, protocolStream, protocolBulk}, opts.Protocol):
 		return config.Errorf(0, "there is no protocol %q; choose auto, stream or bulk", opts.Protocol)
 	case opts.Rate != nil && *opts.Rate < 0:
@@ -32,7 +39,7 @@ func (c *Client) Tune(ctx context.Context, stream string, opts TuneOptions) erro
 
 // control updates a row that runs only read, and so waits for none of them.
 func (c *Client) control(ctx context.Context, stream, set string, args ...any) error {
-	if err := c.requireDirectory(stream); err != nil {
+	if _, err := c.stream(stream); err != nil {
 		return c.explain(err)
 	}
 	return c.write(ctx, func(tx *session.Tx) error {
@@ -47,7 +54,7 @@ func (c *Client) control(ctx context.Context, stream, set string, args ...any) e
 func (c *Client) requireDirectory(name string) error {
 	cfg, err := c.stream(name)
 	if err == nil && cfg.Source.Kind != config.Directory {
-		err = config.Errorf(cfg.Line, "the source of %s is not a directory, so there is nothing to watch, pause or tune; use couplet run", name)
+		err = config.Errorf(cfg.Line, "the source of %s is not a directory, so there is nothing to watch or tune; use couplet run", name)
 	}
 	return err
 }

@@ -75,9 +75,9 @@ func (c *Client) runDirectory(ctx context.Context, r *run) (*Report, error) {
 	}
 	failure, err := r.failure(ctx, err)
 	if !errors.Is(err, ErrOutcomeUnknown) {
-		c.recordFailure(ctx, failure)
+		c.recordFailure(ctx, failure, err)
 	}
-	total.ID, total.Status, total.Error = failure.ID, failure.Status, failure.Error
+	total.ID, total.Status, total.Error, total.Guards = failure.ID, failure.Status, failure.Error, failure.Guards
 	return total, err
 }
 

@@ -94,7 +94,7 @@ func Draft(ctx context.Context, path string, opts DraftOptions) (*Drafted, error
 		notes = append(notes, "the password was not written; give it to runs in PGPASSWORD or ~/.pgpass")
 	}
 	c := &Client{file: bare.File, options: opts.Options}
-	if c.pool, err = session.NewPool(cmp.Or(opts.Database, bare.Database)); err != nil {
+	if c.pool, err = session.NewPool(cmp.Or(opts.Database, bare.Database), 0); err != nil {
 		return nil, config.Errorf(0, "%v", err)
 	}
 	defer c.Close()

@@ -17,6 +17,9 @@ import (
 // It lists every problem that was found.
 type ConfigError = config.Error
 
+// Problem is one of the faults in a [ConfigError].
+type Problem = config.Problem
+
 // ErrOutcomeUnknown is returned when the connection is lost during a commit and cannot be made again.
 // After any other error nothing was changed.
 var ErrOutcomeUnknown = session.ErrOutcomeUnknown

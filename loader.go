@@ -42,14 +42,18 @@ type loader struct {
 	reached bool
 	retries int
 	// halted is the last event that stopped, paused or delayed the loading, until it resumes.
-	halted  Event
-	expired time.Time
-	kept    *fitting
+	halted           Event
+	started, expired time.Time
+	kept             *fitting
 }
 
 func (c *Client) newLoader(command, stream string, opts RunOptions) *loader {
 	cfg := c.file.Stream(stream)
-	return &loader{client: c, command: command, stream: cfg, opts: opts, dir: inboxOf(cfg.Source), done: map[string]string{}}
+	l := &loader{client: c, command: command, stream: cfg, opts: opts, dir: inboxOf(cfg.Source), done: map[string]string{}, started: time.Now()}
+	if opts.Approve != 0 { // An approval is for one file.
+		l.singly, l.apart = 1, 1
+	}
+	return l
 }
 
 // forced reports whether the user named the file, so that neither the ledger nor a pause keeps it back.
@@ -115,6 +119,9 @@ func (l *loader) consult(ctx context.Context, tx *session.Tx) (covered int, err 
 	if err != nil {
 		return 0, err
 	}
+	if in.CancelledAgo != nil && *in.CancelledAgo < time.Since(l.started).Seconds() && !l.watching() {
+		return 0, errCancelled
+	}
 	if l.intake, l.reached = in, true; l.sifted {
 		return covered, nil
 	}
@@ -150,7 +157,7 @@ func (l *loader) conclude(b *batch) error {
 		l.emit(Event{Kind: EventSkipped, Files: b.skipped, Message: "the same content was last loaded under that name"})
 	}
 	if len(b.loaded) > 0 {
-		l.sound, l.singly = 0, max(0, l.singly-1)
+		l.sound, l.singly, l.opts.Approve = 0, max(0, l.singly-1), 0
 		b.keep()
 		l.spent(b.run.report)
 		l.emit(Event{Kind: EventLoaded, Files: keys(b.loaded), Report: b.run.report})
@@ -174,9 +181,9 @@ func (l *loader) shelve(files []inbox.File) error {
 func (l *loader) recover(ctx context.Context, b *batch, err error) error {
 	l.holdup, l.kept = "", nil
 	switch {
-	case ctx.Err() != nil || l.forced():
+	case ctx.Err() != nil || l.forced() || errors.Is(err, errCancelled) || errors.Is(err, errNotApproved):
 		return err
-	case transient(err):
+	case Transient(err):
 		return l.retry(ctx, err)
 	case b.group.used:
 		l.apart = b.taken + 1
@@ -203,7 +210,7 @@ func (l *loader) recover(ctx context.Context, b *batch, err error) error {
 	moved, moveErr := l.dir.Condemn(f, l.stream.Source.Failed, err.Error())
 	if moved {
 		failure, _ := b.run.failure(ctx, err)
-		l.client.recordFailure(ctx, failure)
+		l.client.recordFailure(ctx, failure, err)
 		l.resume()
 		l.emit(Event{Kind: EventFailed, Files: []string{f.Key()}, Message: err.Error()})
 	}

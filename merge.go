@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,14 +17,33 @@ import (
 	"github.com/couplet-db/couplet/internal/state"
 )
 
+// sampleSize is how many of its changes each step of a merge lists for the history.
+const sampleSize = 10
+
 // merge runs the couples, through the same function as a caller from SQL.
 func (r *run) merge(ctx context.Context) error {
 	r.progress(Progress{Phase: "coupling"})
-	err := session.Try(ctx, r.tx, false, func() error {
+	approved, err := r.approved(ctx)
+	if err != nil {
+		return err
+	}
+	options := maps.Clone(r.merging)
+	if approved != nil {
+		options["approved"] = approved
+	}
+	// A flow of small files takes a sample as often as it audits.
+	if r.report.Command == "release" {
+		options["sample"], r.sampled = maxPicks, true
+	} else if !r.sampled && options["audited"] == nil {
+		options["sample"], r.sampled = sampleSize, true
+	}
+	err = session.Try(ctx, r.tx, false, func() error {
 		return r.tx.QueryRow(ctx, "SELECT couplet.merge(id, $2) FROM couplet.stream_state WHERE name = $1",
-			r.config.Name, state.JSON(r.merging)).Scan(&r.report.Couples)
+			r.config.Name, state.JSON(options)).Scan(&r.report.Couples)
 	})
-	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && raisedByCouplet(pgErr) && r.delivery != nil {
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "CP002" {
+		return r.stopped(ctx, pgErr, approved)
+	} else if ok && raisedByCouplet(pgErr) && r.delivery != nil {
 		if place := r.delivery.place(ctx, r.tx, pgErr.Detail); place != "" {
 			return fmt.Errorf("%s: %w", place, err)
 		}

@@ -33,6 +33,11 @@ type RunOptions struct {
 	Force bool
 	// Rehandle accepts that a couple's handle has changed.
 	Rehandle bool
+	// Approve is the ID of a run that a guard stopped. That guard lets this run pass if it has the very same delivery,
+	// and no run has succeeded since. With any other delivery this run fails.
+	Approve int64
+	// RequestedBy names, for the history, the person who asked for the run.
+	RequestedBy string
 	// Progress, if set, is called often as the run advances, by one goroutine at a time.
 	Progress func(Progress)
 	// OnEvent, if set, is told what a run of a directory stream does with its files.
@@ -42,10 +47,11 @@ type RunOptions struct {
 // Progress says how far a run has come.
 type Progress struct {
 	// Phase is "waiting" (for another run), "reading" or "coupling".
-	Phase string
+	Phase string `json:"phase"`
 	// Bytes of Total have been read. Total is 0 where the size is not known.
-	Bytes, Total int64
-	Rows         int64
+	Bytes int64 `json:"bytes"`
+	Total int64 `json:"total"`
+	Rows  int64 `json:"rows"`
 }
 
 // Selection picks couples, and rows of their targets.
@@ -60,8 +66,9 @@ type Selection struct {
 type ReleaseOptions struct {
 	// Selection must name a couple.
 	Selection
-	// Either Handle picks one row, or All is set.
+	// Either Handle picks one row, or Picks lists some cells and rows, or All is set.
 	Handle Handle
+	Picks  []Pick
 	All    bool
 	// Column, if set, is the only column released.
 	Column string
@@ -69,4 +76,15 @@ type ReleaseOptions struct {
 	Exclusions bool
 	// DryRun rolls everything back.
 	DryRun bool
+	// RequestedBy names, for the history, the person who asked for the release.
+	RequestedBy string
+}
+
+// Pick is a cell or a row to release.
+type Pick struct {
+	Handle Handle `json:"handle"`
+	// Column is empty for the whole row.
+	Column string `json:"column,omitempty"`
+	// Exclusion brings the row back if it was deleted locally.
+	Exclusion bool `json:"exclusion,omitempty"`
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -19,21 +18,90 @@ import (
 // Overrides passes to each every way in which the selected targets depart from what upstream
 // said at the couple's last run, by couple and then in the order of the handle. It blocks no run.
 func (c *Client) Overrides(ctx context.Context, sel Selection, each func(Difference) error) error {
+	return c.Search(ctx, Filter{Selection: sel}, each)
+}
+
+// Filter narrows the differences of a selection. What is empty lets all pass.
+type Filter struct {
+	Selection
+	// Kind and Column must equal those of the [Difference].
+	Kind, Column string
+	// Text must occur, in any letter case, in its handle, column, values or reason.
+	Text string
+}
+
+// matching selects the differences of the stream $1 that pass a filter but for its kind, $6.
+// Only a local row can lack part of its handle.
+const matching = `
+	SELECT d.couple_name AS couple, d.kind, array_replace(d.handle, NULL, '') AS handle, coalesce(d."column", '') AS "column",
+		d.local, d.upstream, coalesce(d.reason, '') AS reason
+	FROM couplet.overrides($1, nullif($2, ''), $3) d
+	WHERE EXISTS (SELECT FROM couplet.couples WHERE stream = $1 AND $2 IN ('', name)) AND $4 IN ('', d."column")
+	  AND ($5 = '' OR strpos(lower(concat_ws(' ', array_to_string(d.handle, ' '), d."column", d.local, d.upstream, d.reason)), lower($5)) > 0)`
+
+func (f Filter) arguments(stream string, more ...any) []any {
+	var scope any
+	if len(f.Scope) > 0 {
+		scope = state.JSON(f.Scope)
+	}
+	return append([]any{stream, f.Couple, scope, f.Column, f.Text, f.Kind}, more...)
+}
+
+// Search is [Client.Overrides] for the differences that pass a filter.
+func (c *Client) Search(ctx context.Context, f Filter, each func(Difference) error) error {
+	return c.compare(ctx, f.Selection, func(tx *session.Tx, stream string) error {
+		rows, _ := tx.Query(ctx, matching+" AND $6 IN ('', d.kind)", f.arguments(stream)...)
+		d := Difference{Stream: stream}
+		_, err := pgx.ForEachRow(rows, []any{&d.Couple, &d.Kind, (*[]string)(&d.Handle), &d.Column, &d.Local, &d.Upstream, &d.Reason}, func() error { return each(d) })
+		return err
+	})
+}
+
+// Review is a page of the differences that pass a filter.
+type Review struct {
+	Differences []Difference `json:"differences"`
+	// Total counts those of all pages. Kinds counts what the filter would let pass with each kind.
+	Total int64            `json:"total"`
+	Kinds map[string]int64 `json:"kinds"`
+}
+
+// Review returns at most limit of the differences that [Client.Search] would give, after the first offset.
+func (c *Client) Review(ctx context.Context, f Filter, offset, limit int64) (*Review, error) {
+	review := &Review{Differences: []Difference{}, Kinds: map[string]int64{}}
+	err := c.compare(ctx, f.Selection, func(tx *session.Tx, stream string) error {
+		var page []Difference
+		var kinds map[string]int64
+		err := tx.QueryRow(ctx, `WITH found AS MATERIALIZED (`+matching+`)
+			SELECT (SELECT json_agg(page) FROM (SELECT $1::text AS stream, * FROM found WHERE $6 IN ('', kind) OFFSET $7 LIMIT $8) page),
+			       (SELECT json_object_agg(kind, count) FROM (SELECT kind, count(*) FROM found GROUP BY kind) kinds)`,
+			f.arguments(stream, max(0, offset-review.Total), max(0, limit-int64(len(review.Differences))))...).Scan(&page, &kinds)
+		review.Differences = append(review.Differences, page...)
+		for kind, n := range kinds {
+			if review.Kinds[kind] += n; f.Kind == "" || f.Kind == kind {
+				review.Total += n
+			}
+		}
+		return err
+	})
+	return review, err
+}
+
+// compare calls list for each selected stream, with functions that fit its targets.
+func (c *Client) compare(ctx context.Context, sel Selection, list func(tx *session.Tx, stream string) error) error {
 	streams, err := c.selected(sel)
 	if err != nil {
 		return c.explain(err)
 	}
 	return c.read(ctx, func(tx *session.Tx) error {
 		for _, s := range streams {
-			list := func() error { return listDifferences(ctx, tx, s, sel, each) }
-			err := session.Try(ctx, tx, false, list)
+			err := session.Try(ctx, tx, false, func() error { return list(tx, s.Name) })
 			if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "CP003" && s.Unset == nil {
 				// The target was migrated. Functions that fit it serve until the rollback.
-				if err = deploy.Lock(ctx, tx, s); err == nil {
+				if err = deploy.Lock(ctx, tx, s, false); err == nil {
 					_, err = c.redeploy(ctx, tx, s)
 				}
 				if err == nil {
-					err = list()
+					err = list(tx, s.Name)
 				}
 			}
 			if err != nil {
@@ -75,93 +143,4 @@ func (c *Client) selected(sel Selection) ([]*config.Stream, error) {
 		}
 	}
 	return streams, nil
-}
-
-func listDifferences(ctx context.Context, tx *session.Tx, s *config.Stream, sel Selection, each func(Difference) error) error {
-	var scope any
-	if len(sel.Scope) > 0 {
-		scope = state.JSON(sel.Scope)
-	}
-	rows, _ := tx.Query(ctx, `SELECT d.couple_name, d.kind, d.handle, coalesce(d."column", ''), d.local, d.upstream, coalesce(d.reason, '')
-		FROM couplet.overrides($1, nullif($2, ''), $3) d
-		WHERE EXISTS (SELECT FROM couplet.couples WHERE stream = $1 AND $2 IN ('', name))`, s.Name, sel.Couple, scope)
-	d := Difference{Stream: s.Name}
-	var handle []*string
-	_, err := pgx.ForEachRow(rows, []any{&d.Couple, &d.Kind, &handle, &d.Column, &d.Local, &d.Upstream, &d.Reason}, func() error {
-		d.Handle = make(Handle, len(handle))
-		for i, value := range handle {
-			if value != nil { // Only a local row can lack part of its handle.
-				d.Handle[i] = *value
-			}
-		}
-		return each(d)
-	})
-	return err
-}
-
-// Release hands cells, and with Exclusions rows, back to upstream, at once. It applies what upstream
-// said at the couple's last run. A held row that is released whole is deleted, unless something refers to it.
-func (c *Client) Release(ctx context.Context, opts ReleaseOptions) (*Report, error) {
-	if opts.Stream == "" || opts.Couple == "" {
-		return nil, config.Errorf(0, "name the couple to release, as STREAM.COUPLE")
-	}
-	if _, err := c.selected(opts.Selection); err != nil {
-		return nil, c.explain(err)
-	}
-	r, err := c.newRun("release", opts.Stream, RunOptions{Couples: []string{opts.Couple}})
-	if err != nil {
-		return nil, err
-	}
-	handle := r.config.Couple(opts.Couple).Handle
-	release := map[string]any{}
-	switch {
-	case opts.All == (len(opts.Handle) > 0):
-		return nil, config.Errorf(0, "give either --handle or --all")
-	case opts.Exclusions && opts.Column != "":
-		return nil, config.Errorf(0, "--exclusions brings back whole rows, so it does not go with --column")
-	case opts.All:
-	case len(opts.Handle) != len(handle):
-		return nil, config.Errorf(0, "the handle is [%s], so give --handle %d times, in that order", strings.Join(handle, ", "), len(handle))
-	default:
-		release["handle"] = opts.Handle
-	}
-	if opts.Exclusions {
-		release["exclusions"] = true
-	}
-	if opts.Column != "" {
-		release["column"] = opts.Column
-	}
-	if r.merging["release"] = release; len(opts.Scope) > 0 {
-		r.merging["scope"] = opts.Scope
-	}
-	if opts.DryRun {
-		r.merging["dry_run"] = true
-	}
-	return r.execute(ctx, !opts.DryRun, func(ctx context.Context) error {
-		if err := r.checkRelease(ctx, opts); err != nil {
-			return err
-		}
-		return r.merge(ctx)
-	})
-}
-
-func (r *run) checkRelease(ctx context.Context, opts ReleaseOptions) error {
-	var columns []string
-	var stale bool
-	err := r.tx.QueryRow(ctx, `SELECT c.runtime -> 'synced', c.shape <> couplet.shape(c.target, c.runtime -> 'written')
-		FROM couplet.couple_state c JOIN couplet.stream_state s ON s.id = c.stream_id WHERE s.name = $1 AND c.name = $2`,
-		opts.Stream, opts.Couple).Scan(&columns, &stale)
-	switch {
-	case errors.Is(err, pgx.ErrNoRows):
-		return errors.New("the couple has never run, so there is nothing to release")
-	case err != nil:
-		return err
-	case opts.Column != "" && !slices.Contains(columns, opts.Column):
-		return config.Errorf(0, "the couple syncs no column %q%s", opts.Column, names.DidYouMean(opts.Column, columns))
-	case stale && r.config.Unset != nil:
-		return r.config.Unset
-	case stale:
-		r.deployed, err = r.redeploy(ctx, r.tx, r.config)
-	}
-	return err
 }

@@ -44,7 +44,7 @@ func (l *loader) readAhead(ctx context.Context, expected []string, last *deliver
 		next := l.readings[f.Name]
 		if next == nil || next.stamp != f.Stamp {
 			next = &reading{stamp: f.Stamp, opening: opening{file: f.Path, expected: expected, origin: last.origin}, done: make(chan struct{})}
-			go l.read(ctx, f, next, before)
+			go l.read(context.WithoutCancel(ctx), f, next, before) // It may outlast the batch.
 		}
 		readings[f.Name], before = next, next
 	}
@@ -57,7 +57,7 @@ func (l *loader) read(ctx context.Context, f inbox.File, r, before *reading) {
 		<-before.done
 	}
 	hash, err := f.Hash()
-	if err != nil || ctx.Err() != nil {
+	if err != nil {
 		return
 	}
 	if data, _, err := l.client.connect(ctx, l.stream, r.opening); err == nil {

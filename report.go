@@ -19,15 +19,19 @@ type Report struct {
 	Status   string    `json:"status"`
 	Started  time.Time `json:"started_at"`
 	Finished time.Time `json:"finished_at"`
-	RunBy    string    `json:"run_by,omitempty"`
-	Version  string    `json:"version,omitempty"`
+	// RunBy is the database role. RequestedBy is the person, where one was named.
+	RunBy       string `json:"run_by,omitempty"`
+	RequestedBy string `json:"requested_by,omitempty"`
+	// Approves is the ID of the stopped run that this one was an approval of.
+	Approves int64  `json:"approves,omitempty"`
+	Version  string `json:"version,omitempty"`
 	// Refresh is nil if the stream table was not refreshed.
 	Refresh *RefreshReport `json:"refresh,omitempty"`
 	Couples []CoupleReport `json:"couples,omitempty"`
 	// Files counts those that a directory stream loaded. FailedFiles names those that it moved to failed.
 	Files       int      `json:"files,omitempty"`
 	FailedFiles []string `json:"failed_files,omitempty"`
-	// Guards holds the message of each guard that a plan passed and a run would stop at.
+	// Guards holds the message of the guard that stopped a run, or of each that a plan passed and a run would stop at.
 	Guards []string `json:"guards,omitempty"`
 	// Notices are things worth knowing that did not stop the run.
 	Notices []string `json:"notices,omitempty"`
@@ -81,6 +85,7 @@ type Change struct {
 	Couple string `json:"couple"`
 	// Action is "insert", "update", "delete", "hold", "wait",
 	// or, for an upstream change that is not applied, "override" or "exclusion".
+	// Among the rows at stake in a guard, "leave" has left upstream, and "vanish" is no longer in the target.
 	Action string `json:"action"`
 	Handle Handle `json:"handle"`
 	// Cells are those inserted, updated, or kept from upstream's change.
@@ -115,6 +120,12 @@ type StreamStatus struct {
 	Stream string `json:"stream"`
 	// Running is set while a run holds the stream's lock.
 	Running bool `json:"running"`
+	// Progress is that of a run that has been going for over a second.
+	Progress *Progress `json:"progress,omitempty"`
+	// Stale is set if the stream has had no success within its stale_after.
+	Stale bool `json:"stale,omitempty"`
+	// Rejects counts the bad rows that are set aside.
+	Rejects int64 `json:"rejects,omitempty"`
 	// Paused is set between [Client.Pause] and [Client.Resume].
 	Paused bool `json:"paused,omitempty"`
 	// Protocol and Rate are those that [Client.Tune] has put in the place of the configuration's, if any.

@@ -14,7 +14,7 @@ func (c *Client) Rename(ctx context.Context, from, to string) error {
 		if err := deploy.Rename(ctx, tx, from, to); err != nil {
 			return err
 		}
-		_, err := tx.Exec(ctx, `UPDATE couplet.controls SET stream = $2
+		_, err := tx.Exec(ctx, `WITH unannounced AS (DELETE FROM couplet.alerts WHERE stream = $1) UPDATE couplet.controls SET stream = $2
 			WHERE stream = $1 AND NOT EXISTS (SELECT FROM couplet.controls WHERE stream = $2)`, from, to)
 		return err
 	})

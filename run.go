@@ -32,6 +32,7 @@ func (c *Client) Run(ctx context.Context, stream string, opts RunOptions) (*Repo
 // Plan does what Run does, passes each change to each, and rolls back.
 // A guard that trips is listed in the report, and does not end the plan.
 func (c *Client) Plan(ctx context.Context, stream string, opts RunOptions, each func(Change) error) (*Report, error) {
+	opts.Approve = 0
 	r, err := c.newRun("plan", stream, opts)
 	if err != nil {
 		return nil, err
@@ -67,6 +68,10 @@ type run struct {
 	read source.DataSet
 	// partial marks one batch of a scan. It goes in the history only if it loads a file; its failure is the scan's to record.
 	partial bool
+	// sampled is set once a merge has listed some of its changes for the history.
+	sampled bool
+	// attendant is nil outside execute.
+	attendant *attendant
 }
 
 func (c *Client) newRun(command, stream string, opts RunOptions) (*run, error) {
@@ -84,7 +89,7 @@ func (c *Client) newRun(command, stream string, opts RunOptions) (*run, error) {
 		return nil, c.explain(err)
 	}
 	r := &run{Client: c, config: cfg, opts: opts, merging: map[string]any{}}
-	r.report = &Report{Stream: stream, Command: command, Started: time.Now(), Version: cfg.Version}
+	r.report = &Report{Stream: stream, Command: command, Started: time.Now(), Version: cfg.Version, RequestedBy: opts.RequestedBy, Approves: opts.Approve}
 	for name, set := range map[string]bool{"full": opts.Full, "allow_deletes": opts.AllowDeletes, "force": opts.Force, "rehandle": opts.Rehandle} {
 		if set {
 			r.merging[name] = true
@@ -108,12 +113,15 @@ func (r *run) execute(ctx context.Context, lasting bool, work func(context.Conte
 	if r.tx, err = r.begin(ctx, lasting); err != nil {
 		return nil, r.explain(unanswered(err))
 	}
-	r.progress(Progress{Phase: "waiting"})
-	if err = deploy.Lock(ctx, r.tx, r.config); err == nil {
+	err = r.attend(ctx, lasting, func(ctx context.Context) error {
+		r.progress(Progress{Phase: "waiting"})
+		if err := deploy.Lock(ctx, r.tx, r.config, lasting); err != nil {
+			return err
+		}
 		r.progress(Progress{Phase: "reading"})
-		err = work(ctx)
-	}
-	if err != nil && r.partial && r.tx.Conn().IsClosed() {
+		return work(ctx)
+	})
+	if err != nil && r.tx.Conn().IsClosed() {
 		err = lostError{err}
 	}
 	if r.deployed != nil && r.report.Files == 0 {
@@ -124,7 +132,7 @@ func (r *run) execute(ctx context.Context, lasting bool, work func(context.Conte
 		err = unanswered(r.tx.Commit(ctx))
 	} else if err == nil && lasting {
 		var xid string
-		if xid, err = record(ctx, r.tx, r.report); err == nil {
+		if xid, err = record(ctx, r.tx, r.report, details{sampled: r.sampled}); err == nil {
 			err = r.tx.CommitKnown(ctx, xid)
 		}
 		err = unanswered(err)
@@ -135,21 +143,26 @@ func (r *run) execute(ctx context.Context, lasting bool, work func(context.Conte
 	}
 	r.report, err = r.failure(ctx, err)
 	if lasting && !r.partial && !errors.Is(err, ErrOutcomeUnknown) {
-		r.recordFailure(ctx, r.report)
+		r.recordFailure(ctx, r.report, err)
 	}
 	return r.report, err
 }
 
 // failure returns the report of a run that ended in err, and err as the caller should see it.
 func (r *run) failure(ctx context.Context, err error) (*Report, error) {
-	status := Failed
-	if err = r.explain(err); ctx.Err() != nil && !errors.Is(err, ErrOutcomeUnknown) {
-		status, err = Cancelled, &serverError{text: "cancelled", cause: ctx.Err()}
-	}
-	return &Report{
+	report := &Report{
 		Stream: r.report.Stream, Command: r.report.Command, Started: r.report.Started, Version: r.report.Version,
-		Status: status, Finished: time.Now(), Error: err.Error(),
-	}, err
+		RequestedBy: r.report.RequestedBy, Approves: r.report.Approves, Status: Failed, Finished: time.Now(),
+	}
+	if err = r.explain(err); errors.Is(err, errCancelled) {
+		report.Status = Cancelled
+	} else if ctx.Err() != nil && !errors.Is(err, ErrOutcomeUnknown) {
+		report.Status, err = Cancelled, &serverError{text: "cancelled", cause: ctx.Err()}
+	} else if stop, ok := errors.AsType[*guardStop](err); ok {
+		report.Guards = []string{stop.message}
+	}
+	report.Error = err.Error()
+	return report, err
 }
 
 // sync takes a row from the source to the targets.
@@ -173,6 +186,9 @@ func (r *run) consent() deploy.Options {
 }
 
 func (r *run) progress(p Progress) {
+	if r.attendant != nil {
+		r.attendant.progress.Store(&p)
+	}
 	if r.opts.Progress != nil {
 		r.opts.Progress(p)
 	}

@@ -16,26 +16,44 @@ func (r *Report) add(next *Report) {
 	r.Refresh.Added += next.Refresh.Added
 	r.Refresh.Removed += next.Refresh.Removed
 	r.Refresh.Rejected += next.Refresh.Rejected
-	for _, c := range next.Couples {
+	r.addCouples(next.Couples)
+	for _, notice := range next.Notices {
+		if len(r.Notices) < maxNotices && !slices.Contains(r.Notices, notice) {
+			r.Notices = append(r.Notices, notice)
+		}
+	}
+}
+
+// addCouples counts in a later merge.
+func (r *Report) addCouples(couples []CoupleReport) {
+	for _, c := range couples {
 		i := slices.IndexFunc(r.Couples, func(known CoupleReport) bool { return known.Name == c.Name })
 		if i < 0 {
 			r.Couples = append(r.Couples, c)
 			continue
 		}
 		sum := &r.Couples[i]
-		sum.Inserted += c.Inserted
-		sum.Updated += c.Updated
-		sum.Deleted += c.Deleted
-		sum.Adopted += c.Adopted
-		sum.Overridden += c.Overridden
-		sum.Excluded += c.Excluded
+		sum.addChanges(c)
 		sum.Held, sum.Waiting, sum.Reasons = c.Held, c.Waiting, c.Reasons
 	}
-	for _, notice := range next.Notices {
-		if len(r.Notices) < maxNotices && !slices.Contains(r.Notices, notice) {
-			r.Notices = append(r.Notices, notice)
-		}
+}
+
+func (sum *CoupleReport) addChanges(c CoupleReport) {
+	sum.Inserted += c.Inserted
+	sum.Updated += c.Updated
+	sum.Deleted += c.Deleted
+	sum.Adopted += c.Adopted
+	sum.Overridden += c.Overridden
+	sum.Excluded += c.Excluded
+}
+
+// Total adds up the counts of the couples.
+func (r Report) Total() (sum CoupleReport) {
+	for _, c := range r.Couples {
+		sum.addChanges(c)
+		sum.Held, sum.Waiting = sum.Held+c.Held, sum.Waiting+c.Waiting
 	}
+	return sum
 }
 
 // addFile names a file whose rows have been counted in.

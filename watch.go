@@ -86,7 +86,7 @@ func (w *watcher) scan(ctx context.Context) error {
 	failure, err := w.run.failure(ctx, err)
 	stop, stopped := errors.AsType[*stoppage](err)
 	if _, misconfigured := errors.AsType[*ConfigError](err); misconfigured || !w.reached && len(w.queue) > 0 {
-		w.client.recordFailure(ctx, failure)
+		w.client.recordFailure(ctx, failure, err)
 		return err
 	}
 	if !stopped {
@@ -94,7 +94,7 @@ func (w *watcher) scan(ctx context.Context) error {
 		return nil
 	}
 	if w.halt(Event{Kind: EventStopped, Files: []string{stop.file.Key()}, Message: err.Error()}) {
-		w.client.recordFailure(ctx, failure)
+		w.client.recordFailure(ctx, failure, err)
 		w.stops = 0
 	}
 	w.stops++

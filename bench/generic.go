@@ -75,7 +75,7 @@ func (y layout) render(dir string) error {
 		if err := file.Execute(&text, y); err != nil {
 			return err
 		}
-		if err := os.WriteFile(filepath.Join(dir, y.name, file.Name()), text.Bytes(), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, y.name, strings.TrimSuffix(file.Name(), ".tmpl")), text.Bytes(), 0o600); err != nil {
 			return err
 		}
 	}

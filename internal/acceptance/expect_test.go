@@ -138,7 +138,7 @@ func isConfigError(err error) bool {
 // harmless is call for what must write no row, not even of Couplet's own state.
 func (s *site) harmless(use func(context.Context, *couplet.Client) error) error {
 	s.t.Helper()
-	const everything = `(n.nspname, c.relname) NOT IN (('couplet', 'runs'), ('couplet', 'version'))`
+	const everything = `(n.nspname, c.relname) NOT IN (SELECT 'couplet', unnest('{runs,run_details,progress,version}'::text[]))`
 	before := s.versions(everything)
 	err := s.call(use)
 	s.equal(fmt.Sprintf("rows written by a call that returned %v", err), s.versions(everything), before)

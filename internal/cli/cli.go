@@ -80,12 +80,12 @@ Exit status: 0 done, 1 failed and rolled back, 2 wrong usage or configuration.`,
 	flags.Var(&single{value: &a.varsFile}, "vars", "read variables from a `FILE` of NAME=VALUE lines, or of YAML")
 	for _, command := range []*cobra.Command{
 		a.initialise(), a.discover(), a.run(), a.plan(), a.check(), a.overrides(), a.release(), a.rejectsCommand(), a.showStatus(), a.runs(), a.rename(), a.forget(),
-		a.watch(), a.pause(), a.resume(), a.tune(),
+		a.watch(), a.pause(), a.resume(), a.cancel(), a.tune(),
 	} {
 		command.Flags().BoolVar(&a.json, "json", false, "print one JSON object a line")
 		root.AddCommand(command)
 	}
-	root.AddCommand(a.demo(), a.schema(), a.completion())
+	root.AddCommand(a.serve(), a.demo(), a.schema(), a.completion())
 	a.completeNames(root)
 	return root
 }

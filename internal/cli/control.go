@@ -11,8 +11,8 @@ import (
 func (a *app) pause() *cobra.Command {
 	return a.control(&cobra.Command{
 		Use:     "pause STREAM",
-		Short:   "Stop loading a directory stream until it is resumed",
-		Long:    "Pause holds every watcher of the stream from its next batch on. It is kept in the database, and outlasts them.",
+		Short:   "Keep a stream from running unattended until it is resumed",
+		Long:    "Pause holds back the stream's scheduled runs and, for a directory, every load from its next batch on. It is kept in the database.",
 		Example: "  couplet pause orders",
 	}, "paused; couplet resume ends that", (*couplet.Client).Pause)
 }
@@ -23,6 +23,14 @@ func (a *app) resume() *cobra.Command {
 		Short:   "Let a paused stream load again",
 		Example: "  couplet resume orders",
 	}, "resumed", (*couplet.Client).Resume)
+}
+
+func (a *app) cancel() *cobra.Command {
+	return a.control(&cobra.Command{
+		Use:     "cancel STREAM",
+		Short:   "Roll back a stream's run, in whatever process it is",
+		Example: "  couplet cancel hr",
+	}, "told to cancel any run that has begun", (*couplet.Client).Cancel)
 }
 
 func (a *app) tune() *cobra.Command {

@@ -9,15 +9,22 @@ import (
 )
 
 func (a *app) demo() *cobra.Command {
-	return &cobra.Command{
-		Use:     "demo",
-		Short:   "Show Couplet at work on a private PostgreSQL",
-		Long:    "Demo starts a private PostgreSQL from the installed server programs, plays a short story, and removes it again.",
-		Example: "  couplet demo",
-		Args:    arguments(0, 0),
+	var serve bool
+	listen := defaultListen
+	command := &cobra.Command{
+		Use:   "demo",
+		Short: "Show Couplet at work on a private PostgreSQL",
+		Long: `Demo starts a private PostgreSQL from the installed server programs, plays a short story, and removes it again.
+With --serve it then fills a console with three weeks of made-up feeds, and serves that until Ctrl-C.`,
+		Example: `  couplet demo
+  couplet demo --serve`,
+		Args: arguments(0, 0),
 		Run: func(command *cobra.Command, _ []string) {
 			out := a.out.raw
-			err := demo.Play(command.Context(), out, func(ctx context.Context, args ...string) int {
+			if !serve && !command.Flags().Changed("listen") {
+				listen = ""
+			}
+			err := demo.Play(command.Context(), out, listen, func(ctx context.Context, args ...string) int {
 				return Main(ctx, args, a.stdin, out, out)
 			})
 			if err != nil {
@@ -25,4 +32,7 @@ func (a *app) demo() *cobra.Command {
 			}
 		},
 	}
+	command.Flags().BoolVar(&serve, "serve", false, "go on to serve a console with a history")
+	command.Flags().Var(&single{value: &listen}, "listen", "serve it at this `ADDRESS`")
+	return command
 }

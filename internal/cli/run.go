@@ -11,7 +11,8 @@ import (
 )
 
 func (a *app) run() *cobra.Command {
-	return a.perStream(&cobra.Command{
+	var approve int64
+	command := a.perStream(&cobra.Command{
 		Use:   "run [STREAM...]",
 		Short: "Refresh streams and couple their targets",
 		Long: `Run brings each stream's source into its stream table, then runs its couples, all in one transaction.
@@ -23,6 +24,9 @@ For a directory it loads the files that are there now, in as many transactions a
   couplet run upload --var TENANT=42 --json`,
 		Annotations: writes,
 	}, func(ctx context.Context, client *couplet.Client, stream string, opts couplet.RunOptions) (*couplet.Report, error) {
+		if opts.Approve = approve; approve != 0 && a.several {
+			return nil, usagef("--approve needs exactly one stream")
+		}
 		var stop func()
 		opts.Progress, stop = a.err.showProgress(ctx, stream)
 		report, err := client.Run(ctx, stream, opts)
@@ -32,6 +36,8 @@ For a directory it loads the files that are there now, in as many transactions a
 		}
 		return report, err
 	})
+	command.Flags().Int64Var(&approve, "approve", 0, "pass the guard that stopped the run with this `ID`, if the delivery is the same")
+	return command
 }
 
 type streamAction func(ctx context.Context, client *couplet.Client, stream string, opts couplet.RunOptions) (*couplet.Report, error)

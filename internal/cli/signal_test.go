@@ -7,23 +7,16 @@ import (
 	"bytes"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/couplet-db/couplet/internal/pgtest"
 )
 
-func build(t *testing.T) string {
-	binary := filepath.Join(t.TempDir(), "couplet")
-	if out, err := exec.Command("go", "build", "-o", binary, "../../cmd/couplet").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	return binary
-}
-
 func TestSignals(t *testing.T) {
-	binary := build(t)
+	binary := pgtest.Program(t)
 	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
 		t.Run(signal.String()+" cancels on the server", func(t *testing.T) { cancelWhileWaiting(t, binary, signal) })
 	}

@@ -58,6 +58,9 @@ func (s *screen) status(stream couplet.StreamStatus) {
 			s.line("  last success %s", when(stream.LastSuccess))
 		}
 	}
+	if stream.Stale {
+		s.line("  %s: no success within stale_after", s.paint(yellow, "stale"))
+	}
 	if stream.Paused {
 		s.line("  %s until couplet resume %s", s.paint(yellow, "paused"), stream.Stream)
 	}

@@ -17,12 +17,13 @@ import (
 	"time"
 
 	"github.com/couplet-db/couplet"
+	"github.com/couplet-db/couplet/internal/pgtest"
 )
 
 const rowsPerFile = 5
 
 func TestWatchers(t *testing.T) {
-	binary := build(t)
+	binary := pgtest.Program(t)
 	for _, protocol := range []string{"stream", "bulk", "auto"} {
 		t.Run("killed under "+protocol, func(t *testing.T) { killAtRandom(newFlow(t, binary, protocol)) })
 		t.Run("two under "+protocol, func(t *testing.T) { shareADirectory(newFlow(t, binary, protocol)) })
@@ -133,11 +134,7 @@ func (f *flow) await(w *watcher, kind string) {
 
 // awaitRows returns once the last row delivered is in the target. The server does the waiting.
 func (f *flow) awaitRows() {
-	_, err := f.db.Connect().Exec(f.ctx, fmt.Sprintf(
-		"DO $$ BEGIN WHILE NOT EXISTS (SELECT FROM person WHERE id = %d) LOOP COMMIT; PERFORM pg_sleep(0.002); END LOOP; END $$", f.files*rowsPerFile))
-	if err != nil {
-		f.t.Fatalf("file %d was not loaded: %v", f.files, err)
-	}
+	f.db.Await(fmt.Sprintf("EXISTS (SELECT FROM person WHERE id = %d)", f.files*rowsPerFile))
 }
 
 // finish has the watchers load one more file, stops them, and checks the outcome.

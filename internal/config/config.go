@@ -15,6 +15,9 @@ type File struct {
 	// Database is a connection string. Empty leaves the connection to the PG* variables.
 	Database string
 	Streams  []*Stream
+	// Order names the streams, each after those that it has under After.
+	Order []string
+	Serve Serve
 }
 
 // Stream is one upstream source and its couples.
@@ -40,6 +43,9 @@ type Stream struct {
 	// Columns is keyed by the column's name in the stream table.
 	Columns map[string]Column
 	Assert  []string
+	// LockTimeout is 0 where the database's setting, or else the default, bounds a wait.
+	LockTimeout time.Duration
+	Timing
 	Couples []*Couple
 	Line    int
 	// Unset is nil unless the stream uses variables that have no value. Such a stream must not run:

@@ -126,12 +126,8 @@ func sourceSQL(kind Kind) reader[string] {
 
 var (
 	offset = scalar("a length of time, such as 90s, -5m, 24h or 7d", func(s string) (time.Duration, bool, string) {
-		if days, ok := strings.CutSuffix(s, "d"); ok {
-			n, err := strconv.ParseInt(days, 10, 16)
-			return time.Duration(n) * 24 * time.Hour, err == nil, ""
-		}
-		length, err := time.ParseDuration(s)
-		return length, err == nil, ""
+		length, ok := parseLength(s)
+		return length, ok, ""
 	})
 	duration = offset.then(func(d *decoder, n node, length *time.Duration) {
 		if *length < 0 || n.text == "0" || n.text == "0s" {
@@ -139,6 +135,15 @@ var (
 		}
 	})
 )
+
+func parseLength(s string) (time.Duration, bool) {
+	if days, ok := strings.CutSuffix(s, "d"); ok {
+		n, err := strconv.ParseInt(days, 10, 16)
+		return time.Duration(n) * 24 * time.Hour, err == nil
+	}
+	length, err := time.ParseDuration(s)
+	return length, err == nil
+}
 
 // checkLoad refuses keys that do not go with the stream's load.
 func checkLoad(d *decoder, n node, s *Stream) {

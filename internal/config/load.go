@@ -45,7 +45,7 @@ func decode(path, content string, vars Vars) (*File, error) {
 		problems: problems,
 		unset:    problems,
 	}
-	file := &File{Path: absolute}
+	file := &File{Path: absolute, Serve: defaultServe}
 	d.readFile(parseYAML(content, problems), file)
 	if len(problems.Problems) > 0 {
 		return nil, problems.sorted()

@@ -142,7 +142,7 @@ func TestEveryKey(t *testing.T) {
 	b.Name, b.From, b.Line = "b", From{Function: "f", Args: []*string{new("1.50"), nil, new("x")}}, 47
 	b.Insert, b.Missing = true, MissingDelete
 
-	equal(t, &File{Path: got.Path, Database: "postgres:///app", Streams: []*Stream{
+	equal(t, &File{Path: got.Path, Database: "postgres:///app", Order: []string{"hr", "derived"}, Serve: defaultServe, Streams: []*Stream{
 		{
 			Name: "hr", Version: "1.10", Table: "staging.hr", Load: Append, AllowEmpty: true, Timezone: "Europe/Paris", Line: 3,
 			Source: Source{

@@ -19,7 +19,9 @@ var fileKeys = object("the configuration",
 		ignored[File](varsSchema), func(f *File) *File { return f }),
 	required("streams", "Streams by name. They run in this order.",
 		streams, func(f *File) *[]*Stream { return &f.Streams }),
-)
+	optional("serve", "Settings of couplet serve.",
+		serveKeys, func(f *File) *Serve { return &f.Serve }),
+).then(orderStreams).then(completeTiming)
 
 var streamKeys = object("a stream", slices.Concat([]key[Stream]{
 	required("source", "Where the data comes from, or none where something else fills the table.",
@@ -50,9 +52,17 @@ var streamKeys = object("a stream", slices.Concat([]key[Stream]{
 		count, func(s *Stream) *int { return &s.MaxRejects }),
 	optional("assert", "Queries that must each give true before the run commits.",
 		listOf(sql), func(s *Stream) *[]string { return &s.Assert }),
+	optional("lock_timeout", "How long a run waits for any one lock. Default: the role's lock_timeout, else 5m.",
+		lockTimeout, func(s *Stream) *time.Duration { return &s.LockTimeout }),
 	optional("couples", "The couples, which run in this order.",
 		couples, func(s *Stream) *[]*Couple { return &s.Couples }),
-}, flowKeys)...)
+}, flowKeys, timingKeys)...)
+
+var lockTimeout = duration.then(func(d *decoder, n node, length *time.Duration) {
+	if *length > 0 && (*length < time.Millisecond || *length > 24*24*time.Hour) {
+		d.refuse(n, "must be from 1ms to 24d")
+	}
+})
 
 var columnKeys = object("a column of a stream",
 	optional("type", "A PostgreSQL type. Default: the source's, else that of the column it is copied to, else text.",

@@ -14,12 +14,12 @@ import (
 //go:embed templates/*.tmpl
 var templateFiles embed.FS
 
-// generation must rise with any change to the Go code that alters the generated SQL.
-const generation = 2
+// Generation must rise with any change to the Go code that alters the generated SQL.
+const Generation = 3
 
 // Version differs between builds that would generate different SQL.
 var Version = sync.OnceValue(func() string {
-	parts := []any{generation}
+	parts := []any{Generation}
 	paths, _ := fs.Glob(templateFiles, "templates/*.tmpl")
 	for _, path := range paths {
 		text, _ := templateFiles.ReadFile(path)
@@ -69,6 +69,7 @@ var functions = []struct{ name, parameters, result string }{
 	{"disown", "options jsonb, row_homes oid[], row_places tid[], row_cells text[]", "void"},
 	{"write", "options jsonb, staged boolean", "void"},
 	{"apply", "options jsonb, this_turn integer, updates bigint, inserts bigint, from_place tid, to_place tid", "void"},
+	{"show", "which text, how_many bigint", "void"},
 	{"audit", "options jsonb", "void"},
 	{"pin", "options jsonb", "void"},
 	{"expire", "last_expired bigint", "void"},

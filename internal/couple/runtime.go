@@ -9,6 +9,7 @@ import (
 
 // Runtime is what the fixed SQL functions need to know of a couple.
 type Runtime struct {
+	Generation int `json:"generation,omitempty"`
 	// Turn orders the couples of a stream so that parents are written first.
 	Turn          int  `json:"turn"`
 	SelfContained bool `json:"self_contained"`
@@ -61,7 +62,7 @@ type RuntimeLookup struct {
 // Runtime describes the couple to the fixed functions.
 func (s *Spec) Runtime(turn int) Runtime {
 	r := Runtime{
-		Turn: turn, SelfContained: s.SelfContained, Delta: s.Delta, Sliced: s.Sliced(), Separable: s.separable(),
+		Generation: Generation, Turn: turn, SelfContained: s.SelfContained, Delta: s.Delta, Sliced: s.Sliced(), Separable: s.separable(),
 		Source: s.Source.SQL, Alias: s.Source.Alias, Row: s.rowReference(),
 		PlanHandle: show(s.Identity(), "p"),
 		Handle:     showAs(s.Identity(), func(f Field) string { return f.Expr }),

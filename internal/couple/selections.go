@@ -31,12 +31,36 @@ func (s *Spec) Departs() string {
 
 // Selected is true where the options of a release pick the entry.
 func (s *Spec) Selected(entry string) string {
-	var parts []string
+	var one, listed []string
 	for i, f := range s.Locator() {
-		parts = append(parts, fmt.Sprintf("%s = (options #>> '{release,handle,%d}')::%s", f.Of(entry), i, f.Type.Plain))
+		one = append(one, fmt.Sprintf("%s = (run.options #>> '{release,handle,%d}')::%s", f.Of(entry), i, f.Type.Plain))
+		listed = append(listed, fmt.Sprintf("(h.cells ->> %d)::%s", i, f.Type.Plain))
 	}
-	return fmt.Sprintf("(options #> '{release,handle}' IS NULL OR %s) AND (NOT options ? 'scope' OR couplet.in_scope(%s.slice::jsonb, options -> 'scope'))",
-		allOf(parts), entry)
+	return fmt.Sprintf(`(run.options #> '{release,handle}' IS NULL OR %s)
+          AND (run.options #> '{release,handles}' IS NULL OR (%s) IN (SELECT %s FROM jsonb_array_elements(run.options #> '{release,handles}') h (cells)))
+          AND (NOT run.options ? 'scope' OR couplet.in_scope(%s.slice::jsonb, run.options -> 'scope'))`,
+		allOf(one), columns(entry, s.Locator()), strings.Join(listed, ", "), entry)
+}
+
+// Contrast lists each cell's name, its value in a row of the target, and its value in an entry. Either of those may be empty, for none.
+func (s *Spec) Contrast(row, entry string) string {
+	return "ARRAY[" + strings.Join(each(s.Cells(), func(f Field) string {
+		before, after := "NULL", "NULL"
+		if row != "" {
+			before = f.In(row)
+		}
+		if entry != "" {
+			after = f.Of(entry)
+		}
+		return fmt.Sprintf("[%s, %s::text, %s::text]", f.Label(), before, after)
+	}), ", ") + "]::text[]"
+}
+
+// Changed is Contrast for the cells in which two entries differ.
+func (s *Spec) Changed(old, entry string) string {
+	return strings.Join(each(s.Cells(), func(f Field) string {
+		return fmt.Sprintf("CASE WHEN NOT %s THEN ARRAY[[%s, %s::text, %s::text]] END", f.Same(f.Of(old), f.Of(entry)), f.Label(), f.Of(old), f.Of(entry))
+	}), " || ")
 }
 
 // LocalSlice is the slice of a local row, as far as the target has the scope's columns.

@@ -24,8 +24,8 @@ var example embed.FS
 const tableQuery = "SELECT * FROM person ORDER BY emp_no;"
 
 // Play tells the story on out. It calls run with each couplet command line, less the program's name;
-// run prints to the same out and returns the exit status.
-func Play(ctx context.Context, out io.Writer, run func(ctx context.Context, args ...string) int) (err error) {
+// run prints to the same out and returns the exit status. Given an address to listen at, it goes on to serve the showcase until ctx ends.
+func Play(ctx context.Context, out io.Writer, listen string, run func(ctx context.Context, args ...string) int) (err error) {
 	fmt.Fprintln(out, "Starting a private PostgreSQL. No other database is touched.")
 	server, err := localpg.Start(ctx, localpg.Options{Bin: os.Getenv(localpg.BinEnv)})
 	if err != nil {
@@ -50,6 +50,25 @@ func Play(ctx context.Context, out io.Writer, run func(ctx context.Context, args
 		if err := s.play(ctx, scene); err != nil {
 			return err
 		}
+	}
+	if listen == "" {
+		return nil
+	}
+	return s.serve(ctx, server.URL(localpg.Superuser, "showcase"), listen)
+}
+
+func (s stage) serve(ctx context.Context, url, listen string) error {
+	fmt.Fprintln(s.out, "\n== The console, after three weeks of made-up feeds. Ctrl-C ends it.")
+	if _, err := s.conn.Exec(ctx, "CREATE DATABASE showcase"); err != nil {
+		return err
+	}
+	config, err := Showcase(ctx, url, filepath.Join(s.dir, "showcase"))
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(s.out, "\nIts files are in %s, and its database is %s\n\n$ couplet serve\n", filepath.Dir(config), url)
+	if status := s.run(ctx, "serve", "-c", config, "--var", "DATABASE_URL="+url, "--listen", listen); status != 0 {
+		return fmt.Errorf("the demo's service ended with status %d", status)
 	}
 	return nil
 }

@@ -63,7 +63,7 @@ func TestTheStoryIsTrue(t *testing.T) {
 }
 
 func TestAnUnexpectedFailureStopsTheStory(t *testing.T) {
-	err := demo.Play(t.Context(), io.Discard, func(context.Context, ...string) int { return 2 })
+	err := demo.Play(t.Context(), io.Discard, "", func(context.Context, ...string) int { return 2 })
 	if err == nil || !strings.Contains(err.Error(), "status 2") {
 		t.Errorf("got %v, want the run's status", err)
 	}
@@ -72,7 +72,7 @@ func TestAnUnexpectedFailureStopsTheStory(t *testing.T) {
 func TestCancellingStopsTheStory(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	err := demo.Play(ctx, io.Discard, func(context.Context, ...string) int {
+	err := demo.Play(ctx, io.Discard, "", func(context.Context, ...string) int {
 		cancel()
 		return 1
 	})

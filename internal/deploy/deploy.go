@@ -55,7 +55,8 @@ type member struct {
 func (m *member) title() string { return m.stream.Name + "." + m.input.Config.Name }
 
 // Lock waits until no other run has the stream or any of its targets.
-func Lock(ctx context.Context, tx *session.Tx, cfg *config.Stream) error {
+// An attentive caller reads each reply at once, so the server may take a long silence for its death.
+func Lock(ctx context.Context, tx *session.Tx, cfg *config.Stream, attentive bool) error {
 	targets, parents := []string{}, []string{}
 	for _, c := range cfg.Couples {
 		targets = append(targets, catalog.ParseName(c.Target).SQL())
@@ -64,8 +65,9 @@ func Lock(ctx context.Context, tx *session.Tx, cfg *config.Stream) error {
 		}
 	}
 	// Naming the stream as running keeps a trigger from starting it again, half-way through.
-	_, err := tx.Exec(ctx, "SELECT couplet.lock_stream($1, $2, $3), set_config('couplet.running', json_build_array($1::text)::text, true)",
-		cfg.Name, targets, parents)
+	_, err := tx.Exec(ctx, `SELECT CASE WHEN $4::bigint > 0 THEN set_config('lock_timeout', $4::text, true) END, CASE WHEN $5 THEN couplet.watch_client() END,
+		couplet.lock_stream($1, $2, $3), set_config('couplet.running', json_build_array($1::text)::text, true)`,
+		cfg.Name, targets, parents, cfg.LockTimeout.Milliseconds(), attentive)
 	return err
 }
 
@@ -84,18 +86,33 @@ func Open(ctx context.Context, tx *session.Tx, file *config.File, cfg *config.St
 		return nil, err
 	}
 	var problems config.Error
-	for i, c := range cfg.Couples {
-		m := &member{stream: s.State, position: i, input: couple.Input{Config: c}}
-		if err := s.describe(ctx, m); err == nil {
-			s.own = append(s.own, m)
-		} else if !absorb(&problems, err) {
-			return nil, err
-		}
-	}
-	if err := s.matchStored(ctx, &problems); err != nil {
+	if err := s.findCouples(ctx, &problems); err != nil {
 		return nil, err
 	}
 	return s, problems.OrNil()
+}
+
+// Survey finds the faults in a stream's couples that Open would. It only reads, and so needs no lock.
+func Survey(ctx context.Context, tx *session.Tx, file *config.File, cfg *config.Stream) error {
+	stored, err := state.FindStream(ctx, tx, cfg.Name)
+	if err != nil {
+		return err
+	}
+	s := &Stream{tx: tx, file: file, config: cfg, State: cmp.Or(stored, &state.Stream{}), tables: map[catalog.Name]*catalog.Table{}}
+	var problems config.Error
+	return cmp.Or(s.findCouples(ctx, &problems), problems.OrNil())
+}
+
+func (s *Stream) findCouples(ctx context.Context, problems *config.Error) error {
+	for i, c := range s.config.Couples {
+		m := &member{stream: s.State, position: i, input: couple.Input{Config: c}}
+		if err := s.describe(ctx, m); err == nil {
+			s.own = append(s.own, m)
+		} else if !absorb(problems, err) {
+			return err
+		}
+	}
+	return s.matchStored(ctx, problems)
 }
 
 // absorb adds the problems of err, if it is about the configuration.

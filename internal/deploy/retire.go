@@ -77,7 +77,8 @@ func Rename(ctx context.Context, tx *session.Tx, from, to string) error {
 			return err
 		}
 	}
-	_, err = tx.Exec(ctx, `WITH history AS (UPDATE couplet.runs SET stream = $2 WHERE stream = $1)
+	_, err = tx.Exec(ctx, `WITH history AS (UPDATE couplet.runs SET stream = $2 WHERE stream = $1),
+			details AS (UPDATE couplet.run_details SET stream = $2 WHERE stream = $1)
 		UPDATE couplet.stream_state SET name = $2 WHERE name = $1`, from, to)
 	return err
 }

@@ -113,6 +113,26 @@ func (db *DB) WaitForLock() {
 	END $$`)
 }
 
+// Await returns once a condition in SQL holds. Its tables need not exist yet.
+func (db *DB) Await(condition string) {
+	db.t.Helper()
+	ctx := context.Background()
+	conn, err := pgx.Connect(ctx, db.URL)
+	db.check(err, "connect")
+	defer conn.Close(ctx)
+	_, err = conn.Exec(ctx, "SET statement_timeout = '90s'")
+	db.check(err, "SET")
+	_, err = conn.Exec(ctx, `DO $await$ BEGIN LOOP
+		BEGIN
+			EXIT WHEN (`+condition+`);
+		EXCEPTION WHEN undefined_table OR invalid_schema_name THEN NULL;
+		END;
+		COMMIT;
+		PERFORM pg_sleep(0.01);
+	END LOOP; END $await$`)
+	db.check(err, "waiting for "+condition)
+}
+
 // administer runs statements from outside the test's database.
 func (db *DB) administer(statements ...string) {
 	db.t.Helper()

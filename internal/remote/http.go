@@ -11,6 +11,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/couplet-db/couplet/source"
 )
 
 const maxRedirects = 10
@@ -35,7 +37,7 @@ func (f fetcher) http(ctx context.Context, u *url.URL) (io.Reader, int64, error)
 	body := bufio.NewReader(response.Body)
 	head, err := body.Peek(512)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, 0, fmt.Errorf("it was cut short after %d bytes: %w; run again", len(head), err)
+		return nil, 0, source.Unavailable(fmt.Errorf("it was cut short after %d bytes: %w; run again", len(head), err))
 	}
 	if isPage(head, response.Header.Get("Content-Type")) {
 		return nil, 0, errors.New("the server sent an HTML page, perhaps a login page, in place of the file; " +
@@ -86,7 +88,7 @@ func statusError(status int) error {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		advice = "check the token, or the user and password or the signature in the URL"
 	case status == http.StatusTooManyRequests || status >= http.StatusInternalServerError:
-		advice = "run again later"
+		return source.Unavailable(fmt.Errorf("the server answered %d %s; run again later", status, http.StatusText(status)))
 	}
 	return fmt.Errorf("the server answered %d %s; %s", status, http.StatusText(status), advice)
 }

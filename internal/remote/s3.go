@@ -13,6 +13,8 @@ import (
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
+
+	"github.com/couplet-db/couplet/source"
 )
 
 func (f fetcher) s3(ctx context.Context, u *url.URL) (io.Reader, int64, error) {
@@ -72,6 +74,8 @@ func s3Error(err error, anonymous bool) error {
 	}
 	advice := "check the bucket, the key, endpoint and region"
 	switch {
+	case answer.StatusCode >= http.StatusInternalServerError:
+		return source.Unavailable(fmt.Errorf("the service answered %d %q; run again later", answer.StatusCode, answer.Code))
 	case answer.StatusCode == http.StatusForbidden && anonymous:
 		advice = "no credentials were found: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"
 	case answer.StatusCode == http.StatusForbidden:

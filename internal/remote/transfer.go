@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/url"
 	"time"
+
+	"github.com/couplet-db/couplet/source"
 )
 
 // transfer holds a download of any scheme to its size and to the idle timeout.
@@ -31,7 +34,7 @@ func newTransfer(ctx context.Context, where string, idle time.Duration) *transfe
 // await times only the wait for the server, so a slow database is not taken for a stall.
 func (t *transfer) await(server func() error) error {
 	stall := time.AfterFunc(t.idle, func() {
-		t.cancel(fmt.Errorf("the server sent nothing for %s; run again once it answers", t.idle))
+		t.cancel(source.Unavailable(fmt.Errorf("the server sent nothing for %s; run again once it answers", t.idle)))
 	})
 	defer stall.Stop()
 	return server()
@@ -49,9 +52,9 @@ func (t *transfer) Read(p []byte) (n int, err error) {
 	switch {
 	case err == nil:
 	case !errors.Is(err, io.EOF):
-		t.end = t.explain(fmt.Errorf("it was cut short after %d bytes: %w; run again", t.received, err))
+		t.end = t.explain(source.Unavailable(fmt.Errorf("it was cut short after %d bytes: %w; run again", t.received, err)))
 	case t.size != unknownSize && t.received != t.size:
-		t.end = t.explain(fmt.Errorf("%d bytes arrived of a file of %d; run again", t.received, t.size))
+		t.end = t.explain(source.Unavailable(fmt.Errorf("%d bytes arrived of a file of %d; run again", t.received, t.size)))
 	default:
 		t.end = io.EOF
 	}
@@ -71,5 +74,9 @@ func (t *transfer) explain(err error) error {
 	if quoting, ok := errors.AsType[*url.Error](err); ok {
 		err = quoting.Err
 	}
-	return fmt.Errorf("cannot download %s: %s", t.where, err.Error())
+	explained := fmt.Errorf("cannot download %s: %s", t.where, err.Error())
+	if _, network := errors.AsType[*net.OpError](err); network || errors.Is(err, source.ErrUnavailable) {
+		return source.Unavailable(explained)
+	}
+	return explained
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -26,14 +27,33 @@ var ErrInvalidURL = errors.New("database is not a valid connection string; write
 var ErrOutcomeUnknown = errors.New("the connection was lost during the commit, so the run may or may not have taken effect; couplet runs will show which")
 
 // Pool is a set of connections, made when they are first needed.
-type Pool struct{ pool *pgxpool.Pool }
+type Pool struct {
+	pool *pgxpool.Pool
+	// Side is for single statements about a transaction of the pool's, which must not queue behind such transactions.
+	Side *pgxpool.Pool
+}
 
-// NewPool does not connect yet.
-func NewPool(url string) (*Pool, error) {
+// NewPool does not connect yet. It allows at least so many transactions at once, unless the URL has pool_max_conns.
+func NewPool(url string, size int) (*Pool, error) {
+	pool, err := Connections(url, size)
+	if err != nil {
+		return nil, err
+	}
+	side, err := Connections(url, 0)
+	return &Pool{pool, side}, err
+}
+
+// Connections is a bare pool with Couplet's connection settings.
+func Connections(url string, size int) (*pgxpool.Pool, error) {
 	cfg, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		return nil, ErrInvalidURL
 	}
+	if !strings.Contains(url, "pool_max_conns") {
+		cfg.MaxConns = max(cfg.MaxConns, int32(size))
+	}
+	// A session keeps the buffers of its largest run.
+	cfg.MaxConnIdleTime = min(cfg.MaxConnIdleTime, time.Minute)
 	conn := cfg.ConnConfig
 	conn.DefaultQueryExecMode = pgx.QueryExecModeExec
 	conn.RuntimeParams["client_encoding"] = "UTF8"
@@ -49,11 +69,14 @@ func NewPool(url string) (*Pool, error) {
 	if err != nil {
 		return nil, ErrInvalidURL
 	}
-	return &Pool{pool}, nil
+	return pool, nil
 }
 
 // Close ends the connections.
-func (p *Pool) Close() { p.pool.Close() }
+func (p *Pool) Close() {
+	p.pool.Close()
+	p.Side.Close()
+}
 
 // Tx is a transaction with Couplet's settings.
 type Tx struct {
@@ -65,16 +88,20 @@ type Tx struct {
 	Schema string
 	// Timezone is the database's.
 	Timezone string
+	// PID is the server's process. A pooler tells the connection another.
+	PID int32
 }
 
 const settings = `
 SELECT pg_catalog.set_config('search_path', pg_catalog.concat_ws(', ', 'pg_catalog', path, 'pg_temp'), true),
        COALESCE(schema, 'public'), pg_catalog.current_setting('timezone'), pg_catalog.current_setting('server_version_num')::pg_catalog.int4,
+       pg_catalog.pg_backend_pid(),
        pg_catalog.concat(
            pg_catalog.set_config('datestyle', 'ISO, YMD', true), pg_catalog.set_config('intervalstyle', 'postgres', true),
            pg_catalog.set_config('extra_float_digits', '1', true), pg_catalog.set_config('standard_conforming_strings', 'on', true),
            pg_catalog.set_config('jit', 'off', true), pg_catalog.set_config('work_mem', '256MB', true),
-           pg_catalog.set_config('row_security', 'off', true))
+           pg_catalog.set_config('row_security', 'off', true),
+           CASE WHEN pg_catalog.current_setting('lock_timeout') OPERATOR(pg_catalog.=) '0' THEN pg_catalog.set_config('lock_timeout', '5min', true) END)
 FROM (SELECT pg_catalog.string_agg(pg_catalog.quote_ident(s), ', ') AS path, pg_catalog.current_schema() AS schema
       FROM pg_catalog.unnest(pg_catalog.current_schemas(false)) s
       WHERE s OPERATOR(pg_catalog.!~) '^pg_(catalog$|temp)') p`
@@ -87,7 +114,7 @@ func (p *Pool) Begin(ctx context.Context) (*Tx, error) {
 	}
 	t := &Tx{Tx: tx, pool: p}
 	var version int
-	err = tx.QueryRow(ctx, settings).Scan(&t.SearchPath, &t.Schema, &t.Timezone, &version, nil)
+	err = tx.QueryRow(ctx, settings).Scan(&t.SearchPath, &t.Schema, &t.Timezone, &version, &t.PID, nil)
 	if err == nil && version < 150000 {
 		err = fmt.Errorf("the server runs PostgreSQL %d, and Couplet needs 15 or later", version/10000)
 	}

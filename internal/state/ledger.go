@@ -21,12 +21,15 @@ type Intake struct {
 	Protocol string           `json:"protocol"`
 	Rate     *int             `json:"rate"`
 	Ledger   map[string]Entry `json:"ledger"`
+	// CancelledAgo is the seconds since the stream's runs were last told to end.
+	CancelledAgo *float64 `json:"cancelled_ago"`
 }
 
 // ReadIntake returns a stream's controls, and its entries for some names.
 func ReadIntake(ctx context.Context, tx pgx.Tx, stream string, names []string) (in Intake, err error) {
 	// OFFSET keeps it to one probe for each name, whatever the statistics say of a ledger that grows fast.
-	err = tx.QueryRow(ctx, `SELECT json_build_object('paused', c.paused, 'protocol', c.protocol, 'rate', c.rate, 'ledger', (
+	err = tx.QueryRow(ctx, `SELECT json_build_object('paused', c.paused, 'protocol', c.protocol, 'rate', c.rate,
+			'cancelled_ago', extract(epoch FROM clock_timestamp() - c.cancelled_at), 'ledger', (
 			SELECT json_object_agg(l.name, l) FROM couplet.stream_state s, unnest($2::text[]) n,
 				LATERAL (SELECT name, hash, stamp FROM couplet.ledger WHERE stream_id = s.id AND name = n OFFSET 0) l
 			WHERE s.name = $1))

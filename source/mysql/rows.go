@@ -10,9 +10,10 @@ import (
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/couplet-db/couplet/internal/dbrows"
+	"github.com/couplet-db/couplet/source"
 )
 
-var errLost = errors.New("the connection to the source was lost")
+var errLost = source.Unavailable(errors.New("the connection to the source was lost"))
 
 // rows is a query that starts with the first Append. It is always prepared, because the text
 // protocol rounds a FLOAT to six digits.

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/couplet-db/couplet/source"
 )
 
 // grace is how long the server has to take a cancellation or a goodbye.
@@ -75,6 +77,8 @@ func (c *conn) exec(ctx context.Context, sql string) error {
 func (c *conn) blame(err error) error {
 	if err != nil && c.ctx.Err() != nil {
 		return c.ctx.Err()
+	} else if err != nil && c.IsClosed() {
+		return source.Unavailable(err)
 	}
 	return err
 }

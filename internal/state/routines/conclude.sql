@@ -12,7 +12,7 @@ BEGIN
         EXECUTE format(CASE WHEN assertion ~* '^\s*(select|with|values|table)\M' THEN 'SELECT bool_and(holds IS TRUE) FROM (%s) a (holds)' ELSE 'SELECT (%s)' END, assertion)
         INTO holds;
         IF holds IS NOT TRUE THEN
-            PERFORM couplet.trip(NULL, options, format('this assert does not hold: %s', assertion),
+            PERFORM couplet.trip(NULL, options, NULL, format('this assert does not hold: %s', assertion),
                                  'correct the delivery or, if it is right, run again with --force');
         END IF;
     END LOOP;

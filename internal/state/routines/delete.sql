@@ -56,9 +56,9 @@ BEGIN
     END LOOP;
     IF deletes IS NOT NULL THEN
         EXECUTE format('WITH %s, deleted AS (%s),
-            shown AS (INSERT INTO pg_temp.couplet_changes (couple_id, action, handle) SELECT couple_id, ''delete'', handle FROM deleted WHERE $1 ORDER BY handle)
+            shown AS (INSERT INTO pg_temp.couplet_changes (couple_id, action, handle) SELECT couple_id, ''delete'', handle FROM deleted ORDER BY handle LIMIT $1)
             INSERT INTO pg_temp.couplet_tally (couple_id, deleted) SELECT couple_id, count(*) FROM deleted GROUP BY couple_id',
-            array_to_string(deletes, ','), array_to_string(counts, ' UNION ALL ')) USING options ? 'plan';
+            array_to_string(deletes, ','), array_to_string(counts, ' UNION ALL ')) USING couplet.most_shown(options);
     END IF;
     FOREACH c IN ARRAY couples LOOP
         EXECUTE format('UPDATE couplet.base_%s b SET reason = coalesce(d.reason, $2) FROM pg_temp.couplet_departing d

@@ -1,17 +1,26 @@
 -- The guards read the counts that the generated functions leave in pg_temp.couplet_tally.
 
--- Stops the run or, in a plan, notes that it would.
-CREATE OR REPLACE FUNCTION couplet.trip(couple integer, options jsonb, message text, hint text) RETURNS void
+-- Stops the run or, in a plan, notes that it would. The stake tells the couple's function show which rows it is about.
+CREATE OR REPLACE FUNCTION couplet.trip(couple integer, options jsonb, stake text, message text, hint text) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
-    IF options ? 'sql' THEN
+    message := couplet.prefix(couple) || message;
+    IF options -> 'approved' ? message THEN
+        RETURN;
+    ELSIF options ? 'sql' THEN
         hint := replace(replace(hint, 'run again with --allow-deletes', 'pass allow_deletes => true'), 'run again with --force', 'pass force => true');
     END IF;
-    IF NOT options ? 'plan' THEN
-        PERFORM couplet.fail(couple, message, hint, code => 'CP002');
+    IF options ? 'plan' THEN
+        INSERT INTO pg_temp.couplet_changes (couple_id, action, reason) VALUES (couple, 'guard', message || E'\n' || hint);
+        RETURN;
+    ELSIF options ? 'sql' THEN
+        RAISE USING ERRCODE = 'CP002', MESSAGE = message, HINT = hint;
+    ELSIF stake IS NOT NULL THEN
+        DELETE FROM pg_temp.couplet_changes;
+        EXECUTE format('SELECT couplet.couple_%s_show($1, 100)', couple) USING stake;
     END IF;
-    INSERT INTO pg_temp.couplet_changes (couple_id, action, reason)
-    VALUES (couple, 'guard', couplet.prefix(couple) || message || E'\n' || hint);
+    -- Only the error outlives the rollback.
+    RAISE USING ERRCODE = 'CP002', MESSAGE = message, HINT = hint, DETAIL = coalesce(couplet.sample(), '[]');
 END $$;
 
 -- Describes the first slice in which a count passes one of the couple's limits, or returns NULL.
@@ -63,20 +72,20 @@ BEGIN
            AND t.slice <> '{}' ORDER BY 1 LIMIT 1;
     END IF;
     IF emptied IS NOT NULL AND NOT c.definition ? 'allow_empty' THEN
-        PERFORM couplet.trip(couple, options,
+        PERFORM couplet.trip(couple, options, 'leave',
             format('its source is empty%s%s, and allow_empty is not set', couplet.in_slice(emptied), ' under where: ' || (c.definition ->> 'where')),
             'check the delivery or, if it may be empty, set allow_empty: true on the couple');
     END IF;
 
     IF c.remapped AND NOT options ? 'rehandle' AND total.departed > 0 AND total.departed * 2 >= total.known THEN
-        PERFORM couplet.trip(couple, options,
+        PERFORM couplet.trip(couple, options, 'leave',
             format('its handle is now computed in another way, and %s of the %s rows that it knows no longer match', total.departed, total.known),
             'undo that change or, to let those rows leave and the new ones arrive, run again with --rehandle');
     END IF;
     IF total.doomed > 0 AND NOT options ? 'allow_deletes' THEN
         excess := couplet.excess(couple, 'doomed', 'max_delete');
         IF excess IS NOT NULL THEN
-            PERFORM couplet.trip(couple, options, format(excess, 'have left it'),
+            PERFORM couplet.trip(couple, options, 'leave', format(excess, 'have left it'),
                                  'check that the delivery is complete or, if it is right, run again with --allow-deletes');
         END IF;
     END IF;
@@ -85,15 +94,16 @@ END $$;
 CREATE OR REPLACE FUNCTION couplet.guard_writes(couple integer, options jsonb) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
+    step text[];
     excess text;
 BEGIN
     IF options ?| '{force,release}' THEN
         RETURN;
     END IF;
-    FOREACH excess IN ARRAY ARRAY[format(couplet.excess(couple, 'updated', 'max_update'), 'would be updated'),
-                                  format(couplet.excess(couple, 'inserted', 'max_insert'), 'would be inserted')] LOOP
+    FOREACH step SLICE 1 IN ARRAY '{{update, updated}, {insert, inserted}}'::text[] LOOP
+        excess := format(couplet.excess(couple, step[2], 'max_' || step[1]), 'would be ' || step[2]);
         IF excess IS NOT NULL THEN
-            PERFORM couplet.trip(couple, options, excess, 'check the delivery or, if it is right, run again with --force');
+            PERFORM couplet.trip(couple, options, step[1], excess, 'check the delivery or, if it is right, run again with --force');
         END IF;
     END LOOP;
 END $$;
@@ -107,7 +117,7 @@ BEGIN
         excess := couplet.excess(couple, 'vanished', 'max_delete');
     END IF;
     IF excess IS NOT NULL THEN
-        PERFORM couplet.trip(couple, options,
+        PERFORM couplet.trip(couple, options, 'vanish',
             format(excess, 'are no longer there, and would become exclusions') || '; was the table emptied, re-created or reseeded?',
             format('to restore them: couplet release %s.%s --all --exclusions; to accept that they stay deleted: run again with --allow-deletes', s.name, c.name))
         FROM couplet.couple_state c JOIN couplet.stream_state s ON s.id = c.stream_id WHERE c.id = couple;

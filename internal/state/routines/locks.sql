@@ -36,3 +36,16 @@ LANGUAGE sql AS $$
     SELECT EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory' AND granted AND classid = 1668249969 AND objid = hashtext(stream)::oid
                    AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))
 $$;
+
+-- Keeps a run whose client has died, or been cut off, from holding its locks for more than about half a minute.
+CREATE OR REPLACE FUNCTION couplet.watch_client() RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM set_config('tcp_keepalives_idle', '10', true), set_config('tcp_keepalives_interval', '5', true),
+            set_config('tcp_keepalives_count', '4', true), set_config('tcp_user_timeout', '30s', true);
+    BEGIN
+        PERFORM set_config('client_connection_check_interval', '2s', true);
+    EXCEPTION WHEN invalid_parameter_value THEN -- A server on Windows lacks it.
+        NULL;
+    END;
+END $$;

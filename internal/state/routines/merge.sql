@@ -5,13 +5,15 @@
 --   refreshed      this transaction refreshed the stream table; added, removed: and that added or removed rows
 --   full, allow_deletes, force, rehandle   as on the command line
 --   plan           list the changes, and the guards that trip, in pg_temp.couplet_changes
+--   sample         list only so many changes of each step, and name the rows at stake where a guard trips
+--   approved       the messages of the guards that are to let this delivery pass
 --   sql            the caller is couplet.couple
 --   retain         the seconds for which the stream table keeps a row
 --   quiet          the delivery was an empty increment
 --   audited        a merge has just searched for rows deleted locally, so this one does only if it comes across any
 --   files          the first row number of each file, as an array's text, where several were loaded at once
 --   dry_run        the transaction will be rolled back
---   release        {handle, column, exclusions}: put the base back instead of merging; scope narrows it
+--   release        {handle or handles, column, exclusions}: put the base back instead of merging; scope narrows it
 CREATE OR REPLACE FUNCTION couplet.merge(stream integer, options jsonb) RETURNS jsonb
 LANGUAGE plpgsql
 SET search_path = pg_catalog SET datestyle = 'ISO, YMD' SET intervalstyle = postgres SET extra_float_digits = 1

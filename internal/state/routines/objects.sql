@@ -85,6 +85,8 @@ DECLARE
 BEGIN
     DELETE FROM couplet.stream_state WHERE id = stream RETURNING * INTO s;
     DELETE FROM couplet.controls x WHERE x.stream = s.name;
+    DELETE FROM couplet.alerts x WHERE x.stream = s.name;
+    DELETE FROM couplet.progress x WHERE x.stream = s.name;
     EXECUTE format('DROP VIEW IF EXISTS couplet.stream_%s_guard', stream);
     PERFORM couplet.drop_tables('stream_' || stream || '_');
     IF s.managed THEN

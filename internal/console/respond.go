@@ -1,0 +1,90 @@
+package console
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/couplet-db/couplet"
+)
+
+// refusal is an error with a status of its own.
+type refusal struct {
+	status  int
+	message string
+}
+
+func (r refusal) Error() string { return r.message }
+
+// outcome is the result of an operation that has no page of its own.
+type outcome struct {
+	// Status is "done", or "queued" for a run that a worker is yet to take.
+	Status string            `json:"status"`
+	Runs   []*couplet.Report `json:"runs,omitempty"`
+	// next is where a browser goes on to.
+	next string
+}
+
+func (c *console) page(name string, do operation) http.Handler {
+	return c.signedIn(func(w http.ResponseWriter, r call) {
+		data, err := do(r)
+		if err != nil {
+			c.fail(w, r, err)
+		} else if done, ok := data.(outcome); ok {
+			http.Redirect(w, r.Request, done.next, http.StatusSeeOther)
+		} else {
+			c.render(w, r, http.StatusOK, name, data)
+		}
+	})
+}
+
+func (c *console) api(do operation) http.Handler {
+	return c.bearing(func(w http.ResponseWriter, r call) {
+		data, err := do(r)
+		if err != nil {
+			c.fail(w, r, err)
+		} else if done, ok := data.(outcome); ok && done.Status == "queued" {
+			encode(w, http.StatusAccepted, data)
+		} else {
+			encode(w, http.StatusOK, data)
+		}
+	})
+}
+
+func (r call) isAPI() bool { return strings.HasPrefix(r.URL.Path, "/api/") }
+
+func (c *console) fail(w http.ResponseWriter, r call, err error) {
+	status := http.StatusUnprocessableEntity
+	if refused, ok := errors.AsType[refusal](err); ok {
+		status = refused.status
+	} else if _, wrong := errors.AsType[*couplet.ConfigError](err); wrong {
+		status = http.StatusBadRequest
+	} else if couplet.Transient(err) {
+		status = http.StatusServiceUnavailable
+	}
+	if r.isAPI() {
+		encode(w, status, map[string]string{"error": err.Error()})
+	} else {
+		c.render(w, r, status, "error", err.Error())
+	}
+}
+
+func encode(w http.ResponseWriter, status int, data any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(data) // The client has gone.
+}
+
+func (c *console) render(w http.ResponseWriter, r call, status int, name string, data any) {
+	var page bytes.Buffer
+	if err := c.pages[name].Execute(&page, map[string]any{"Page": name, "By": r.by, "Data": data}); err != nil {
+		c.Log.Error("a page cannot be shown", "page", name, "error", err)
+		http.Error(w, "the page cannot be shown; the log says why", http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = page.WriteTo(w)
+}

@@ -1,0 +1,195 @@
+package service_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/couplet-db/couplet"
+)
+
+const (
+	onRequest = "hr: {source: {file: people.csv}, " + people + "}"
+	hourly    = "hr: {source: {file: people.csv}, schedule: 1h, " + people + "}"
+)
+
+func TestAScheduleRunsUntilItIsPaused(t *testing.T) {
+	s := newSite(t, "", "hr: {source: {file: people.csv}, schedule: '@every 1s', "+people+"}")
+	s.start()
+	s.awaitRuns(2, "status = 'done'")
+	s.api(200, "POST /api/streams/hr/pause")
+	s.Await("EXISTS (SELECT FROM couplet.river_job WHERE metadata ? 'snoozes' AND finalized_at IS NULL AND state <> 'running')")
+	s.deliver(4, "Oslo")
+	s.mentions(s.api(200, "GET /api/streams/hr"), `"health":"paused"`)
+	s.equal(s.Value("SELECT count(*) FROM person"), "3")
+	s.api(200, "POST /api/streams/hr/resume")
+	s.Await("(SELECT count(*) FROM person) = 4")
+}
+
+func TestRunsThatWereMissedHappenOnce(t *testing.T) {
+	s := newSite(t, "", "hr: {source: {file: people.csv}, schedule: {at: '0 2 29 2 *', timezone: Asia/Tokyo}, "+people+"}")
+	const next = "SELECT to_char(scheduled_at AT TIME ZONE 'Asia/Tokyo', 'MM-DD HH24:MI') FROM couplet.river_job WHERE state = 'scheduled' AND scheduled_at > now()"
+	s.start()
+	s.Await("EXISTS (" + next + ")")
+	s.stop()
+	s.Exec("UPDATE couplet.river_job SET scheduled_at = scheduled_at - interval '12 years'")
+	s.start()
+	s.Await("EXISTS (" + next + ")")
+	s.equal(s.Rows(next), []string{"02-29 02:00"})
+	s.equal(s.Rows("SELECT status FROM couplet.runs"), []string{"done"})
+}
+
+func TestAfterOrdersStreams(t *testing.T) {
+	copies := func(name, more string) string {
+		return name + ": {source: none, after: [hr], " + more + "couples: [{name: c, from: person, target: " + name + ", handle: [id]}]}"
+	}
+	s := newSite(t, "", copies("timed", "schedule: 1h, "), copies("led", ""), hourly)
+	s.Exec("CREATE TABLE timed (LIKE person INCLUDING ALL); CREATE TABLE led (LIKE person INCLUDING ALL)")
+	s.write("people.csv", "id,name\nx,y\n")
+	s.start()
+	s.awaitRuns(1, "status = 'failed'")
+	s.Await("EXISTS (SELECT FROM couplet.river_job WHERE metadata ? 'snoozes')")
+	s.deliver(3, "Oslo")
+	s.api(202, "POST /api/streams/hr/run")
+	s.awaitRuns(4, "true")
+	s.deliver(4, "Oslo")
+	s.sync("hr")
+	s.Await("(SELECT count(*) FROM led) = 4")
+	s.equal(s.Rows("SELECT stream, string_agg(status, ' ' ORDER BY id) FROM couplet.runs GROUP BY stream ORDER BY stream"),
+		[]string{"hr|failed done done", "led|done done", "timed|done"})
+}
+
+func TestOnlyTransientFailuresAreTriedAgain(t *testing.T) {
+	var asked atomic.Int32
+	feed := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/bad.csv" {
+			_, _ = w.Write([]byte("id\nx\n"))
+		} else if asked.Add(1) == 1 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		} else {
+			_, _ = w.Write([]byte("id\n1\n"))
+		}
+	}))
+	t.Cleanup(feed.Close)
+	s := newSite(t, "", "busy: {source: {file: '"+feed.URL+"/busy.csv'}, schedule: 1h}",
+		"bad: {source: {file: '"+feed.URL+"/bad.csv'}, schedule: 1h, columns: {id: int}}")
+	s.start()
+	s.Await("(SELECT count(*) FROM couplet.river_job WHERE scheduled_at > now() + interval '50 min') = 2")
+	s.equal(s.Rows("SELECT stream, status FROM couplet.runs ORDER BY stream, id"), []string{"bad|failed", "busy|failed", "busy|done"})
+}
+
+func TestWebhooksAnnounceEachChangeOnce(t *testing.T) {
+	s := newSite(t, "", onRequest)
+	url, next := s.receiver()
+	s.configure("webhook: '"+url+"', url: 'https://sync.example.org/'", "hr: {source: {file: people.csv}, stale_after: 1h, "+people+"}")
+	s.deliver(30, "Oslo")
+	s.sync("hr")
+	s.start()
+	s.start() // A second process must not say anything twice.
+	s.Await("EXISTS (SELECT FROM couplet.alerts)")
+
+	s.deliver(5, "Oslo")
+	_, _ = s.run("hr")
+	_, _ = s.run("hr")
+	n := next()
+	s.equal([]string{n.Event, n.Stream, n.URL}, []string{"guard", "hr", "https://sync.example.org/runs/2"})
+	s.write("people.csv", "id,name,city\nx,,\n")
+	_, _ = s.run("hr")
+	n = next()
+	s.equal(n.Event, "failure")
+	s.mentions(n.Run.Error, "people.csv")
+	s.deliver(30, "Rome")
+	s.sync("hr")
+	s.equal(next().Event, "recovery")
+	s.Exec("UPDATE couplet.runs SET finished_at = finished_at - interval '2 h'")
+	s.equal(next().Event, "stale")
+	s.sync("hr")
+	s.equal(next().Event, "recovery")
+
+	stored := s.Value("SELECT string_agg(j::text, '') FROM couplet.river_job j")
+	if s.mentions(stored, "502"); strings.Contains(stored+s.log.String(), "hook-secret") || strings.Contains(stored+s.log.String(), s.token) {
+		t.Errorf("a secret is in the queue or the log:\n%s\n%s", stored, s.log)
+	}
+}
+
+func TestADirectoryIsWatchedAndMeasured(t *testing.T) {
+	s := newSite(t, "", "hr: {source: {directory: in, settle: 0s}, load: upsert, key: [id], max_rejects: 1, "+people+"}")
+	s.must(os.Mkdir(filepath.Join(s.dir, "in"), 0o700))
+	s.start()
+	s.write("in/1.csv", "id,name\n1,Ann\nx,Bob\n")
+	s.awaitLog("run done")
+	s.api(200, "POST /api/streams/hr/pause")
+	s.write("in/2.csv", "id,name\n2,Cy\n")
+	metrics, _ := s.ask(200, "GET /metrics", "")
+	s.mentions(metrics, "couplet_up 1", `couplet_backlog_files{stream="hr"} 1`, `couplet_rejected_rows{stream="hr"} 1`,
+		`couplet_rows_total{action="inserted",couple="people",stream="hr"} 1`, `couplet_held_rows{couple="people",stream="hr"} 0`,
+		`couplet_run_duration_seconds_count{stream="hr"} 1`, `couplet_last_success_timestamp_seconds{stream="hr"} 1.`)
+	s.equal(decode[couplet.RunDetail](s, s.api(200, "GET /api/runs/1")).Rejects[0].Raw, "x,Bob")
+}
+
+func TestReloadKeepsTheOldConfigurationIfTheNewIsWrong(t *testing.T) {
+	s := newSite(t, "", hourly)
+	s.start()
+	s.awaitRuns(1, "true")
+	for wrong, complaint := range map[string]string{
+		strings.Replace(hourly, "1h", "often", 1):             "is not a schedule",
+		strings.Replace(hourly, "person", "persons", 1):       "there is no table",
+		strings.Replace(hourly, "people.csv", "'${NONE}'", 1): "NONE is not set",
+	} {
+		s.configure("", wrong)
+		s.hangUp()
+		s.awaitLog(complaint)
+		s.mentions(s.api(200, "GET /api/streams"), `"schedule":"1h"`)
+	}
+	s.configure("", strings.Replace(hourly, "1h", "1s", 1))
+	s.hangUp()
+	s.awaitRuns(2, "true")
+	s.mentions(s.api(200, "GET /api/streams"), `"schedule":"1s"`)
+}
+
+// stuck is a site whose service is in the middle of a run.
+func stuck(t *testing.T, serve string) (s *site, unlock func()) {
+	s = newSite(t, serve, onRequest)
+	s.sync("hr")
+	s.deliver(3, "Rome")
+	unlock = s.lockPerson()
+	s.start()
+	s.api(202, "POST /api/streams/hr/run")
+	s.WaitForLock()
+	return s, unlock
+}
+
+func TestDrainingLetsARunFinish(t *testing.T) {
+	s, unlock := stuck(t, "")
+	s.ask(200, "GET /readyz", "")
+	go s.stop()
+	s.awaitLog("draining")
+	s.ask(503, "GET /readyz", "")
+	s.ask(200, "GET /healthz", "")
+	unlock()
+	s.stop()
+	s.equal(s.Rows("SELECT status, requested_by FROM couplet.runs WHERE id > 1"), []string{"done|Dana (shared token)"})
+}
+
+func TestARunThatOutlastsTheDrainIsQueuedAgain(t *testing.T) {
+	s, unlock := stuck(t, "drain: 50ms")
+	s.stop()
+	unlock()
+	s.start()
+	s.awaitRuns(3, "true")
+	s.equal(s.Rows("SELECT status FROM couplet.runs ORDER BY id"), []string{"done", "cancelled", "done"})
+}
+
+func TestARunShowsItsProgressAndCanBeCancelled(t *testing.T) {
+	s, _ := stuck(t, "")
+	s.Await("EXISTS (SELECT FROM couplet.progress WHERE progress ->> 'phase' = 'coupling')")
+	s.mentions(s.api(200, "GET /api/streams/hr"), `"health":"running"`, `"phase":"coupling"`)
+	s.api(200, "POST /api/streams/hr/cancel")
+	s.Await("NOT EXISTS (SELECT FROM couplet.river_job WHERE finalized_at IS NULL)")
+	s.equal(s.Rows("SELECT status FROM couplet.runs ORDER BY id"), []string{"done", "cancelled"})
+	s.equal(s.Rows("SELECT DISTINCT city FROM person"), []string{"Oslo"})
+}

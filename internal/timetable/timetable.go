@@ -1,0 +1,84 @@
+// Package timetable says when a schedule is next due.
+package timetable
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/robfig/cron/v3"
+)
+
+// Schedule is an interval, or times of day in a zone.
+type Schedule struct {
+	// Text is the schedule as it was written.
+	Text string
+	// Zone is nil for UTC.
+	Zone *time.Location
+	// Every is 0 for times of day.
+	Every time.Duration
+
+	times cron.SpecSchedule
+}
+
+// Parse reads five fields of cron syntax, or a word such as @daily.
+func Parse(text string) (*Schedule, error) {
+	if strings.Contains(text, "TZ=") {
+		return nil, errors.New("give the zone as in {at: 0 2 * * *, timezone: Europe/Oslo}")
+	}
+	fields := strings.Fields(text)
+	if len(fields) == 5 && fields[4] == "7" {
+		fields[4] = "0" // Most crons take either for Sunday.
+	}
+	parsed, err := cron.ParseStandard(strings.Join(fields, " "))
+	times, ok := parsed.(*cron.SpecSchedule)
+	if err != nil || !ok {
+		return nil, errors.New("cron syntax has five fields: minute, hour, day, month, and weekday from 0 for Sunday to 6")
+	}
+	s := &Schedule{Text: text, times: *times}
+	if s.Next(time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
+		return nil, errors.New("there is no such day")
+	}
+	return s, nil
+}
+
+// String tells the schedule from any other.
+func (s *Schedule) String() string {
+	if s.Every > 0 {
+		return s.Text
+	}
+	return s.Text + " " + s.Zone.String()
+}
+
+// MarshalText is [Schedule.String].
+func (s *Schedule) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+const everyHour = 1<<24 - 1
+
+// Next is the first time after a given one. A time of day that the clocks skip comes an hour late, and one that they repeat comes once.
+func (s *Schedule) Next(after time.Time) time.Time {
+	if s.Every > 0 {
+		return after.Add(s.Every)
+	}
+	times, zone := s.times, time.UTC
+	if s.Zone != nil {
+		zone = s.Zone
+	}
+	if times.Location = zone; times.Hour&everyHour == everyHour {
+		return times.Next(after)
+	}
+	// Left to find the instants, the library would skip the one and repeat the other.
+	times.Location = time.UTC
+	for wall := times.Next(clockIn(after.In(zone), time.UTC)); !wall.IsZero(); wall = times.Next(wall) {
+		at := clockIn(wall, zone)
+		if at = at.Add(max(0, wall.Sub(clockIn(at, time.UTC)))); at.After(after) {
+			return at
+		}
+	}
+	return time.Time{}
+}
+
+// clockIn is when a clock in the zone reads what t's does.
+func clockIn(t time.Time, zone *time.Location) time.Time {
+	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), 0, zone)
+}

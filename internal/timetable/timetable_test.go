@@ -1,0 +1,48 @@
+package timetable
+
+import (
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestTimesOfDayComeOnceWhenTheClocksChange(t *testing.T) {
+	for _, c := range []struct {
+		cron, zone, from string
+		want             []string
+	}{
+		{"30 2 * * *", "Europe/Oslo", "2027-03-27 12:00", []string{"03-28 03:30 CEST", "03-29 02:30 CEST"}},
+		{"30 2 * * *", "America/New_York", "2027-03-13 12:00", []string{"03-14 03:30 EDT", "03-15 02:30 EDT"}},
+		{"30 1 * * *", "America/New_York", "2027-11-06 12:00", []string{"11-07 01:30 EDT", "11-08 01:30 EST"}},
+		{"30 2 * * *", "Europe/Oslo", "2027-10-30 12:00", []string{"10-31 02:30 CET", "11-01 02:30 CET"}},
+		{"30 * * * *", "Europe/Oslo", "2027-10-31 01:45", []string{"10-31 02:30 CEST", "10-31 02:30 CET", "10-31 03:30 CET"}},
+		{"0 6 * * 7", "Asia/Kolkata", "2027-01-04 00:00", []string{"01-10 06:00 IST", "01-17 06:00 IST"}},
+		{"@monthly", "UTC", "2027-01-04 00:00", []string{"02-01 00:00 UTC"}},
+	} {
+		s, err := Parse(c.cron)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if s.Zone, err = time.LoadLocation(c.zone); err != nil {
+			t.Fatal(err)
+		}
+		at, _ := time.ParseInLocation("2006-01-02 15:04", c.from, s.Zone)
+		var got []string
+		for range c.want {
+			at = s.Next(at)
+			got = append(got, at.In(s.Zone).Format("01-02 15:04 MST"))
+		}
+		if diff := cmp.Diff(c.want, got); diff != "" {
+			t.Errorf("%s in %s:\n%s", c.cron, c.zone, diff)
+		}
+	}
+}
+
+func TestWhatIsNoSchedule(t *testing.T) {
+	for _, text := range []string{"", "nightly", "* * * *", "0 0 0 * * *", "0 25 * * *", "0 0 30 2 *", "TZ=UTC", "CRON_TZ=UTC 0 2 * * *"} {
+		if _, err := Parse(text); err == nil {
+			t.Errorf("%q is accepted", text)
+		}
+	}
+}
