@@ -18,6 +18,9 @@ type Client struct {
 	pool    *session.Pool
 }
 
+// Format is the version of the couplet schema that this build writes. It opens any earlier one, and refuses a later.
+const Format = state.Format
+
 // spareConnections are for watches and for the console, while every worker of the service is busy.
 const spareConnections = 12
 
@@ -109,8 +112,12 @@ func (c *Client) write(ctx context.Context, fn func(*session.Tx) error) error {
 		return c.explain(err)
 	}
 	defer tx.End(ctx)
+	var trace session.Trace
 	if err = fn(tx); err == nil {
-		err = tx.Commit(ctx)
+		err = tx.QueryRow(ctx, "SELECT pg_current_xact_id()::text").Scan(&trace.XID)
+	}
+	if err == nil {
+		_, err = tx.CommitKnown(ctx, trace)
 	}
 	return c.explain(err)
 }

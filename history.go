@@ -19,18 +19,20 @@ type details struct {
 	changes, approval *string
 }
 
-// record is the last step of a run: it adds the run to the history, and returns the number of the transaction.
+// record is the last step of a run: it adds the run to the history, and returns the transaction's trace.
 // Its times are the server's, so that runs from several machines fall in order.
-func record(ctx context.Context, tx *session.Tx, report *Report, more details) (xid string, err error) {
+func record(ctx context.Context, tx *session.Tx, report *Report, more details) (trace session.Trace, err error) {
 	stored := *report
 	stored.Error, stored.RequestedBy = strings.ReplaceAll(stored.Error, "\x00", `\0`), strings.ReplaceAll(stored.RequestedBy, "\x00", `\0`)
 	err = tx.QueryRow(ctx, `INSERT INTO couplet.runs AS r (stream, command, status, started_at, version, refresh, couples, error, requested_by, guards, approves)
 		SELECT stream, command, status, clock_timestamp() - (finished_at - started_at), version, refresh, couples, error, requested_by, guards, approves
 		FROM json_populate_record(NULL::couplet.runs, $1)
-		RETURNING id, run_by, pg_current_xact_id()::text, couplet.hand_to_owner(), couplet.prune_history(stream),
+		RETURNING id, run_by, pg_current_xact_id()::text,
+			format('EXISTS (SELECT FROM couplet.runs WHERE id OPERATOR(pg_catalog.=) %s AND finished_at OPERATOR(pg_catalog.=) %L)', id, finished_at),
+			couplet.hand_to_owner(), couplet.prune_history(stream),
 			couplet.keep_details(r, CASE WHEN $2 THEN couplet.sample() ELSE $3::jsonb END, $4)`,
-		state.JSON(stored), more.sampled, more.changes, more.approval).Scan(&report.ID, &report.RunBy, &xid, nil, nil, nil)
-	return xid, err
+		state.JSON(stored), more.sampled, more.changes, more.approval).Scan(&report.ID, &report.RunBy, &trace.XID, &trace.Witness, nil, nil, nil)
+	return trace, err
 }
 
 // recordFailure does its best: the cause of the failure may well keep the history from being written too.

@@ -33,6 +33,8 @@ type RunOptions struct {
 	Force bool
 	// Rehandle accepts that a couple's handle has changed.
 	Rehandle bool
+	// Rebuilt accepts that a target was dropped and re-created with its rows.
+	Rebuilt bool
 	// Approve is the ID of a run that a guard stopped. That guard lets this run pass if it has the very same delivery,
 	// and no run has succeeded since. With any other delivery this run fails.
 	Approve int64

@@ -98,7 +98,7 @@ func (c *Client) compare(ctx context.Context, sel Selection, list func(tx *sessi
 			if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "CP003" && s.Unset == nil {
 				// The target was migrated. Functions that fit it serve until the rollback.
 				if err = deploy.Lock(ctx, tx, s, false); err == nil {
-					_, err = c.redeploy(ctx, tx, s)
+					_, err = c.redeploy(ctx, tx, s, deploy.Options{Rebuilt: true})
 				}
 				if err == nil {
 					err = list(tx, s.Name)
@@ -112,12 +112,12 @@ func (c *Client) compare(ctx context.Context, sel Selection, list func(tx *sessi
 	})
 }
 
-func (c *Client) redeploy(ctx context.Context, tx *session.Tx, s *config.Stream) (*deploy.Stream, error) {
+func (c *Client) redeploy(ctx context.Context, tx *session.Tx, s *config.Stream, opts deploy.Options) (*deploy.Stream, error) {
 	deployed, err := deploy.Open(ctx, tx, c.file, s)
 	if err != nil {
 		return nil, err
 	}
-	return deployed, deployed.Couples(ctx, deploy.Options{})
+	return deployed, deployed.Couples(ctx, opts)
 }
 
 // selected returns the streams that a selection picks.

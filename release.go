@@ -11,6 +11,7 @@ import (
 
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/couple"
+	"github.com/couplet-db/couplet/internal/deploy"
 	"github.com/couplet-db/couplet/internal/names"
 )
 
@@ -129,6 +130,6 @@ func (r *run) checkRelease(ctx context.Context, opts ReleaseOptions, steps []rel
 	if r.config.Unset != nil {
 		return r.config.Unset
 	}
-	r.deployed, err = r.redeploy(ctx, r.tx, r.config)
+	r.deployed, err = r.redeploy(ctx, r.tx, r.config, deploy.Options{Rebuilt: opts.All && opts.Exclusions})
 	return err
 }

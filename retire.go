@@ -25,3 +25,14 @@ func (c *Client) Rename(ctx context.Context, from, to string) error {
 func (c *Client) Forget(ctx context.Context, name string, discard bool) error {
 	return c.write(ctx, func(tx *session.Tx) error { return deploy.Forget(ctx, tx, name, discard) })
 }
+
+// Uninstall removes Couplet from the database: the schema couplet with all that is in it, and the stream tables that Couplet made,
+// for the streams of every configuration. Targets stay as they are. It refuses while anything else depends on those,
+// and where there are overrides or exclusions, unless discard is set.
+func (c *Client) Uninstall(ctx context.Context, discard bool) error {
+	var installed bool
+	if err := c.read(ctx, func(*session.Tx) error { installed = true; return nil }); err != nil || !installed {
+		return err
+	}
+	return c.write(ctx, func(tx *session.Tx) error { return deploy.Uninstall(ctx, tx, discard) })
+}

@@ -131,11 +131,7 @@ func (r *run) execute(ctx context.Context, lasting bool, work func(context.Conte
 	if err == nil && r.partial && r.report.Files == 0 {
 		err = unanswered(r.tx.Commit(ctx))
 	} else if err == nil && lasting {
-		var xid string
-		if xid, err = record(ctx, r.tx, r.report, details{sampled: r.sampled}); err == nil {
-			err = r.tx.CommitKnown(ctx, xid)
-		}
-		err = unanswered(err)
+		err = unanswered(r.commit(ctx))
 	}
 	r.tx.End(ctx)
 	if err == nil {
@@ -146,6 +142,18 @@ func (r *run) execute(ctx context.Context, lasting bool, work func(context.Conte
 		r.recordFailure(ctx, r.report, err)
 	}
 	return r.report, err
+}
+
+func (r *run) commit(ctx context.Context) error {
+	trace, err := record(ctx, r.tx, r.report, details{sampled: r.sampled})
+	if err != nil {
+		return err
+	}
+	asked, err := r.tx.CommitKnown(ctx, trace)
+	if asked && err == nil {
+		r.report.Notices = append(r.report.Notices, "the connection was lost during the commit, and the server confirms that it committed")
+	}
+	return err
 }
 
 // failure returns the report of a run that ended in err, and err as the caller should see it.
@@ -182,7 +190,7 @@ func (r *run) sync(ctx context.Context) (err error) {
 }
 
 func (r *run) consent() deploy.Options {
-	return deploy.Options{Force: r.opts.Force, Rehandle: r.opts.Rehandle, RefreshOnly: r.opts.RefreshOnly}
+	return deploy.Options{Force: r.opts.Force, Rehandle: r.opts.Rehandle, Rebuilt: r.opts.Rebuilt, RefreshOnly: r.opts.RefreshOnly}
 }
 
 func (r *run) progress(p Progress) {

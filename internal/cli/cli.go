@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -55,6 +54,9 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 	return a.status
 }
 
+// Commands returns the tree of commands, for the manual pages.
+func Commands() *cobra.Command { return (&app{config: "couplet.yaml"}).root() }
+
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "couplet",
@@ -80,7 +82,7 @@ Exit status: 0 done, 1 failed and rolled back, 2 wrong usage or configuration.`,
 	flags.Var(&single{value: &a.varsFile}, "vars", "read variables from a `FILE` of NAME=VALUE lines, or of YAML")
 	for _, command := range []*cobra.Command{
 		a.initialise(), a.discover(), a.run(), a.plan(), a.check(), a.overrides(), a.release(), a.rejectsCommand(), a.showStatus(), a.runs(), a.rename(), a.forget(),
-		a.watch(), a.pause(), a.resume(), a.cancel(), a.tune(),
+		a.watch(), a.pause(), a.resume(), a.cancel(), a.tune(), a.uninstall(), a.showVersion(),
 	} {
 		command.Flags().BoolVar(&a.json, "json", false, "print one JSON object a line")
 		root.AddCommand(command)
@@ -100,13 +102,6 @@ func (a *app) noCommand(root *cobra.Command, args []string) error {
 		known = append(known, command.Name())
 	}
 	return fmt.Errorf("there is no command %q%s", args[0], names.DidYouMean(args[0], known))
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		return info.Main.Version
-	}
-	return ""
 }
 
 func (a *app) open() (*couplet.Client, error) {

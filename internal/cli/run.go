@@ -54,6 +54,7 @@ func (a *app) perStream(command *cobra.Command, action streamAction) *cobra.Comm
 	flags.BoolVar(&opts.AllowDeletes, "allow-deletes", false, "go past max_delete, for rows gone from upstream or deleted locally")
 	flags.BoolVar(&opts.Force, "force", false, "go past max_update, max_insert and assert")
 	flags.BoolVar(&opts.Rehandle, "rehandle", false, "accept that a couple's handle has changed")
+	flags.BoolVar(&opts.Rebuilt, "rebuilt", false, "accept that a target was dropped and re-created with its rows")
 
 	command.Args = arguments(0, math.MaxInt)
 	command.Run = a.withClient(func(ctx context.Context, client *couplet.Client, args []string) error {

@@ -12,7 +12,7 @@ import (
 type stateChange struct {
 	Command string `json:"command"`
 	Status  string `json:"status"`
-	Name    string `json:"name"`
+	Name    string `json:"name,omitempty"`
 	To      string `json:"to,omitempty"`
 }
 
@@ -62,5 +62,31 @@ Targets stay as they are. It refuses while there are overrides or exclusions, un
 		}),
 	}
 	command.Flags().BoolVar(&discard, "discard-edits", false, "forget it even though it has overrides or exclusions")
+	return command
+}
+
+func (a *app) uninstall() *cobra.Command {
+	var discard bool
+	command := &cobra.Command{
+		Use:   "uninstall",
+		Short: "Remove Couplet from the database, and leave every target as it is",
+		Long: `Uninstall drops the schema couplet, and the stream tables that Couplet made, for every configuration that uses the database.
+It refuses while there are overrides or exclusions, unless --discard-edits is given, and while anything else uses those objects.
+Stop every Couplet process first, or the next run installs it again.`,
+		Example:     "  couplet uninstall --discard-edits",
+		Annotations: writes,
+		Args:        arguments(0, 0),
+		Run: a.withClient(func(ctx context.Context, client *couplet.Client, _ []string) error {
+			if err := client.Uninstall(ctx, discard); err != nil {
+				return err
+			}
+			if a.json {
+				return a.out.object(stateChange{Command: "uninstall", Status: couplet.Done})
+			}
+			a.out.line("Couplet is removed from the database; its targets are as they were")
+			return nil
+		}),
+	}
+	command.Flags().BoolVar(&discard, "discard-edits", false, "remove it even though there are overrides or exclusions")
 	return command
 }

@@ -15,7 +15,7 @@ import (
 
 // Options are the user's consent to changes that are otherwise refused.
 type Options struct {
-	Force, Rehandle bool
+	Force, Rehandle, Rebuilt bool
 	// RefreshOnly puts off the couples that have never run and have a from, since that may be a view still to be made.
 	RefreshOnly bool
 }
@@ -91,11 +91,11 @@ func (s *Stream) deployGroup(ctx context.Context, group []*member, opts Options)
 	for _, m := range group {
 		if m.input.Group = ids; s.owns(m) {
 			target = m.input.Target
-			changed = changed || m.stale || m.stored == nil || m.stored.Digest != m.digest() || m.readsAbsent()
+			changed = changed || m.stale || m.stored == nil || m.stored.TargetOID != target.OID || m.stored.Digest != m.digest() || m.readsAbsent()
 		}
 	}
-	if !changed {
-		return nil
+	if err := refuseRebuilt(group, target, opts); err != nil || !changed {
+		return err
 	}
 
 	var failures []error
@@ -127,6 +127,17 @@ func (s *Stream) deployGroup(ctx context.Context, group []*member, opts Options)
 		}
 	}
 	return nil
+}
+
+// refuseRebuilt stops at a table that has taken a target's name. Whatever it lacks, or has otherwise, would pass for local edits.
+func refuseRebuilt(group []*member, target *catalog.Table, opts Options) error {
+	i := slices.IndexFunc(group, func(m *member) bool { return m.stored != nil && m.stored.TargetOID != target.OID })
+	if i < 0 || opts.Rebuilt {
+		return nil
+	}
+	return fmt.Errorf("%s was dropped and re-created since %s last ran\n"+
+		"if it has all the rows as they were, run again with --rebuilt; otherwise give it upstream's with: couplet release %[2]s --all --exclusions",
+		target.Name, group[i].title())
 }
 
 func (s *Stream) resolve(ctx context.Context, m *member) (err error) {

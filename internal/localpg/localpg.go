@@ -5,6 +5,7 @@
 package localpg
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/url"
@@ -19,9 +20,6 @@ import (
 // Superuser is the role that a new server has. No role needs a password.
 const Superuser = "postgres"
 
-// port only names the socket. It is stated so that PGPORT has no say.
-const port = "5432"
-
 // Options vary a server. The zero value is a quick one that would not survive a crash.
 type Options struct {
 	// Bin is the directory of the server programs. If it is empty, [Find] looks for them.
@@ -35,6 +33,8 @@ type Options struct {
 // Server is a running PostgreSQL. Its encoding is UTF8, its locale C and its time zone UTC.
 type Server struct {
 	bin    string
+	// port only names the socket, unless the settings have listen_addresses. It is stated so that PGPORT has no say.
+	port string
 	keeper *keeper.Keeper
 }
 
@@ -44,7 +44,7 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{bin: bin}
+	s := &Server{bin: bin, port: cmp.Or(opts.Settings["port"], "5432")}
 	if s.keeper, err = keeper.New("couplet-pg-"); err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func (s *Server) Stop() error { return s.keeper.Stop() }
 // URL is the connection string for a role and a database.
 func (s *Server) URL(role, database string) string {
 	u := url.URL{Scheme: "postgres", User: url.User(role), Path: "/" + database}
-	return u.String() + "?host=" + url.PathEscape(s.dataDir()) + "&port=" + port
+	return u.String() + "?host=" + url.PathEscape(s.dataDir()) + "&port=" + s.port
 }
 
 // Program is the path of one of the server's own programs, such as psql or pg_dump.
@@ -83,7 +83,7 @@ func (s *Server) boot(ctx context.Context, opts Options) error {
 		return err
 	}
 
-	settings := map[string]string{"listen_addresses": "", "port": port, "unix_socket_directories": `"` + s.dataDir() + `"`}
+	settings := map[string]string{"listen_addresses": "", "port": s.port, "unix_socket_directories": `"` + s.dataDir() + `"`}
 	if !opts.Durable {
 		maps.Copy(settings, map[string]string{"fsync": "off", "full_page_writes": "off"})
 	}

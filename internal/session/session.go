@@ -23,9 +23,6 @@ const grace = 10 * time.Second
 // ErrInvalidURL does not quote the connection string, which may hold a password.
 var ErrInvalidURL = errors.New("database is not a valid connection string; write it like postgres://user:password@host:5432/name")
 
-// ErrOutcomeUnknown says that the connection was lost during COMMIT, and could not be made again.
-var ErrOutcomeUnknown = errors.New("the connection was lost during the commit, so the run may or may not have taken effect; couplet runs will show which")
-
 // Pool is a set of connections, made when they are first needed.
 type Pool struct {
 	pool *pgxpool.Pool
@@ -130,35 +127,6 @@ func (t *Tx) End(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
 	defer cancel()
 	_ = t.Rollback(ctx) // The server rolls back a connection that is lost.
-}
-
-// CommitKnown commits the transaction numbered xid. If the reply is lost, it asks the server which way it went.
-func (t *Tx) CommitKnown(ctx context.Context, xid string) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	ctx = context.WithoutCancel(ctx)
-	lost := t.Commit(ctx)
-	if pgErr, ok := errors.AsType[*pgconn.PgError](lost); lost == nil || ok && pgErr.SeverityUnlocalized == "ERROR" {
-		return lost
-	}
-	ctx, cancel := context.WithTimeout(ctx, grace)
-	defer cancel()
-	for {
-		var status string
-		err := t.pool.pool.QueryRow(ctx, "SELECT pg_catalog.pg_xact_status($1::pg_catalog.xid8)", xid).Scan(&status)
-		switch {
-		case err == nil && status == "committed":
-			return nil
-		case err == nil && status == "aborted":
-			return fmt.Errorf("the connection was lost during the commit, and the server rolled back: %w", lost)
-		}
-		select {
-		case <-ctx.Done():
-			return ErrOutcomeUnknown
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
 }
 
 // Try runs fn under a savepoint, so that the transaction outlives its failure. With undo, it undoes a success too.
