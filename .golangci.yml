@@ -1,11 +1,12 @@
 version: "2"
 
 run:
-  build-tags: [replay]
+  build-tags: [long, replay]
 
 linters:
   default: standard
   enable:
+    - depguard
     - errorlint
     - gocritic
     - misspell
@@ -14,6 +15,84 @@ linters:
     - unconvert
     - unparam
   settings:
+    depguard:
+      rules:
+        database:
+          files: ["**/internal/db/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/couplet-db/couplet/internal/db
+            - github.com/couplet-db/couplet/internal/names
+          deny: &others
+            - {pkg: github.com/couplet-db/couplet, desc: "imports follow the order in docs/architecture.md"}
+        reading:
+          files: ["**/internal/read/**", "**/source/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/couplet-db/couplet/source
+            - github.com/couplet-db/couplet/internal/read
+            - github.com/couplet-db/couplet/internal/db/sqltext
+            - github.com/couplet-db/couplet/internal/names
+          deny: *others
+        configuration:
+          files: ["**/internal/config/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/couplet-db/couplet/source
+            - github.com/couplet-db/couplet/internal/read
+            - github.com/couplet-db/couplet/internal/config
+            - github.com/couplet-db/couplet/internal/db/sqltext
+            - github.com/couplet-db/couplet/internal/names
+          deny: *others
+        refresh:
+          files: ["**/internal/refresh/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/couplet-db/couplet/source$
+            - github.com/couplet-db/couplet/internal/config
+            - github.com/couplet-db/couplet/internal/db
+            - github.com/couplet-db/couplet/internal/names
+            - github.com/couplet-db/couplet/internal/refresh
+          deny: *others
+        generator:
+          files: ["**/internal/merge/couple/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/couplet-db/couplet/internal/config
+            - github.com/couplet-db/couplet/internal/db/catalog
+            - github.com/couplet-db/couplet/internal/db/sqltext
+            - github.com/couplet-db/couplet/internal/names
+          deny: *others
+        merge:
+          files: ["**/internal/merge/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/couplet-db/couplet/source$
+            - github.com/couplet-db/couplet/internal/config
+            - github.com/couplet-db/couplet/internal/db
+            - github.com/couplet-db/couplet/internal/merge
+            - github.com/couplet-db/couplet/internal/names
+            - github.com/couplet-db/couplet/internal/refresh
+          deny: *others
+        service:
+          files: ["**/internal/serve/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/couplet-db/couplet$
+            - github.com/couplet-db/couplet/internal/db/session
+            - github.com/couplet-db/couplet/internal/serve
+          deny: *others
+        command:
+          files: ["**/internal/cli/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/couplet-db/couplet$
+            - github.com/couplet-db/couplet/internal/cli
+            - github.com/couplet-db/couplet/internal/config$
+            - github.com/couplet-db/couplet/internal/demo
+            - github.com/couplet-db/couplet/internal/names
+            - github.com/couplet-db/couplet/internal/serve/service
+          deny: *others
     misspell:
       locale: UK
       # Strings are left alone: they hold SQL and other programs' words.

@@ -1,17 +1,23 @@
 GO ?= go
 GOLANGCI_LINT ?= golangci-lint
+GORELEASER ?= goreleaser
 
-.PHONY: build test lint demo bench postgres mariadb
+.PHONY: build test test-long lint demo bench snapshot postgres mariadb chromium pgbouncer
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -o bin/couplet ./cmd/couplet
 
-test: postgres mariadb
+test: postgres mariadb chromium
 	$(GO) test $(TESTFLAGS) ./...
+
+# Linux only. It needs root or sudo, and COUPLET_LATER_PG_BIN; see CONTRIBUTING.md.
+test-long: postgres pgbouncer
+	$(GO) test -tags long -timeout 30m $(TESTFLAGS) ./internal/test/faults
+	$(GO) test -timeout 30m $(TESTFLAGS) -run TestModel ./internal/test/acceptance -rapid.checks 15
 
 lint:
 	$(GOLANGCI_LINT) run ./...
-	$(GO) vet -tags replay ./...
+	$(GO) vet -tags long,replay ./...
 
 demo: build postgres
 	@bin/couplet demo
@@ -20,10 +26,19 @@ demo: build postgres
 bench: build postgres mariadb
 	$(GO) run ./bench $(BENCHFLAGS)
 
-# Installs the PostgreSQL server programs, unless they are there already.
+# Builds the archives and packages into dist, and publishes nothing.
+snapshot:
+	$(GORELEASER) release --snapshot --clean
+
+# Each of these installs the programs of that name, unless they are there already.
 postgres:
 	@GO='$(GO)' sh scripts/ensure-postgres.sh
 
-# The same for MariaDB, which the tests and the benchmark use as a source.
 mariadb:
 	@sh scripts/ensure-mariadb.sh
+
+chromium:
+	@sh scripts/ensure-program.sh chromium chromium-browser google-chrome
+
+pgbouncer:
+	@sh scripts/ensure-program.sh pgbouncer

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/couple"
-	"github.com/couplet-db/couplet/internal/deploy"
-	"github.com/couplet-db/couplet/internal/session"
+	"github.com/couplet-db/couplet/internal/db/session"
+	"github.com/couplet-db/couplet/internal/merge/couple"
+	"github.com/couplet-db/couplet/internal/merge/deploy"
 )
 
 // Check holds the configuration against the database and the sources, and changes nothing.

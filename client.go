@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/db/session"
+	"github.com/couplet-db/couplet/internal/merge/state"
 	"github.com/couplet-db/couplet/internal/names"
-	"github.com/couplet-db/couplet/internal/session"
-	"github.com/couplet-db/couplet/internal/state"
 )
 
 // Client works on the streams of one configuration. It is safe for concurrent use.

@@ -12,9 +12,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/inbox"
-	"github.com/couplet-db/couplet/internal/session"
-	"github.com/couplet-db/couplet/internal/state"
+	"github.com/couplet-db/couplet/internal/db/session"
+	"github.com/couplet-db/couplet/internal/merge/state"
+	"github.com/couplet-db/couplet/internal/read/inbox"
 )
 
 func inboxOf(src config.Source) *inbox.Dir {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/couplet-db/couplet/internal/catalog"
 	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/db/catalog"
 	"github.com/couplet-db/couplet/internal/names"
 	"github.com/couplet-db/couplet/internal/refresh"
 	"github.com/couplet-db/couplet/source"

@@ -6,10 +6,10 @@ import (
 	"os"
 	"strings"
 
-	"github.com/couplet-db/couplet/internal/catalog"
 	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/db/catalog"
+	"github.com/couplet-db/couplet/internal/db/session"
 	"github.com/couplet-db/couplet/internal/draft"
-	"github.com/couplet-db/couplet/internal/session"
 )
 
 // DraftOptions say what [Draft] reads. Target is required, and either File or Command.

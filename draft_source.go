@@ -9,7 +9,7 @@ import (
 
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/draft"
-	"github.com/couplet-db/couplet/internal/remote"
+	"github.com/couplet-db/couplet/internal/read/remote"
 )
 
 func (o DraftOptions) kind() config.Kind {

@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/couplet-db/couplet"
-	"github.com/couplet-db/couplet/internal/localpg"
+	"github.com/couplet-db/couplet/internal/localdb/localpg"
 	"github.com/couplet-db/couplet/source"
 	"github.com/couplet-db/couplet/source/file"
 )

@@ -8,8 +8,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/couplet-db/couplet/internal/session"
-	"github.com/couplet-db/couplet/internal/state"
+	"github.com/couplet-db/couplet/internal/db/session"
+	"github.com/couplet-db/couplet/internal/merge/state"
 )
 
 // details are what couplet.run_details is to keep of a run, as JSON.

@@ -9,10 +9,10 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/deploy"
+	"github.com/couplet-db/couplet/internal/db/session"
+	"github.com/couplet-db/couplet/internal/merge/deploy"
+	"github.com/couplet-db/couplet/internal/merge/state"
 	"github.com/couplet-db/couplet/internal/names"
-	"github.com/couplet-db/couplet/internal/session"
-	"github.com/couplet-db/couplet/internal/state"
 )
 
 // Overrides passes to each every way in which the selected targets depart from what upstream

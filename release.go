@@ -10,8 +10,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/couple"
-	"github.com/couplet-db/couplet/internal/deploy"
+	"github.com/couplet-db/couplet/internal/merge/couple"
+	"github.com/couplet-db/couplet/internal/merge/deploy"
 	"github.com/couplet-db/couplet/internal/names"
 )
 

@@ -3,8 +3,8 @@ package couplet
 import (
 	"context"
 
-	"github.com/couplet-db/couplet/internal/deploy"
-	"github.com/couplet-db/couplet/internal/session"
+	"github.com/couplet-db/couplet/internal/db/session"
+	"github.com/couplet-db/couplet/internal/merge/deploy"
 )
 
 // Rename carries the stored state of a stream, or of a STREAM.COUPLE, over to a new name.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/deploy"
-	"github.com/couplet-db/couplet/internal/session"
+	"github.com/couplet-db/couplet/internal/db/session"
+	"github.com/couplet-db/couplet/internal/merge/deploy"
 	"github.com/couplet-db/couplet/source"
 )
 
@@ -121,7 +121,7 @@ func (r *run) execute(ctx context.Context, lasting bool, work func(context.Conte
 		r.progress(Progress{Phase: "reading"})
 		return work(ctx)
 	})
-	if err != nil && r.tx.Conn().IsClosed() {
+	if err != nil && r.tx.Conn().IsClosed() && !errors.Is(err, errCancelled) {
 		err = lostError{err}
 	}
 	if r.deployed != nil && r.report.Files == 0 {

@@ -7,8 +7,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/session"
-	"github.com/couplet-db/couplet/internal/state"
+	"github.com/couplet-db/couplet/internal/db/session"
+	"github.com/couplet-db/couplet/internal/merge/state"
 )
 
 // A stream that has never succeeded grows stale from when it was first tried, or first served.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/couplet-db/couplet/internal/localpg"
+	"github.com/couplet-db/couplet/internal/localdb/localpg"
 )
 
 func records(t *testing.T, f feed) map[string]string {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/couplet-db/couplet/internal/localpg"
+	"github.com/couplet-db/couplet/internal/localdb/localpg"
 )
 
 // Each case fails by itself if Couplet leaves the wrong rows.

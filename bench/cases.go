@@ -46,6 +46,7 @@ func allCases(rows, files int) []benchCase {
 		ordinaryDay("remote", "a round trip of 20 ms and 100 Mbit/s", rows).over(office),
 		{name: "load", study: ordinary.serverLoad},
 		{name: "commands", study: ordinary.everyCommand},
+		{name: "console", study: ordinary.consolePages},
 		{name: "scale", study: scaleStudy{rows}.compare, onRequest: true},
 		{name: "age", study: ageStudy{rows, 200}.follow, onRequest: true},
 	})

@@ -11,8 +11,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/couplet-db/couplet/internal/localmysql"
-	"github.com/couplet-db/couplet/internal/localpg"
+	"github.com/couplet-db/couplet/internal/localdb/localmysql"
+	"github.com/couplet-db/couplet/internal/localdb/localpg"
 )
 
 //go:embed shapes

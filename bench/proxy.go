@@ -13,7 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/couplet-db/couplet/internal/localpg"
+	"github.com/couplet-db/couplet/internal/localdb/localpg"
 )
 
 // link is a network between a client and the server. Each of its directions has the delay and the rate.

@@ -11,7 +11,7 @@ import (
 
 	_ "github.com/ncruces/go-sqlite3/driver"
 
-	"github.com/couplet-db/couplet/internal/localmysql"
+	"github.com/couplet-db/couplet/internal/localdb/localmysql"
 )
 
 // upstream is a source database that holds the table staff. Templates do not copy it, so each side

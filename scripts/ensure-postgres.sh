@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 . scripts/common.sh
 
 # Built apart from its use, so that a failed build is not taken for a missing server.
-"${GO:-go}" build -o bin/pgbin ./internal/localpg/pgbin
+"${GO:-go}" build -o bin/pgbin ./internal/localdb/localpg/pgbin
 
 install_with_apt() {
 	# Left alone, the package would also create a cluster and keep it running.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/couplet-db/couplet/internal/pgtest"
+	"github.com/couplet-db/couplet/internal/test/pgtest"
 )
 
 // bareSite has tables and a file feed.csv, and no configuration.

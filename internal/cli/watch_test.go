@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/couplet-db/couplet"
-	"github.com/couplet-db/couplet/internal/pgtest"
+	"github.com/couplet-db/couplet/internal/test/pgtest"
 )
 
 const rowsPerFile = 5

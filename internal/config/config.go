@@ -4,7 +4,7 @@ package config
 import (
 	"time"
 
-	"github.com/couplet-db/couplet/internal/remote"
+	"github.com/couplet-db/couplet/internal/read/remote"
 	"github.com/couplet-db/couplet/source/database"
 )
 

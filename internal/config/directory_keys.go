@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/couplet-db/couplet/internal/remote"
+	"github.com/couplet-db/couplet/internal/read/remote"
 )
 
 var folder = nonEmpty("a directory's path").then(func(d *decoder, n node, into *string) {

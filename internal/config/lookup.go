@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/couplet-db/couplet/internal/remote"
+	"github.com/couplet-db/couplet/internal/read/remote"
 )
 
 // Stream returns the stream of that name, or nil.

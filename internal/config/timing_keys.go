@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/couplet-db/couplet/internal/config/timetable"
 	"github.com/couplet-db/couplet/internal/names"
-	"github.com/couplet-db/couplet/internal/timetable"
 )
 
 // Timing says when the service runs a stream.

@@ -6,10 +6,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/couplet-db/couplet/internal/charset"
-	"github.com/couplet-db/couplet/internal/delimited"
+	"github.com/couplet-db/couplet/internal/db/sqltext"
 	"github.com/couplet-db/couplet/internal/names"
-	"github.com/couplet-db/couplet/internal/sqltext"
+	"github.com/couplet-db/couplet/internal/read/charset"
+	"github.com/couplet-db/couplet/internal/read/delimited"
 )
 
 var (

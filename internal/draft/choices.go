@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/couplet-db/couplet/internal/catalog"
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/values"
+	"github.com/couplet-db/couplet/internal/db/catalog"
+	"github.com/couplet-db/couplet/internal/refresh/values"
 )
 
 // choices lists, as YAML, the settings under which an ambiguous value can be read.

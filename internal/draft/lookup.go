@@ -10,10 +10,10 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/couplet-db/couplet/internal/catalog"
+	"github.com/couplet-db/couplet/internal/db/catalog"
+	"github.com/couplet-db/couplet/internal/db/session"
+	"github.com/couplet-db/couplet/internal/db/sqltext"
 	"github.com/couplet-db/couplet/internal/names"
-	"github.com/couplet-db/couplet/internal/session"
-	"github.com/couplet-db/couplet/internal/sqltext"
 )
 
 // lookup finds a parent's row by a unique column.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/couplet-db/couplet/internal/catalog"
-	"github.com/couplet-db/couplet/internal/values"
+	"github.com/couplet-db/couplet/internal/db/catalog"
+	"github.com/couplet-db/couplet/internal/refresh/values"
 	"github.com/couplet-db/couplet/source"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/couplet-db/couplet/internal/remote"
+	"github.com/couplet-db/couplet/internal/read/remote"
 )
 
 var (

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/couplet-db/couplet/internal/catalog"
-	"github.com/couplet-db/couplet/internal/sqltext"
+	"github.com/couplet-db/couplet/internal/db/catalog"
+	"github.com/couplet-db/couplet/internal/db/sqltext"
 )
 
 // designTable stands in for a target that does not exist, with a column for each of the source's.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"encoding/binary"
 
-	"github.com/couplet-db/couplet/internal/fingerprint"
-	"github.com/couplet-db/couplet/internal/values"
+	"github.com/couplet-db/couplet/internal/refresh/fingerprint"
+	"github.com/couplet-db/couplet/internal/refresh/values"
 	"github.com/couplet-db/couplet/source"
 )
 

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/couplet-db/couplet/internal/catalog"
 	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/db/catalog"
+	"github.com/couplet-db/couplet/internal/db/sqltext"
 	"github.com/couplet-db/couplet/internal/names"
-	"github.com/couplet-db/couplet/internal/sqltext"
-	"github.com/couplet-db/couplet/internal/values"
+	"github.com/couplet-db/couplet/internal/refresh/values"
 	"github.com/couplet-db/couplet/source"
 )
 

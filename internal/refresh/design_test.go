@@ -8,8 +8,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/couplet-db/couplet/internal/catalog"
 	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/db/catalog"
 	"github.com/couplet-db/couplet/source"
 )
 

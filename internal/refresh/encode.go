@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/couplet-db/couplet/internal/values"
+	"github.com/couplet-db/couplet/internal/refresh/values"
 	"github.com/couplet-db/couplet/source"
 )
 

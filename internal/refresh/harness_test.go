@@ -12,10 +12,10 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/couplet-db/couplet/internal/catalog"
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/pgtest"
-	"github.com/couplet-db/couplet/internal/state"
+	"github.com/couplet-db/couplet/internal/db/catalog"
+	"github.com/couplet-db/couplet/internal/merge/state"
+	"github.com/couplet-db/couplet/internal/test/pgtest"
 	"github.com/couplet-db/couplet/source"
 	"github.com/couplet-db/couplet/source/file"
 )

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/couplet-db/couplet/internal/sqltext"
+	"github.com/couplet-db/couplet/internal/db/sqltext"
 )
 
 // inPlace reports whether the staged rows are an increment that nothing but the key's index can object to.

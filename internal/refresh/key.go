@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/couplet-db/couplet/internal/catalog"
 	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/db/catalog"
+	"github.com/couplet-db/couplet/internal/db/sqltext"
 	"github.com/couplet-db/couplet/internal/names"
-	"github.com/couplet-db/couplet/internal/sqltext"
 )
 
 // keyIndexPrefix starts the name of a managed table's unique index on the key. It is also in facts.sql.

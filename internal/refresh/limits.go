@@ -3,7 +3,7 @@ package refresh
 import (
 	"fmt"
 
-	"github.com/couplet-db/couplet/internal/values"
+	"github.com/couplet-db/couplet/internal/refresh/values"
 )
 
 // limits is what the target columns ask of a column's values.

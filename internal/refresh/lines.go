@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/sqltext"
+	"github.com/couplet-db/couplet/internal/db/sqltext"
 	"github.com/couplet-db/couplet/source"
 )
 

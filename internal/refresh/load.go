@@ -8,9 +8,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/couplet-db/couplet/internal/catalog"
-	"github.com/couplet-db/couplet/internal/sqltext"
-	"github.com/couplet-db/couplet/internal/values"
+	"github.com/couplet-db/couplet/internal/db/catalog"
+	"github.com/couplet-db/couplet/internal/db/sqltext"
+	"github.com/couplet-db/couplet/internal/refresh/values"
 	"github.com/couplet-db/couplet/source"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/couplet-db/couplet/internal/values"
+	"github.com/couplet-db/couplet/internal/refresh/values"
 )
 
 // A sighting is a date whose order of day and month was inferred.

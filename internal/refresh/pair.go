@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/couplet-db/couplet/internal/sqltext"
+	"github.com/couplet-db/couplet/internal/db/sqltext"
 )
 
 // keys returns the sets of fed columns by which a changed row is updated in place: first an upsert's, then the primary key.

@@ -10,7 +10,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/couplet-db/couplet/internal/fingerprint"
+	"github.com/couplet-db/couplet/internal/refresh/fingerprint"
 )
 
 // readingVersion is the version of the way that cells become values. A change to that way must raise it.

@@ -7,7 +7,7 @@ import (
 	"io"
 	"math"
 
-	"github.com/couplet-db/couplet/internal/fingerprint"
+	"github.com/couplet-db/couplet/internal/refresh/fingerprint"
 	"github.com/couplet-db/couplet/source"
 )
 

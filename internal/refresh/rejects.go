@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/sqltext"
+	"github.com/couplet-db/couplet/internal/db/sqltext"
 )
 
 // errRejected says that the stream table refused staged rows, which may be set aside.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/couplet-db/couplet/internal/catalog"
+	"github.com/couplet-db/couplet/internal/db/catalog"
 )
 
 // A selection is a condition on the stream table.

@@ -10,8 +10,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/couplet-db/couplet/internal/sqltext"
-	"github.com/couplet-db/couplet/internal/values"
+	"github.com/couplet-db/couplet/internal/db/sqltext"
+	"github.com/couplet-db/couplet/internal/refresh/values"
 )
 
 // retype runs what sql has so far, then changes the types of columns in one rewrite of the table.

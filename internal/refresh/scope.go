@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/couplet-db/couplet/internal/sqltext"
-	"github.com/couplet-db/couplet/internal/values"
+	"github.com/couplet-db/couplet/internal/db/sqltext"
+	"github.com/couplet-db/couplet/internal/refresh/values"
 	"github.com/couplet-db/couplet/source"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/couplet-db/couplet/internal/sqltext"
-	"github.com/couplet-db/couplet/internal/values"
+	"github.com/couplet-db/couplet/internal/db/sqltext"
+	"github.com/couplet-db/couplet/internal/refresh/values"
 )
 
 // These surround the rows of a binary COPY.

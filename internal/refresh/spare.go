@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/sqltext"
+	"github.com/couplet-db/couplet/internal/db/sqltext"
 )
 
 // spared returns the condition that a stored row o may be the earlier version of a rejected record:

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/couplet-db/couplet/internal/catalog"
-	"github.com/couplet-db/couplet/internal/sqltext"
+	"github.com/couplet-db/couplet/internal/db/catalog"
+	"github.com/couplet-db/couplet/internal/db/sqltext"
 )
 
 func each[T, U any](items []T, f func(T) U) []U {

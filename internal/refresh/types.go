@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/couplet-db/couplet/internal/catalog"
+	"github.com/couplet-db/couplet/internal/db/catalog"
 )
 
 var (

@@ -9,8 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/couplet-db/couplet/internal/catalog"
 	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/db/catalog"
 )
 
 func (f *fixture) upsert(deletedWhen string, key ...string) *fixture {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/couplet-db/couplet/internal/catalog"
-	"github.com/couplet-db/couplet/internal/sqltext"
+	"github.com/couplet-db/couplet/internal/db/catalog"
+	"github.com/couplet-db/couplet/internal/db/sqltext"
 )
 
 // changes counts the rows that the staged route writes.

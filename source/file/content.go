@@ -10,7 +10,7 @@ import (
 	"os"
 	"sync/atomic"
 
-	"github.com/couplet-db/couplet/internal/record"
+	"github.com/couplet-db/couplet/internal/read/record"
 )
 
 // headSize is how much is looked at to tell a format.

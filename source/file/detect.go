@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/couplet-db/couplet/internal/unpack"
-	"github.com/couplet-db/couplet/internal/xlsx"
+	"github.com/couplet-db/couplet/internal/read/unpack"
+	"github.com/couplet-db/couplet/internal/read/xlsx"
 )
 
 const (

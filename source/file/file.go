@@ -13,9 +13,9 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/couplet-db/couplet/internal/charset"
-	"github.com/couplet-db/couplet/internal/delimited"
-	"github.com/couplet-db/couplet/internal/record"
+	"github.com/couplet-db/couplet/internal/read/charset"
+	"github.com/couplet-db/couplet/internal/read/delimited"
+	"github.com/couplet-db/couplet/internal/read/record"
 	"github.com/couplet-db/couplet/source"
 )
 

@@ -8,11 +8,11 @@ import (
 	"io"
 	"slices"
 
-	"github.com/couplet-db/couplet/internal/charset"
-	"github.com/couplet-db/couplet/internal/delimited"
-	"github.com/couplet-db/couplet/internal/jsonrows"
-	"github.com/couplet-db/couplet/internal/parquet"
-	"github.com/couplet-db/couplet/internal/xlsx"
+	"github.com/couplet-db/couplet/internal/read/charset"
+	"github.com/couplet-db/couplet/internal/read/delimited"
+	"github.com/couplet-db/couplet/internal/read/jsonrows"
+	"github.com/couplet-db/couplet/internal/read/parquet"
+	"github.com/couplet-db/couplet/internal/read/xlsx"
 	"github.com/couplet-db/couplet/source"
 )
 

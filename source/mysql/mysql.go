@@ -11,7 +11,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
-	"github.com/couplet-db/couplet/internal/dbrows"
+	"github.com/couplet-db/couplet/internal/read/dbrows"
 	"github.com/couplet-db/couplet/source"
 	"github.com/couplet-db/couplet/source/database"
 )

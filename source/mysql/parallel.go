@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
-	"github.com/couplet-db/couplet/internal/dbrows"
+	"github.com/couplet-db/couplet/internal/read/dbrows"
 )
 
 // Only InnoDB has snapshots. The types are those that sort as they compare, which an ENUM does not.

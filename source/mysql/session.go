@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/couplet-db/couplet/internal/dbrows"
+	"github.com/couplet-db/couplet/internal/read/dbrows"
 )
 
 const killTimeout = 5 * time.Second

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/couplet-db/couplet/internal/localmysql"
+	"github.com/couplet-db/couplet/internal/localdb/localmysql"
 )
 
 // selfSigned writes a key and its certificate to a file that the server's unprivileged user can read.

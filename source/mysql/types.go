@@ -1,6 +1,6 @@
 package mysql
 
-import "github.com/couplet-db/couplet/internal/dbrows"
+import "github.com/couplet-db/couplet/internal/read/dbrows"
 
 // zeroDate is how a zero DATE, DATETIME or TIMESTAMP arrives, so that one entry under nulls covers them.
 const zeroDate = "0000-00-00"

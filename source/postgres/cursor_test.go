@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/couplet-db/couplet/internal/pgtest"
+	"github.com/couplet-db/couplet/internal/test/pgtest"
 	"github.com/couplet-db/couplet/source/database"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/couplet-db/couplet/internal/record"
+	"github.com/couplet-db/couplet/internal/read/record"
 	"github.com/couplet-db/couplet/source"
 	"github.com/couplet-db/couplet/source/database"
 )

@@ -14,7 +14,7 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
-	"github.com/couplet-db/couplet/internal/dbrows"
+	"github.com/couplet-db/couplet/internal/read/dbrows"
 	"github.com/couplet-db/couplet/source"
 	"github.com/couplet-db/couplet/source/database"
 )

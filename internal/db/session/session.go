@@ -1,0 +1,158 @@
+// Package session connects to the database and opens the transactions that Couplet works in.
+//
+// Nothing outlives a transaction, neither a setting, a lock nor a prepared statement,
+// so the connection may go through a pooler in transaction mode.
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// grace is how long the server has to answer a cancellation or a rollback.
+const grace = 10 * time.Second
+
+// ErrInvalidURL does not quote the connection string, which may hold a password.
+var ErrInvalidURL = errors.New("database is not a valid connection string; write it like postgres://user:password@host:5432/name")
+
+// Pool is a set of connections, made when they are first needed.
+type Pool struct {
+	pool *pgxpool.Pool
+	// Side is for single statements about a transaction of the pool's, which must not queue behind such transactions.
+	Side *pgxpool.Pool
+}
+
+// NewPool does not connect yet. It allows at least so many transactions at once, unless the URL has pool_max_conns.
+func NewPool(url string, size int) (*Pool, error) {
+	pool, err := Connections(url, size)
+	if err != nil {
+		return nil, err
+	}
+	side, err := Connections(url, 0)
+	return &Pool{pool, side}, err
+}
+
+// Connections is a bare pool with Couplet's connection settings.
+func Connections(url string, size int) (*pgxpool.Pool, error) {
+	cfg, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, refusal(err)
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		cfg.MaxConns = max(cfg.MaxConns, int32(size))
+	}
+	// A session keeps the buffers of its largest run.
+	cfg.MaxConnIdleTime = min(cfg.MaxConnIdleTime, time.Minute)
+	conn := cfg.ConnConfig
+	conn.DefaultQueryExecMode = pgx.QueryExecModeExec
+	conn.RuntimeParams["client_encoding"] = "UTF8"
+	// PGTZ is the process's zone, which must not decide what a time means.
+	delete(conn.RuntimeParams, "timezone")
+	if conn.RuntimeParams["application_name"] == "" {
+		conn.RuntimeParams["application_name"] = "couplet"
+	}
+	conn.BuildContextWatcherHandler = func(c *pgconn.PgConn) ctxwatch.Handler {
+		return &pgconn.CancelRequestContextWatcherHandler{Conn: c, DeadlineDelay: grace}
+	}
+	pool, err := pgxpool.NewWithConfig(context.Background(), cfg)
+	if err != nil {
+		return nil, ErrInvalidURL
+	}
+	return pool, nil
+}
+
+// refusal gives the driver's reason only where the string was understood, and a file that it names is at fault.
+func refusal(err error) error {
+	if parse, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
+		parse.ConnString = ""
+		_, reason, _ := strings.Cut(parse.Error(), ": ")
+		if strings.HasPrefix(reason, "failed to configure TLS") || strings.HasPrefix(reason, "failed to read service") {
+			return errors.New("database: " + reason)
+		}
+	}
+	return ErrInvalidURL
+}
+
+// Close ends the connections.
+func (p *Pool) Close() {
+	p.pool.Close()
+	p.Side.Close()
+}
+
+// Tx is a transaction with Couplet's settings.
+type Tx struct {
+	pgx.Tx
+	pool *Pool
+	// SearchPath is the user's, with nothing able to stand in for what is built in.
+	SearchPath string
+	// Schema is where the user's path would create a table.
+	Schema string
+	// Timezone is the database's.
+	Timezone string
+	// PID is the server's process. A pooler tells the connection another.
+	PID int32
+}
+
+const settings = `
+SELECT pg_catalog.set_config('search_path', pg_catalog.concat_ws(', ', 'pg_catalog', path, 'pg_temp'), true),
+       COALESCE(schema, 'public'), pg_catalog.current_setting('timezone'), pg_catalog.current_setting('server_version_num')::pg_catalog.int4,
+       pg_catalog.pg_backend_pid(),
+       pg_catalog.concat(
+           pg_catalog.set_config('datestyle', 'ISO, YMD', true), pg_catalog.set_config('intervalstyle', 'postgres', true),
+           pg_catalog.set_config('extra_float_digits', '1', true), pg_catalog.set_config('standard_conforming_strings', 'on', true),
+           pg_catalog.set_config('jit', 'off', true), pg_catalog.set_config('work_mem', '256MB', true),
+           pg_catalog.set_config('row_security', 'off', true),
+           CASE WHEN pg_catalog.current_setting('lock_timeout') OPERATOR(pg_catalog.=) '0' THEN pg_catalog.set_config('lock_timeout', '5min', true) END)
+FROM (SELECT pg_catalog.string_agg(pg_catalog.quote_ident(s), ', ') AS path, pg_catalog.current_schema() AS schema
+      FROM pg_catalog.unnest(pg_catalog.current_schemas(false)) s
+      WHERE s OPERATOR(pg_catalog.!~) '^pg_(catalog$|temp)') p`
+
+// Begin opens a transaction. Each of its statements sees what was committed before it, which the merge relies on.
+func (p *Pool) Begin(ctx context.Context) (*Tx, error) {
+	tx, err := p.pool.BeginTx(ctx, pgx.TxOptions{IsoLevel: pgx.ReadCommitted})
+	if err != nil {
+		return nil, err
+	}
+	t := &Tx{Tx: tx, pool: p}
+	var version int
+	err = tx.QueryRow(ctx, settings).Scan(&t.SearchPath, &t.Schema, &t.Timezone, &version, &t.PID, nil)
+	if err == nil && version < 150000 {
+		err = fmt.Errorf("the server runs PostgreSQL %d, and Couplet needs 15 or later", version/10000)
+	}
+	if err != nil {
+		t.End(ctx)
+		return nil, err
+	}
+	return t, nil
+}
+
+// End rolls back unless the transaction has committed. It does so even if ctx was cancelled.
+func (t *Tx) End(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+	defer cancel()
+	_ = t.Rollback(ctx) // The server rolls back a connection that is lost.
+}
+
+// Try runs fn under a savepoint, so that the transaction outlives its failure. With undo, it undoes a success too.
+func Try(ctx context.Context, tx pgx.Tx, undo bool, fn func() error) error {
+	if _, err := tx.Exec(ctx, "SAVEPOINT try"); err != nil {
+		return err
+	}
+	failure := fn()
+	end := "RELEASE try"
+	if failure != nil || undo {
+		end = "ROLLBACK TO try; RELEASE try"
+	}
+	if _, err := tx.Exec(ctx, end); err != nil && failure == nil {
+		return err
+	}
+	return failure
+}

@@ -1,0 +1,224 @@
+package delimited
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/couplet-db/couplet/internal/read/record"
+)
+
+type parsed struct {
+	Line  int64
+	Cells []string
+}
+
+// outcome is the records of a text, and the line of a quote that never closes.
+type outcome struct {
+	Records  []parsed
+	Unclosed int64
+}
+
+const brokenCell = "<broken>"
+
+// split reads text through a buffer that starts at the given size.
+func split(t *testing.T, text string, x syntax, size int) outcome {
+	t.Helper()
+	s := newSplitter(strings.NewReader(text), size)
+	s.syntax = x
+	var out outcome
+	for {
+		if raw, line, ok := s.next(); ok {
+			if len(raw) > 0 {
+				out.Records = append(out.Records, parsed{line, cellsOf(x, raw)})
+			}
+			continue
+		}
+		if raw, _, ok := s.next(); ok {
+			t.Fatalf("%q, buffer %d: asking again gave %q", text, size, raw)
+		}
+		err := s.fill()
+		if fault, ok := errors.AsType[*record.Error](err); ok {
+			out.Unclosed = fault.Line
+		} else if err != nil && !errors.Is(err, io.EOF) {
+			t.Fatal(err)
+		}
+		if err != nil {
+			return out
+		}
+	}
+}
+
+func cellsOf(x syntax, raw []byte) []string {
+	var cells []string
+	for from := 0; from <= len(raw); {
+		written, how, next := x.cut(raw, from)
+		if how == broken {
+			written = []byte(brokenCell)
+		}
+		cells, from = append(cells, string(unquote(written, how, new([]byte)))), next
+	}
+	return cells
+}
+
+// model states the rules forwards and a byte at a time, also for text that encoding/csv refuses.
+func model(text, sep string, spaced bool) outcome {
+	var out outcome
+	line := int64(1)
+	take := func(prefix string) (found bool) {
+		text, found = strings.CutPrefix(text, prefix)
+		return found
+	}
+	step := func() string {
+		n := 1
+		if strings.HasPrefix(text, "\r\n") {
+			n = 2
+		}
+		if text[0] == '\r' || text[0] == '\n' {
+			line++
+		}
+		taken := text[:n]
+		text = text[n:]
+		return taken
+	}
+	atLineEnd := func() bool { return text == "" || text[0] == '\r' || text[0] == '\n' }
+	rest := func() (cell string) {
+		for !atLineEnd() && !strings.HasPrefix(text, sep) {
+			cell += step()
+		}
+		return cell
+	}
+	for text != "" {
+		take(byteOrderMark)
+		r := parsed{Line: line}
+		for more := !atLineEnd(); more; more = take(sep) {
+			if opening := strings.TrimLeft(text, " "); spaced && strings.HasPrefix(opening, `"`) {
+				text = opening
+			}
+			if !take(`"`) {
+				r.Cells = append(r.Cells, rest())
+				continue
+			}
+			cell, opened := "", line
+			for !take(`"`) || strings.HasPrefix(text, `"`) {
+				if text == "" {
+					out.Unclosed = opened
+					return out
+				}
+				cell += step()
+			}
+			if strings.Trim(rest(), " \t") != "" {
+				cell = brokenCell
+			}
+			r.Cells = append(r.Cells, cell)
+		}
+		if r.Cells != nil {
+			out.Records = append(out.Records, r)
+		}
+		if text != "" {
+			step()
+		}
+	}
+	return out
+}
+
+// standard reads text with encoding/csv, unless that refuses it or has other rules for it.
+func standard(text, sep string) (out outcome, ok bool) {
+	if strings.Contains(strings.ReplaceAll(text, "\r\n", ""), "\r") || strings.Contains(text, byteOrderMark) {
+		return out, false
+	}
+	r := csv.NewReader(strings.NewReader(text))
+	r.Comma, _ = utf8.DecodeRuneInString(sep)
+	r.FieldsPerRecord = -1
+	for {
+		cells, err := r.Read()
+		if err != nil {
+			return out, errors.Is(err, io.EOF)
+		}
+		line, _ := r.FieldPos(0)
+		out.Records = append(out.Records, parsed{int64(line), cells})
+	}
+}
+
+func (o outcome) equal(other outcome) bool {
+	return o.Unclosed == other.Unclosed && slices.EqualFunc(o.Records, other.Records, func(a, b parsed) bool {
+		return a.Line == b.Line && slices.Equal(a.Cells, b.Cells)
+	})
+}
+
+// checkSplitter ends the first chunk at every offset. It reports whether encoding/csv had a say.
+func checkSplitter(t *testing.T, text, sep string, spaced bool) bool {
+	t.Helper()
+	x, want := syntax{sep: []byte(sep), spaced: spaced}, model(text, sep, spaced)
+	var got outcome
+	for size := 1; size <= len(text)+1; size++ {
+		if got = split(t, text, x, size); !got.equal(want) {
+			t.Fatalf("%q, spaced %t, buffer %d (-want +got):\n%s", text, spaced, size, cmp.Diff(want, got))
+		}
+	}
+	want, ok := standard(text, sep)
+	for _, r := range got.Records {
+		for i := range r.Cells {
+			r.Cells[i] = strings.ReplaceAll(r.Cells[i], "\r\n", "\n") // As encoding/csv does.
+		}
+	}
+	if ok && !got.equal(want) {
+		t.Fatalf("%q (-encoding/csv +got):\n%s", text, cmp.Diff(want, got))
+	}
+	return ok
+}
+
+func FuzzSplitter(f *testing.F) {
+	for _, seed := range []string{
+		"", "a", "a,b\n1,2\n", "a,b\r\n1,2\r\n", "a\rb\r\r\nc\n\rd",
+		"1,\"a\r\nb\"\r\n", "1,\"a\n2,b\"\n3,c", "1,3\" nail\n2,5\" nail\n", "3\" nail,\"a\nb\"\n",
+		"\"\",\"\"\"\",\"\"\"\n\"\"\"\n", "\"a,\"\n\",\"\n\",\n\",\"\n", "\"\n\"\n\"\n\"",
+		"a,\"b\nc\",\"d\ne\n", "a, \"b\n \" , c\n", "\"a\"b\"c,\"d\n\"\n", "\uFEFF\"a\nb\"\n\uFEFF",
+		"\"a\"¦\"b¦\"\n¦æ\"\n", "\"quoted\",then more than eight bytes without a quote\n#\"#\n",
+	} {
+		for _, option := range []bool{false, true} {
+			f.Add(seed, option, strings.Contains(seed, "¦"))
+		}
+	}
+	f.Fuzz(func(t *testing.T, text string, spaced, wide bool) {
+		sep := ","
+		if wide {
+			sep = "¦"
+		}
+		checkSplitter(t, text[:min(len(text), 200)], sep, spaced)
+	})
+}
+
+func TestSplitterOnRandomText(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	pieces := []string{`"`, `"`, `""`, ",", ",", "\n", "\r", "\r\n", " ", "a", "#########"}
+	word := func() string {
+		var text strings.Builder
+		for range random.IntN(14) {
+			text.WriteString(pieces[random.IntN(len(pieces))])
+		}
+		return text.String()
+	}
+	for i := range 5000 {
+		checkSplitter(t, word()+word(), ",", i%2 == 0)
+	}
+	for range 300 {
+		var text bytes.Buffer
+		w := csv.NewWriter(&text)
+		w.UseCRLF = true
+		if err := w.WriteAll([][]string{{word(), word()}, {word(), word(), word()}}); err != nil {
+			t.Fatal(err)
+		}
+		if !checkSplitter(t, text.String(), ",", false) {
+			t.Fatalf("encoding/csv did not read its own %q", text.String())
+		}
+	}
+}

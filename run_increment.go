@@ -1,0 +1,119 @@
+package couplet
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/merge/couple"
+	"github.com/couplet-db/couplet/internal/merge/state"
+	"github.com/couplet-db/couplet/internal/refresh"
+	"github.com/couplet-db/couplet/source"
+)
+
+// increment follows an upsert's source from one extraction to the next.
+type increment struct {
+	// next is what this run will store.
+	next state.Cursor
+	// last is nil where this extraction must be a full one.
+	last *state.Cursor
+	data source.Incremental
+}
+
+// findIncrement returns nil unless the run's source may be an incremental one.
+func (r *run) findIncrement(ctx context.Context) (*increment, error) {
+	cfg, src := r.config, r.config.Source
+	if cfg.Load != config.Upsert || src.Kind == config.FromFile || r.opts.File != "" {
+		return nil, nil
+	}
+	constants := map[string]*string{}
+	for _, column := range cfg.Scope {
+		constants[column.Name] = column.Constant
+	}
+	settings := map[string]config.Column{}
+	for name, column := range cfg.Columns {
+		column.Line, column.Position = 0, 0
+		settings[name] = column
+	}
+	inc := &increment{next: state.Cursor{
+		StreamID: r.deployed.State.ID, Slice: state.JSON(constants),
+		// It is short, so that it says nothing of a password among its parts.
+		Signature: couple.Digest(src.Kind, src.URL, src.Table, src.Query, src.UpdatesQuery, src.Cursor, src.Timezone, src.Nulls,
+			src.Command, src.Connector, src.Settings, cfg.Table, cfg.Key, cfg.DeletedWhen, cfg.Timezone, settings)[:8],
+	}}
+	var err error
+	if !r.deployed.HasTable() {
+		err = state.DropCursors(ctx, r.tx, inc.next.StreamID)
+	} else if !r.opts.Full {
+		inc.last, err = state.FindCursor(ctx, r.tx, inc.next, src.FullEvery)
+	}
+	return inc, err
+}
+
+func (inc *increment) since() *source.Since {
+	if inc == nil || inc.last == nil {
+		return nil
+	}
+	return &source.Since{Time: inc.last.ExtractedAt, Cursor: inc.last.Cursor}
+}
+
+// outgrown reports whether the source's columns have changed, and makes the extraction a full one if so.
+// The rows that did not change have no value yet for a new column, and JSON leaves out one that is NULL throughout.
+func (inc *increment) outgrown(layout source.Layout) bool {
+	if inc.since() == nil || len(layout.Columns) == 0 || slices.Equal(columnNames(layout), inc.last.Columns) {
+		return false
+	}
+	inc.last = nil
+	return true
+}
+
+func columnNames(layout source.Layout) []string {
+	list := make([]string, len(layout.Columns))
+	for i, column := range layout.Columns {
+		list[i] = column.Name
+	}
+	slices.Sort(list)
+	return list
+}
+
+// direct has the load extract either the changes or everything. Started is when the source was opened.
+func (inc *increment) direct(ctx context.Context, d *delivery, started time.Time, opts *refresh.Options) error {
+	if inc == nil {
+		return nil
+	}
+	var incremental bool
+	if inc.data, incremental = d.data.(source.Incremental); !incremental {
+		return nil
+	}
+	if clock, ok := d.data.(source.Clock); ok {
+		offset, err := clock.ClockOffset(ctx)
+		if err != nil {
+			return err
+		}
+		started = started.Add(offset)
+	}
+	inc.next.ExtractedAt, inc.next.Columns = started, columnNames(d.layout)
+	if opts.Whole = inc.last == nil; opts.Whole {
+		return nil
+	}
+	if len(d.layout.Columns) == 0 {
+		inc.data = nil // There is nothing to extract, so the cursor stays.
+		return nil
+	}
+	opts.Extract = func(ctx context.Context, request source.Request) ([]source.RecordSet, error) {
+		return inc.data.ExtractChanges(ctx, request, *inc.since())
+	}
+	return nil
+}
+
+// save stores the cursor, which then commits with the data.
+func (inc *increment) save(ctx context.Context, r *run, whole bool) (err error) {
+	if inc == nil || inc.data == nil {
+		return nil
+	}
+	if inc.next.Cursor, err = inc.data.Cursor(); err != nil {
+		return err
+	}
+	return state.SaveCursor(ctx, r.tx, inc.next, whole)
+}
