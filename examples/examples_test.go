@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -37,7 +38,7 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 
 func TestPages(t *testing.T) {
 	shown := map[string]bool{}
-	for _, path := range append(glob(t, "../docs/*.md"), glob(t, "../docs/arrangements/*.md")...) {
+	for _, path := range slices.Concat(glob(t, "../*.md"), glob(t, "../docs/*.md"), glob(t, "../docs/arrangements/*.md")) {
 		page := read(t, path)
 		name := enter.FindStringSubmatch(page)
 		if name == nil {
@@ -67,8 +68,8 @@ func TestPages(t *testing.T) {
 // Each of its YAML and SQL blocks must be an excerpt from the example's files.
 func play(t *testing.T, example, page string) string {
 	connect(t, pgtest.New(t))
-	dir, err := filepath.Abs(example)
-	must(t, err)
+	dir := t.TempDir() // Commands may write files.
+	must(t, os.CopyFS(dir, os.DirFS(example)))
 	var files strings.Builder
 	for _, path := range glob(t, filepath.Join(example, "*.*")) {
 		files.WriteString(read(t, path))
@@ -143,8 +144,12 @@ func run(t *testing.T, dir, line string) (output string, status int) {
 			t.Fatal(err)
 		}
 		status = psql.ProcessState.ExitCode()
+	case "cat":
+		printed.WriteString(read(t, words[1]))
+	case "cp":
+		must(t, os.WriteFile(words[2], []byte(read(t, words[1])), 0o600))
 	default:
-		t.Fatalf("a page may run only couplet and psql: %s", line)
+		t.Fatalf("a page may run only couplet, psql, cat and cp: %s", line)
 	}
 	return printed.String(), status
 }

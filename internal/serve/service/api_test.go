@@ -13,7 +13,7 @@ import (
 func TestEverythingButHealthAndMetricsNeedsAToken(t *testing.T) {
 	const token = "a-token-of-some-length"
 	s := newSite(t, "token: {ann: "+token+"}, hosts: [sync.example.org]", onRequest)
-	s.sync("hr")
+	s.must(s.run())
 	s.start(token)
 	for _, line := range []string{
 		"GET /streams/hr", "GET /runs/1", "GET /overrides", "GET /overrides.csv", "POST /overrides/release", "POST /runs/1/approve",
@@ -49,7 +49,7 @@ func TestEverythingButHealthAndMetricsNeedsAToken(t *testing.T) {
 func TestDifferencesAreSearchedPagedAndReleased(t *testing.T) {
 	s := newSite(t, "", onRequest)
 	s.deliver(30, "Oslo")
-	s.sync("hr")
+	s.must(s.run())
 	s.Exec(`UPDATE person SET city = 'Lima' WHERE id <= 12; UPDATE person SET name = '100%_Ann' WHERE id = 2;
 		DELETE FROM person WHERE id IN (20, 21); INSERT INTO person VALUES (99)`)
 	s.start()
@@ -79,7 +79,7 @@ func TestDifferencesAreSearchedPagedAndReleased(t *testing.T) {
 func TestTheExportHoldsNoFormula(t *testing.T) {
 	s := newSite(t, "", onRequest)
 	s.deliver(7, "Oslo")
-	s.sync("hr")
+	s.must(s.run())
 	s.Exec(`UPDATE person SET name = (ARRAY['=1+1', ' @SUM(A1)', '-2+3', '-2.5', 'a;=B1', E'a\n+1', NULL])[id]`)
 	s.start()
 	records, err := csv.NewReader(strings.NewReader(s.api(200, "GET /api/overrides.csv"))).ReadAll()
@@ -99,6 +99,6 @@ func TestPlanAndUnknownNames(t *testing.T) {
 	s.mentions(s.api(400, "POST /api/streams/"+url.PathEscape("a/b <c>")+"/run"), "needs a variable")
 	s.api(404, "POST /api/streams/nobody/run")
 	s.api(404, "GET /api/runs/7")
-	s.sync("hr")
+	s.must(s.run())
 	s.api(409, "POST /api/runs/1/approve")
 }

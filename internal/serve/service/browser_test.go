@@ -103,7 +103,7 @@ func TestReviewAndReleaseInABrowser(t *testing.T) {
 	const markup = `<img src=x onerror="document.title='run'"><b>Ann</b>`
 	s := newSite(t, "", onRequest)
 	s.deliver(60, "Oslo")
-	s.sync("hr")
+	s.must(s.run())
 	s.Exec("UPDATE person SET city = 'Lima', name = CASE id WHEN 1 THEN $1 ELSE name END WHERE id < 60", markup)
 	s.Exec("DELETE FROM person WHERE id = 60")
 	s.start()
@@ -129,7 +129,7 @@ func TestReviewAndReleaseInABrowser(t *testing.T) {
 func TestApprovingAGuardInABrowser(t *testing.T) {
 	s := newSite(t, "", onRequest)
 	s.deliver(40, "Oslo")
-	s.sync("hr")
+	s.must(s.run())
 	s.deliver(20, "Oslo")
 	s.start()
 	b := s.browse("/streams/hr")

@@ -97,18 +97,13 @@ func (s *site) open() (*couplet.Client, error) {
 	return couplet.Open(filepath.Join(s.dir, "couplet.yaml"), couplet.Options{Vars: s.vars})
 }
 
-// run runs a stream from outside the service.
-func (s *site) run(stream string) (*couplet.Report, error) {
+// run runs the stream hr from outside the service.
+func (s *site) run() error {
 	client, err := s.open()
 	s.must(err)
 	defer client.Close()
-	return client.Run(s.t.Context(), stream, couplet.RunOptions{})
-}
-
-func (s *site) sync(stream string) {
-	s.t.Helper()
-	_, err := s.run(stream)
-	s.must(err)
+	_, err = client.Run(s.t.Context(), "hr", couplet.RunOptions{})
+	return err
 }
 
 // start returns once the service answers. Unless a token is given, it reads the one that is printed.

@@ -57,7 +57,7 @@ func TestAfterOrdersStreams(t *testing.T) {
 	s.api(202, "POST /api/streams/hr/run")
 	s.awaitRuns(4, "true")
 	s.deliver(4, "Oslo")
-	s.sync("hr")
+	s.must(s.run())
 	s.Await("(SELECT count(*) FROM led) = 4")
 	s.equal(s.Rows("SELECT stream, string_agg(status, ' ' ORDER BY id) FROM couplet.runs GROUP BY stream ORDER BY stream"),
 		[]string{"hr|failed done done", "led|done done", "timed|done"})
@@ -66,11 +66,12 @@ func TestAfterOrdersStreams(t *testing.T) {
 func TestOnlyTransientFailuresAreTriedAgain(t *testing.T) {
 	var asked atomic.Int32
 	feed := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/bad.csv" {
+		switch {
+		case r.URL.Path == "/bad.csv":
 			_, _ = w.Write([]byte("id\nx\n"))
-		} else if asked.Add(1) == 1 {
+		case asked.Add(1) == 1:
 			w.WriteHeader(http.StatusServiceUnavailable)
-		} else {
+		default:
 			_, _ = w.Write([]byte("id\n1\n"))
 		}
 	}))
@@ -87,27 +88,27 @@ func TestWebhooksAnnounceEachChangeOnce(t *testing.T) {
 	url, next := s.receiver()
 	s.configure("webhook: '"+url+"', url: 'https://sync.example.org/'", "hr: {source: {file: people.csv}, stale_after: 1h, "+people+"}")
 	s.deliver(30, "Oslo")
-	s.sync("hr")
+	s.must(s.run())
 	s.start()
 	s.start() // A second process must not say anything twice.
 	s.Await("EXISTS (SELECT FROM couplet.alerts)")
 
 	s.deliver(5, "Oslo")
-	_, _ = s.run("hr")
-	_, _ = s.run("hr")
+	_ = s.run()
+	_ = s.run()
 	n := next()
 	s.equal([]string{n.Event, n.Stream, n.URL}, []string{"guard", "hr", "https://sync.example.org/runs/2"})
 	s.write("people.csv", "id,name,city\nx,,\n")
-	_, _ = s.run("hr")
+	_ = s.run()
 	n = next()
 	s.equal(n.Event, "failure")
 	s.mentions(n.Run.Error, "people.csv")
 	s.deliver(30, "Rome")
-	s.sync("hr")
+	s.must(s.run())
 	s.equal(next().Event, "recovery")
 	s.Exec("UPDATE couplet.runs SET finished_at = finished_at - interval '2 h'")
 	s.equal(next().Event, "stale")
-	s.sync("hr")
+	s.must(s.run())
 	s.equal(next().Event, "recovery")
 
 	stored := s.Value("SELECT string_agg(j::text, '') FROM couplet.river_job j")
@@ -154,7 +155,7 @@ func TestReloadKeepsTheOldConfigurationIfTheNewIsWrong(t *testing.T) {
 // stuck is a site whose service is in the middle of a run.
 func stuck(t *testing.T, serve string) (s *site, unlock func()) {
 	s = newSite(t, serve, onRequest)
-	s.sync("hr")
+	s.must(s.run())
 	s.deliver(3, "Rome")
 	unlock = s.lockPerson()
 	s.start()

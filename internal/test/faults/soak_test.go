@@ -72,11 +72,13 @@ func (c *clerk) work(ctx context.Context, conn *pgx.Conn) error {
 				at.id, sql = -c.number-clerks*c.actions, "INSERT INTO person (id, "+at.column+") VALUES ($1, $2)"
 			}
 			tag, err := tx.Exec(ctx, sql, at.id, value)
-			if err != nil {
+			switch {
+			case err != nil:
 				return err
-			} else if tag.RowsAffected() > 0 && value == "" {
+			case tag.RowsAffected() == 0:
+			case value == "":
 				deleted[at.id] = true
-			} else if tag.RowsAffected() > 0 {
+			default:
 				edits[at] = value
 			}
 			if _, err := tx.Exec(ctx, "SELECT pg_sleep(0.01)"); err != nil {
