@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/db/catalog"
 	"github.com/couplet-db/couplet/internal/merge/deploy"
 	"github.com/couplet-db/couplet/source"
 )
@@ -60,15 +59,9 @@ func (b *batch) keep() {
 	}
 }
 
-func tablesOf(cfg *config.Stream) []string {
-	tables := []string{streamTableName(cfg).SQL()}
-	for _, c := range cfg.Couples {
-		tables = append(tables, catalog.ParseName(c.Target).SQL())
-		for _, m := range c.Columns {
-			if m.Lookup != nil {
-				tables = append(tables, catalog.ParseName(m.Lookup.Table).SQL())
-			}
-		}
+func tablesOf(cfg *config.Stream) (tables []string) {
+	for _, name := range deploy.Tables(cfg) {
+		tables = append(tables, name.SQL())
 	}
 	return tables
 }

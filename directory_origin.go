@@ -8,6 +8,7 @@ import (
 
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/db/catalog"
+	"github.com/couplet-db/couplet/internal/merge/deploy"
 	"github.com/couplet-db/couplet/internal/merge/state"
 	"github.com/couplet-db/couplet/internal/names"
 	"github.com/couplet-db/couplet/source"
@@ -33,7 +34,7 @@ func (r *run) originColumns(ctx context.Context, expected []string) (columns []s
 	for _, column := range []source.Column{fileColumn, lineColumn} {
 		wanted := strings.Contains(settings, column.Name)
 		if !wanted && r.deployed.HasTable() && slices.Contains(expected, column.Name) {
-			table, err := catalog.Describe(ctx, r.tx, streamTableName(cfg))
+			table, err := catalog.Describe(ctx, r.tx, deploy.TableName(cfg))
 			if err != nil {
 				return nil, err
 			}

@@ -2,10 +2,10 @@ package couplet
 
 import (
 	"context"
-	"slices"
 
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/db/catalog"
+	"github.com/couplet-db/couplet/internal/merge/deploy"
 	"github.com/couplet-db/couplet/internal/names"
 	"github.com/couplet-db/couplet/internal/refresh"
 	"github.com/couplet-db/couplet/source"
@@ -68,37 +68,10 @@ func (c *Client) streamTable(ctx context.Context, cfg *config.Stream) (s refresh
 		return s, nil, err
 	}
 	defer tx.End(ctx)
-	s = refresh.Stream{Config: &config.Stream{}, Name: streamTableName(cfg)}
-	if s.Existing, err = catalog.Describe(ctx, tx, s.Name); err != nil {
-		return s, nil, err
-	}
+	tables, err := catalog.DescribeAll(ctx, tx, deploy.Tables(cfg))
+	s = refresh.Stream{Config: &config.Stream{}, Name: deploy.TableName(cfg), Existing: tables[deploy.TableName(cfg)]}
 	s.Managed = s.Existing == nil || s.Existing.Column(refresh.RowColumn) != nil
-	if expected = cfg.CellNames(); s.Existing != nil {
-		expected = append(expected, s.Existing.ColumnNames()...)
-	}
-	for _, couple := range cfg.Couples {
-		for _, m := range couple.Columns {
-			expected = append(expected, m.From)
-		}
-		if couple.Columns != nil {
-			continue
-		}
-		target, err := catalog.Describe(ctx, tx, catalog.ParseName(couple.Target))
-		if err != nil {
-			return s, nil, err
-		} else if target != nil {
-			expected = append(expected, target.ColumnNames()...)
-		}
-	}
-	slices.Sort(expected)
-	return s, slices.DeleteFunc(slices.Compact(expected), func(name string) bool { return name == "" || name == refresh.RowColumn }), nil
-}
-
-func streamTableName(cfg *config.Stream) catalog.Name {
-	if cfg.Table != "" {
-		return catalog.ParseName(cfg.Table)
-	}
-	return catalog.Name{Schema: config.DataSchema, Name: cfg.Name}
+	return s, deploy.ExpectedColumns(cfg, s.Existing, tables), err
 }
 
 func nameColumns(s refresh.Stream, layout source.Layout) ([]SourceColumn, error) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/merge/deploy"
 )
 
 // StreamOutline is a stream's configuration in brief. It holds no secret.
@@ -16,7 +17,7 @@ type StreamOutline struct {
 	Load      string          `json:"load"`
 	Couples   []CoupleOutline `json:"couples"`
 	Directory bool            `json:"directory"`
-	// Watched is set for a directory that the service watches, which is one with no other timing.
+	// Watched is set for a directory that the service watches, which is one with no schedule.
 	Watched bool `json:"watched"`
 	// Runnable is set unless the stream needs a variable or standard input from its caller.
 	Runnable bool `json:"runnable"`
@@ -42,9 +43,9 @@ func (c *Client) Outline() []StreamOutline {
 		o := StreamOutline{Name: name, Source: s.Source.String(), Load: string(s.Load), Timing: s.Timing, Couples: []CoupleOutline{}}
 		o.Runnable = s.Unset == nil && s.Source.File != "-"
 		o.Directory = s.Source.Kind == config.Directory
-		o.Watched = o.Directory && s.Schedule == nil && len(s.After) == 0
+		o.Watched = o.Directory && s.Schedule == nil
 		if !s.Source.None || s.Table != "" {
-			o.Table = streamTableName(s).String()
+			o.Table = deploy.TableName(s).String()
 		}
 		for _, couple := range s.Couples {
 			o.Couples = append(o.Couples, outlineCouple(couple))

@@ -3,8 +3,6 @@ package main
 import (
 	"io"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -13,20 +11,19 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/couplet-db/couplet/internal/localdb/localpg"
+	"github.com/couplet-db/couplet/internal/test/pgtest"
 )
+
+func TestMain(m *testing.M) { pgtest.Main(m) }
 
 // Each case fails by itself if Couplet leaves the wrong rows.
 func TestASampleOfCasesAtATinySize(t *testing.T) {
-	program := filepath.Join(t.TempDir(), "couplet")
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", program, "../cmd/couplet").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	l, err := openLab(t.Context(), program, os.Getenv(localpg.BinEnv), map[string]string{"fsync": "off", "shared_buffers": "32MB"})
+	l, err := openLab(t.Context(), pgtest.Program(t), os.Getenv(localpg.BinEnv), map[string]string{"fsync": "off", "shared_buffers": "32MB"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer l.close()
-	cases, err := chooseCases(options{rows: 1000, rounds: 1, cases: "composite,quoted,ten,overridden,stdin,load"})
+	cases, err := chooseCases(options{rows: 1000, rounds: 1, cases: "composite,quoted,ten,overridden,stdin,load,console"})
 	if err != nil {
 		t.Fatal(err)
 	}

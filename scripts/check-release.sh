@@ -29,7 +29,7 @@ for couplet in "$work/deb/usr/bin/couplet" "$work/go/couplet"; do
 	printf 'id,name\n1,Ann\n2,Rob\n' >feed.csv
 	"$couplet" run
 	test "$(psql "$DATABASE_URL" -XAtc "SELECT string_agg(name, ' ' ORDER BY id) FROM release_check")" = 'Mine Rob'
-	"$couplet" forget feed --discard-edits
+	"$couplet" forget release_check --discard-edits
 	psql "$DATABASE_URL" -Xqc 'DROP TABLE release_check'
 done
 echo 'Both work.'

@@ -97,6 +97,9 @@ func checkFlow(d *decoder, n node, s *Stream) {
 	if !stated {
 		d.problems.Addf(n.line, "a directory stream needs load: append (each file adds rows), upsert (each replaces rows by key) or snapshot (each replaces them all)")
 	}
+	if n.has("after") && !n.has("schedule") {
+		d.problems.Addf(n.lineOf("after"), "after: needs a schedule on a directory, which is otherwise watched all the time")
+	}
 	protocol, _ := n.child("protocol")
 	for _, k := range [][2]string{{"rate", "bulk"}, {"batch_files", "stream"}, {"load_slots", "stream"}} {
 		if n.has(k[0]) && protocol.text == k[1] {

@@ -15,7 +15,7 @@ import (
 )
 
 // RowColumn numbers the rows of a managed table.
-const RowColumn = "_couplet_row"
+const RowColumn = catalog.RowColumn
 
 // maxColumns is PostgreSQL's limit, less RowColumn.
 const maxColumns = 1599

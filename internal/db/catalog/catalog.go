@@ -14,6 +14,9 @@ import (
 	"github.com/couplet-db/couplet/internal/names"
 )
 
+// RowColumn numbers the rows of a stream table that Couplet made.
+const RowColumn = "_couplet_row"
+
 // Name names a table. An empty Schema leaves the choice to the search path.
 type Name struct {
 	Schema string `json:"schema"`

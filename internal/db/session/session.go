@@ -32,22 +32,26 @@ type Pool struct {
 
 // NewPool does not connect yet. It allows at least so many transactions at once, unless the URL has pool_max_conns.
 func NewPool(url string, size int) (*Pool, error) {
-	pool, err := Connections(url, size)
+	side, err := Connections(url)
 	if err != nil {
 		return nil, err
 	}
-	side, err := Connections(url, 0)
+	cfg := side.Config()
+	if !strings.Contains(url, "pool_max_conns") {
+		cfg.MaxConns = max(cfg.MaxConns, int32(size))
+	}
+	cfg.ConnConfig.BuildContextWatcherHandler = func(c *pgconn.PgConn) ctxwatch.Handler {
+		return &pgconn.CancelRequestContextWatcherHandler{Conn: c, DeadlineDelay: grace}
+	}
+	pool, err := pgxpool.NewWithConfig(context.Background(), cfg)
 	return &Pool{pool, side}, err
 }
 
-// Connections is a bare pool with Couplet's connection settings.
-func Connections(url string, size int) (*pgxpool.Pool, error) {
+// Connections is a bare pool with Couplet's connection settings. A cancellation drops the connection, and waits for nothing.
+func Connections(url string) (*pgxpool.Pool, error) {
 	cfg, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		return nil, refusal(err)
-	}
-	if !strings.Contains(url, "pool_max_conns") {
-		cfg.MaxConns = max(cfg.MaxConns, int32(size))
 	}
 	// A session keeps the buffers of its largest run.
 	cfg.MaxConnIdleTime = min(cfg.MaxConnIdleTime, time.Minute)
@@ -58,9 +62,6 @@ func Connections(url string, size int) (*pgxpool.Pool, error) {
 	delete(conn.RuntimeParams, "timezone")
 	if conn.RuntimeParams["application_name"] == "" {
 		conn.RuntimeParams["application_name"] = "couplet"
-	}
-	conn.BuildContextWatcherHandler = func(c *pgconn.PgConn) ctxwatch.Handler {
-		return &pgconn.CancelRequestContextWatcherHandler{Conn: c, DeadlineDelay: grace}
 	}
 	pool, err := pgxpool.NewWithConfig(context.Background(), cfg)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 )
 
 // RowColumn numbers the rows of a stream table that Couplet made.
-const RowColumn = "_couplet_row"
+const RowColumn = catalog.RowColumn
 
 // MaxColumns is how many columns a couple may write. Its tables hold two for each, and PostgreSQL allows 1,600.
 const MaxColumns = 700

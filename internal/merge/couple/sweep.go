@@ -8,12 +8,18 @@ import (
 
 // Sweeps reports whether a changed row that nobody has edited can be updated without a plan, and before its turn.
 func (s *Spec) Sweeps() bool {
-	return s.Derived && s.UniqueHandle() && !s.Rewrites && len(s.Cells()) > 0 && len(s.Lookups)+len(s.Uniques()) == 0 && s.Config.MaxUpdate == nil
+	return s.Derived && s.UniqueHandle() && !s.Rewrites && len(s.Cells()) > 0 && len(s.Lookups) == 0 && s.Config.MaxUpdate == nil
 }
 
 // SweepsAway reports whether a row that left and that nobody has edited can be deleted without an entry.
 func (s *Spec) SweepsAway() bool {
 	return s.Derived && s.UniqueHandle() && s.Deletes() && len(s.HandleLookups()) == 0 && s.Table.Kind == "r"
+}
+
+// CountsTwins reports whether the search for a new handle's twins reads the whole stream table, for values that can be hashed.
+func (s *Spec) CountsTwins() bool {
+	identity := s.Identity()
+	return !s.Indexed && !s.Config.Distinct && len(identity) == 1 && exact(identity[0].Type)
 }
 
 // Predecessors holds the removed rows that the merge has still to deal with.
@@ -24,11 +30,14 @@ func (s *Spec) Predecessors() string {
 	return s.Removed()
 }
 
-// Bound are the cells in foreign keys. A change to one may have to wait for a parent.
+// Bound are the cells in foreign keys and unique indexes. A change to one may have to wait for another row.
 func (s *Spec) Bound() []Field {
 	var names []string
 	for _, key := range s.Table.ForeignKeys {
 		names = append(names, key.Columns...)
+	}
+	for _, index := range s.Uniques() {
+		names = append(names, index.Uses...)
 	}
 	return s.cellsAmong(names)
 }

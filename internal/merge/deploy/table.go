@@ -3,6 +3,7 @@ package deploy
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/couplet-db/couplet/internal/config"
@@ -13,20 +14,30 @@ import (
 	"github.com/couplet-db/couplet/source"
 )
 
-// findTable reads the stream table, and with it the others that the configuration names.
-func (s *Stream) findTable(ctx context.Context) (err error) {
-	s.tableName = catalog.Name{Schema: config.DataSchema, Name: s.config.Name}
-	if s.config.Table != "" {
-		s.tableName = catalog.ParseName(s.config.Table)
+// TableName is a stream's table as it is configured.
+func TableName(cfg *config.Stream) catalog.Name {
+	if cfg.Table != "" {
+		return catalog.ParseName(cfg.Table)
 	}
-	wanted := []catalog.Name{s.tableName}
-	for _, c := range s.config.Couples {
-		wanted = append(wanted, catalog.ParseName(c.Target))
+	return catalog.Name{Schema: config.DataSchema, Name: cfg.Name}
+}
+
+// Tables lists a stream's table, its targets, and the tables of its lookups.
+func Tables(cfg *config.Stream) []catalog.Name {
+	tables := []catalog.Name{TableName(cfg)}
+	for _, c := range cfg.Couples {
+		tables = append(tables, catalog.ParseName(c.Target))
 		for _, m := range lookups(c) {
-			wanted = append(wanted, catalog.ParseName(m.Lookup.Table))
+			tables = append(tables, catalog.ParseName(m.Lookup.Table))
 		}
 	}
-	if s.tables, err = catalog.DescribeAll(ctx, s.tx, wanted); err != nil {
+	return tables
+}
+
+// findTable reads the stream table, and with it the others that the configuration names.
+func (s *Stream) findTable(ctx context.Context) (err error) {
+	s.tableName = TableName(s.config)
+	if s.tables, err = catalog.DescribeAll(ctx, s.tx, Tables(s.config)); err != nil {
 		return err
 	}
 	s.table = s.tables[s.tableName]
@@ -53,22 +64,23 @@ func (s *Stream) findTable(ctx context.Context) (err error) {
 }
 
 // ExpectedColumns lists names that the source's header is likely to have.
-func (s *Stream) ExpectedColumns() []string {
-	var expected []string
-	if s.table != nil {
-		expected = s.table.ColumnNames()
+func (s *Stream) ExpectedColumns() []string { return ExpectedColumns(s.config, s.table, s.tables) }
+
+// ExpectedColumns is [Stream.ExpectedColumns] for a stream whose table and targets may be missing.
+func ExpectedColumns(cfg *config.Stream, table *catalog.Table, targets map[catalog.Name]*catalog.Table) []string {
+	expected := slices.Collect(maps.Keys(cfg.Columns))
+	if table != nil {
+		expected = append(expected, table.ColumnNames()...)
 	}
-	for name := range s.config.Columns {
-		expected = append(expected, name)
-	}
-	for _, m := range s.own {
-		if cfg := m.input.Config; cfg.From.IsStreamTable() {
-			for _, mapping := range cfg.Columns {
-				expected = append(expected, mapping.From)
-			}
-			if cfg.Columns == nil {
-				expected = append(expected, m.input.Target.ColumnNames()...)
-			}
+	for _, c := range cfg.Couples {
+		if !c.From.IsStreamTable() {
+			continue
+		}
+		for _, mapping := range c.Columns {
+			expected = append(expected, mapping.From)
+		}
+		if target := targets[catalog.ParseName(c.Target)]; target != nil && c.Columns == nil {
+			expected = append(expected, target.ColumnNames()...)
 		}
 	}
 	slices.Sort(expected)

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	boxWidth, boxHeight = 190, 50
-	columnStep, rowStep = 250, 66
+	boxWidth, boxHeight = 215, 50
+	columnStep, rowStep = 275, 66
 )
 
 // diagram has four columns: the source, what couples read, the couples, and their targets.
@@ -31,7 +31,7 @@ type box struct {
 }
 
 // Short is as much of the name as fits.
-func (b box) Short() string { return runewidth.Truncate(b.Name, 22, "…") }
+func (b box) Short() string { return runewidth.Truncate(b.Name, 24, "…") }
 
 type link struct{ Class, Path string }
 

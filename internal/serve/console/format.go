@@ -26,7 +26,7 @@ func parsePages(zone *time.Location) pages {
 		"moment": func(t time.Time) string { return t.In(zone).Format("2006-01-02 15:04:05 MST") },
 		"iso":    func(t time.Time) string { return t.Format(time.RFC3339) },
 		"ago":    humanize.Time, "number": humanize.Comma, "bytes": func(n int64) string { return humanize.Bytes(uint64(n)) },
-		"took": took, "summary": summary, "state": state, "cells": cells, "join": strings.Join,
+		"firstLine": firstLine, "took": took, "summary": summary, "state": state, "cells": cells, "join": strings.Join,
 		"streamPath": streamPath, "pick": pickOf, "kinds": func() []string { return kinds }, "chart": chartOf, "diagram": diagramOf,
 	}).ParseFS(files, "templates/layout.html"))
 	all := pages{}
@@ -55,11 +55,16 @@ func state(r couplet.Report) string {
 	return r.Status
 }
 
+// firstLine leaves out an error's advice, which is for the command line.
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
+}
+
 // summary is a run in one line.
 func summary(r couplet.Report) string {
 	if r.Error != "" {
-		line, _, _ := strings.Cut(r.Error, "\n")
-		return line
+		return firstLine(r.Error)
 	}
 	sum := r.Total()
 	var parts []string

@@ -19,14 +19,15 @@ type alert struct {
 	Stale   bool
 }
 
-// announce queues a notice for each change in a stream's health. Of several processes, the one that moves the alert on does.
-func (s *Scheduler) announce(ctx context.Context, statuses []couplet.StreamStatus) error {
+func (s *Scheduler) alerts(ctx context.Context) ([]alert, error) {
 	rows, _ := s.pool.Query(ctx, "SELECT stream, seen_run, error, stale FROM couplet.alerts")
-	alerts, err := pgx.CollectRows(rows, pgx.RowToStructByPos[alert])
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[alert])
+}
+
+// announce queues a notice for each change in a stream's health. Of several processes, the one that moves the alert on does.
+// The alerts must have been read first, so that the statuses are no older.
+func (s *Scheduler) announce(ctx context.Context, alerts []alert, statuses []couplet.StreamStatus) (err error) {
 	for _, status := range statuses {
-		if err != nil {
-			break
-		}
 		var last int64
 		if status.Last != nil {
 			last = status.Last.ID
@@ -34,11 +35,14 @@ func (s *Scheduler) announce(ctx context.Context, statuses []couplet.StreamStatu
 		if i := slices.IndexFunc(alerts, func(a alert) bool { return a.Stream == status.Stream }); i < 0 {
 			// Of the runs before the stream was first served, only the last is news.
 			_, err = s.pool.Exec(ctx, "INSERT INTO couplet.alerts (stream, seen_run) VALUES ($1, $2) ON CONFLICT DO NOTHING", status.Stream, max(0, last-1))
-		} else if was := alerts[i]; last > was.SeenRun || last == was.SeenRun && status.Stale != was.Stale {
-			err = s.advance(ctx, was, status, last)
+		} else if was := alerts[i]; last > was.SeenRun || status.Stale != was.Stale {
+			err = s.advance(ctx, was, status, max(last, was.SeenRun))
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // advance goes through the runs up to last, since a failure may have come and gone between two looks.

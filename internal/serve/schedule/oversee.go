@@ -77,6 +77,10 @@ func (s *Scheduler) survey(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	alerts, err := s.alerts(ctx)
+	if err != nil {
+		return err
+	}
 	statuses, err := s.client.Status(ctx)
 	if err != nil {
 		return err
@@ -96,7 +100,7 @@ func (s *Scheduler) survey(ctx context.Context) error {
 			return err
 		}
 	}
-	return s.announce(ctx, statuses)
+	return s.announce(ctx, alerts, statuses)
 }
 
 // origin is from when a new schedule counts: an interval from the last run, if there was one, and times of day from now.

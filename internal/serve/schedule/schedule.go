@@ -65,7 +65,7 @@ func New(ctx context.Context, client *couplet.Client, opts Options) (s *Schedule
 		river.AddWorkerArgs(workers, run, &runWorker{Scheduler: s})
 		river.AddWorkerArgs(workers, notice, &noticeWorker{Scheduler: s})
 	}
-	if s.pool, err = session.Connections(s.settings.Database, 0); err != nil {
+	if s.pool, err = session.Connections(s.settings.Database); err != nil {
 		return nil, err
 	}
 	s.queue, err = river.NewClient(riverpgxv5.New(s.pool), &river.Config{

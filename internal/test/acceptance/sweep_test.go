@@ -2,6 +2,7 @@ package acceptance_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -26,4 +27,14 @@ func TestAChangedRowThatTheTargetRefusesIsNamed(t *testing.T) {
 	s.sync("hr", crowd(1, 20)...)
 	s.deliver("hr", slices.Concat(numbered(hrHeader, "#,Name #,Rome", 1, 19), []string{"20,Name 20,Nowhere"})...)
 	s.fails("hr", "line 21", "Nowhere")
+}
+
+func TestATwinOfAnExcludedRowIsFoundInALargeTable(t *testing.T) {
+	s := setup(t, personTable, hr(""))
+	large := numbered(hrHeader, "#,"+strings.Repeat("x", 1000)+",Oslo", 1, 9000)
+	s.sync("hr", large...)
+	s.counts(s.sync("hr", append(large, "9001,New,Rome")...), "inserted 1")
+	s.Exec("DELETE FROM person WHERE emp = 7")
+	s.deliver("hr", append(large, "9001,New,Rome", "9002,Newer,Rome", "7,Twin,Rome")...)
+	s.fails("hr", "duplicate handle", "line 8", "line 9004")
 }
