@@ -6,5 +6,5 @@
 //
 // [Client.Plan] shows what a run would do. [Client.Overrides] lists the local edits, and [Client.Release]
 // hands them back to upstream. [Client.Check], [Client.Status] and [Client.Runs] say where things stand.
-// The couplet command is a thin layer over these.
+// The couplet command, and its service and console, are thin layers over these.
 package couplet

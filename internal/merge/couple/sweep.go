@@ -7,8 +7,9 @@ import (
 // What the shortcuts of sweep.sql.tmpl need.
 
 // Sweeps reports whether a changed row that nobody has edited can be updated without a plan, and before its turn.
+// With another unique index it cannot: a clash with that row is judged by its place in the plan.
 func (s *Spec) Sweeps() bool {
-	return s.Derived && s.UniqueHandle() && !s.Rewrites && len(s.Cells()) > 0 && len(s.Lookups) == 0 && s.Config.MaxUpdate == nil
+	return s.Derived && s.UniqueHandle() && !s.Rewrites && len(s.Cells()) > 0 && len(s.Lookups)+len(s.Uniques()) == 0 && s.Config.MaxUpdate == nil
 }
 
 // SweepsAway reports whether a row that left and that nobody has edited can be deleted without an entry.
@@ -30,14 +31,11 @@ func (s *Spec) Predecessors() string {
 	return s.Removed()
 }
 
-// Bound are the cells in foreign keys and unique indexes. A change to one may have to wait for another row.
+// Bound are the cells in foreign keys. A change to one may have to wait for a parent.
 func (s *Spec) Bound() []Field {
 	var names []string
 	for _, key := range s.Table.ForeignKeys {
 		names = append(names, key.Columns...)
-	}
-	for _, index := range s.Uniques() {
-		names = append(names, index.Uses...)
 	}
 	return s.cellsAmong(names)
 }
