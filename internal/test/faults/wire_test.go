@@ -63,13 +63,14 @@ func (l *lab) newWire() *wire {
 		os.RemoveAll(dir)
 	})
 	w := &wire{dir: dir}
+	network, address := pgconn.NetworkAddress(config.Host, config.Port)
 	go func() {
 		for {
 			client, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			if server, err := net.Dial(pgconn.NetworkAddress(config.Host, config.Port)); err == nil {
+			if server, err := net.Dial(network, address); err == nil {
 				go w.carry(&link{client: client, server: server, answered: make(chan struct{}, 1)})
 			} else {
 				client.Close()
