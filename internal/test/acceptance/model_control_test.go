@@ -53,7 +53,7 @@ func describeOverride(column, local, upstream string) string {
 // release hands a row, or only one column of it, back to upstream.
 func (m *mergeModel) release(c modelCouple, at place, column string, exclusions bool) {
 	mem := m.memories[claim{c.name, at}]
-	if len(m.differencesAt(c, at)) > 0 {
+	if len(m.differencesAt(c, at)) > 0 && m.load != "append" {
 		// The next run looks at the row again, as if it had been delivered.
 		m.arrived[claim{c.name, at}] = true
 	}
