@@ -103,19 +103,23 @@ func (c *Client) planDirectory(ctx context.Context, r *run) error {
 	return err
 }
 
-// firstWaiting returns the path of the file that a scan would load first, or "". Without a transaction, it takes none to be loaded.
-func firstWaiting(ctx context.Context, tx pgx.Tx, cfg *config.Stream) (string, error) {
+// unloaded lists the files that a scan would load, in order. Without a transaction, it takes none to be loaded.
+func unloaded(ctx context.Context, tx pgx.Tx, cfg *config.Stream) ([]inbox.File, error) {
 	files, err := inboxOf(cfg.Source).List(nil)
 	var in state.Intake
 	if err == nil && tx != nil {
 		in, err = state.ReadIntake(ctx, tx, cfg.Name, keys(files))
 	}
-	for _, f := range files {
-		if in.Ledger[f.Key()].Stamp != f.Stamp && !f.Unmarked {
-			return f.Path, err
-		}
+	return slices.DeleteFunc(files, func(f inbox.File) bool { return in.Ledger[f.Key()].Stamp == f.Stamp || f.Unmarked }), err
+}
+
+// firstWaiting returns the path of the first of those, or "".
+func firstWaiting(ctx context.Context, tx pgx.Tx, cfg *config.Stream) (string, error) {
+	files, err := unloaded(ctx, tx, cfg)
+	if len(files) == 0 {
+		return "", err
 	}
-	return "", err
+	return files[0].Path, err
 }
 
 // checkDirectories verifies that files can be listed and moved, and picks the one whose head is checked.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/db/session"
-	"github.com/couplet-db/couplet/internal/merge/state"
+	"github.com/couplet-db/couplet/internal/read/inbox"
 )
 
 // A stream that has never succeeded grows stale from when it was first tried, or first served.
@@ -63,17 +63,18 @@ func (c *Client) Backlog(ctx context.Context, stream string) (waiting int, err e
 	if err != nil || cfg.Source.Kind != config.Directory || cfg.Unset != nil {
 		return 0, c.explain(err)
 	}
-	files, err := inboxOf(cfg.Source).List(nil)
-	if err != nil || len(files) == 0 {
-		return 0, err
-	}
-	var in state.Intake
+	var files []inbox.File
+	var installed bool
 	err = c.read(ctx, func(tx *session.Tx) (err error) {
-		in, err = state.ReadIntake(ctx, tx, stream, keys(files))
+		installed = true
+		files, err = unloaded(ctx, tx, cfg)
 		return err
 	})
+	if err == nil && !installed {
+		files, err = unloaded(ctx, nil, cfg)
+	}
 	for _, f := range files {
-		if in.Ledger[f.Key()].Stamp != f.Stamp && !f.Unmarked && time.Until(f.Settled) <= 0 {
+		if time.Until(f.Settled) <= 0 {
 			waiting++
 		}
 	}

@@ -42,7 +42,7 @@ type Scheduler struct {
 	client   *couplet.Client
 	settings couplet.ServiceSettings
 	streams  map[string]couplet.StreamOutline
-	// owners has, for each kind of job of this configuration, its stream.
+	// owners has, for each kind of run of this configuration, its stream.
 	owners map[string]string
 	pool   *pgxpool.Pool
 	queue  *river.Client[pgx.Tx]
@@ -53,17 +53,14 @@ type Scheduler struct {
 }
 
 // New readies the database for the configuration, and starts nothing.
-func New(ctx context.Context, client *couplet.Client, opts Options) (s *Scheduler, err error) {
-	s = &Scheduler{Options: opts, client: client, streams: map[string]couplet.StreamOutline{}, owners: map[string]string{}}
-	if s.settings, err = client.ServiceSettings(); err != nil {
-		return nil, err
-	}
+func New(ctx context.Context, client *couplet.Client, settings couplet.ServiceSettings, opts Options) (s *Scheduler, err error) {
+	s = &Scheduler{Options: opts, client: client, settings: settings, streams: map[string]couplet.StreamOutline{}, owners: map[string]string{}}
 	workers := river.NewWorkers()
 	for _, o := range client.Outline() {
-		run, notice := runJob{Stream: o.Name}, Notice{Stream: o.Name}
-		s.streams[o.Name], s.owners[run.Kind()], s.owners[notice.Kind()] = o, o.Name, o.Name
+		run := runJob{Stream: o.Name}
+		s.streams[o.Name], s.owners[run.Kind()] = o, o.Name
 		river.AddWorkerArgs(workers, run, &runWorker{Scheduler: s})
-		river.AddWorkerArgs(workers, notice, &noticeWorker{Scheduler: s})
+		river.AddWorkerArgs(workers, Notice{Stream: o.Name}, &noticeWorker{Scheduler: s})
 	}
 	if s.pool, err = session.Connections(s.settings.Database); err != nil {
 		return nil, err

@@ -111,7 +111,7 @@ func (s *service) load(ctx context.Context, address net.Addr) error {
 		err = client.Verify(ctx)
 	}
 	if err == nil {
-		g.scheduler, err = schedule.New(ctx, client, schedule.Options{Log: s.Log, OnRun: s.metrics.observe})
+		g.scheduler, err = schedule.New(ctx, client, settings, schedule.Options{Log: s.Log, OnRun: s.metrics.observe})
 	}
 	if err != nil {
 		client.Close()
