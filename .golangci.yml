@@ -18,10 +18,10 @@ linters:
     depguard:
       rules:
         database:
-          files: ["**/internal/db/**", "!$test"]
+          files: ["**/internal/pg/**", "!$test"]
           list-mode: lax
           allow:
-            - github.com/couplet-db/couplet/internal/db
+            - github.com/couplet-db/couplet/internal/pg
             - github.com/couplet-db/couplet/internal/names
           deny: &others
             - {pkg: github.com/couplet-db/couplet, desc: "imports follow the order in docs/architecture.md"}
@@ -31,7 +31,7 @@ linters:
           allow:
             - github.com/couplet-db/couplet/source
             - github.com/couplet-db/couplet/internal/read
-            - github.com/couplet-db/couplet/internal/db/sqltext
+            - github.com/couplet-db/couplet/internal/pg/sqltext
             - github.com/couplet-db/couplet/internal/names
           deny: *others
         configuration:
@@ -41,26 +41,26 @@ linters:
             - github.com/couplet-db/couplet/source
             - github.com/couplet-db/couplet/internal/read
             - github.com/couplet-db/couplet/internal/config
-            - github.com/couplet-db/couplet/internal/db/sqltext
+            - github.com/couplet-db/couplet/internal/pg/sqltext
             - github.com/couplet-db/couplet/internal/names
           deny: *others
         refresh:
-          files: ["**/internal/refresh/**", "!$test"]
+          files: ["**/internal/load/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/couplet-db/couplet/source$
             - github.com/couplet-db/couplet/internal/config
-            - github.com/couplet-db/couplet/internal/db
+            - github.com/couplet-db/couplet/internal/pg
             - github.com/couplet-db/couplet/internal/names
-            - github.com/couplet-db/couplet/internal/refresh
+            - github.com/couplet-db/couplet/internal/load
           deny: *others
         generator:
-          files: ["**/internal/merge/couple/**", "!$test"]
+          files: ["**/internal/merge/sqlgen/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/couplet-db/couplet/internal/config
-            - github.com/couplet-db/couplet/internal/db/catalog
-            - github.com/couplet-db/couplet/internal/db/sqltext
+            - github.com/couplet-db/couplet/internal/pg/catalog
+            - github.com/couplet-db/couplet/internal/pg/sqltext
             - github.com/couplet-db/couplet/internal/names
           deny: *others
         merge:
@@ -69,18 +69,18 @@ linters:
           allow:
             - github.com/couplet-db/couplet/source$
             - github.com/couplet-db/couplet/internal/config
-            - github.com/couplet-db/couplet/internal/db
+            - github.com/couplet-db/couplet/internal/pg
             - github.com/couplet-db/couplet/internal/merge
             - github.com/couplet-db/couplet/internal/names
-            - github.com/couplet-db/couplet/internal/refresh
+            - github.com/couplet-db/couplet/internal/load
           deny: *others
         service:
-          files: ["**/internal/serve/**", "!$test"]
+          files: ["**/internal/server/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/couplet-db/couplet$
-            - github.com/couplet-db/couplet/internal/db/session
-            - github.com/couplet-db/couplet/internal/serve
+            - github.com/couplet-db/couplet/internal/pg/session
+            - github.com/couplet-db/couplet/internal/server
           deny: *others
         command:
           files: ["**/internal/cli/**", "!$test"]
@@ -91,7 +91,7 @@ linters:
             - github.com/couplet-db/couplet/internal/config$
             - github.com/couplet-db/couplet/internal/demo
             - github.com/couplet-db/couplet/internal/names
-            - github.com/couplet-db/couplet/internal/serve/service
+            - github.com/couplet-db/couplet/internal/server/service
           deny: *others
     misspell:
       locale: UK

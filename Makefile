@@ -12,8 +12,8 @@ test: postgres mariadb chromium
 
 # Linux only. It needs root or sudo, and COUPLET_LATER_PG_BIN; see CONTRIBUTING.md.
 test-long: postgres pgbouncer
-	$(GO) test -tags long -timeout 30m $(TESTFLAGS) ./internal/test/faults
-	$(GO) test -timeout 30m $(TESTFLAGS) -run TestModel ./internal/test/acceptance -rapid.checks 15
+	$(GO) test -tags long -timeout 30m $(TESTFLAGS) ./test/faults
+	$(GO) test -timeout 30m $(TESTFLAGS) -run TestModel ./test/acceptance -rapid.checks 15
 
 lint:
 	$(GOLANGCI_LINT) run ./...

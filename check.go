@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/db/session"
-	"github.com/couplet-db/couplet/internal/merge/couple"
-	"github.com/couplet-db/couplet/internal/merge/deploy"
+	"github.com/couplet-db/couplet/internal/merge/install"
+	"github.com/couplet-db/couplet/internal/merge/sqlgen"
+	"github.com/couplet-db/couplet/internal/pg/session"
 )
 
 // Check holds the configuration against the database and the sources, and changes nothing.
@@ -53,7 +53,7 @@ func (c *Client) Verify(ctx context.Context) error {
 		var failures []error
 		for _, s := range c.file.Streams {
 			if s.Unset == nil {
-				failures = append(failures, deploy.Survey(ctx, tx, c.file, s))
+				failures = append(failures, install.Survey(ctx, tx, c.file, s))
 			}
 		}
 		return errors.Join(failures...)
@@ -65,7 +65,7 @@ func (c *Client) problemsOf(err error, s *config.Stream) []config.Problem {
 		return found.Problems
 	}
 	line := s.Line
-	if missing, ok := errors.AsType[*couple.MissingColumnError](err); ok && missing.Line > 0 {
+	if missing, ok := errors.AsType[*sqlgen.MissingColumnError](err); ok && missing.Line > 0 {
 		line = missing.Line
 	}
 	return []config.Problem{{Line: line, Message: c.explain(err).Error()}}
@@ -76,10 +76,10 @@ func (r *run) check(ctx context.Context) (warnings []config.Problem, err error) 
 	if r.config.Unset != nil {
 		return nil, r.config.Unset
 	}
-	if err := deploy.Lock(ctx, r.tx, r.config, false); err != nil {
+	if err := install.Lock(ctx, r.tx, r.config, false); err != nil {
 		return nil, err
 	}
-	if r.deployed, err = deploy.Open(ctx, r.tx, r.file, r.config); r.deployed == nil {
+	if r.deployed, err = install.Open(ctx, r.tx, r.file, r.config); r.deployed == nil {
 		return nil, err
 	}
 	failures := []error{err}

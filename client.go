@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/db/session"
-	"github.com/couplet-db/couplet/internal/merge/state"
 	"github.com/couplet-db/couplet/internal/names"
+	"github.com/couplet-db/couplet/internal/pg/session"
+	"github.com/couplet-db/couplet/internal/store"
 )
 
 // Client works on the streams of one configuration. It is safe for concurrent use.
@@ -19,7 +19,7 @@ type Client struct {
 }
 
 // Format is the version of the couplet schema that this build writes. It opens any earlier one, and refuses a later.
-const Format = state.Format
+const Format = store.Format
 
 // spareConnections are for watches and for the console, while every worker of the service is busy.
 const spareConnections = 12
@@ -76,7 +76,7 @@ func (c *Client) begin(ctx context.Context, lasting bool) (*session.Tx, error) {
 	if err != nil {
 		return nil, err
 	}
-	installed, err := state.Install(ctx, tx)
+	installed, err := store.Install(ctx, tx)
 	if err == nil && installed && lasting {
 		if err = tx.Commit(ctx); err == nil {
 			return c.pool.Begin(ctx)
@@ -96,9 +96,9 @@ func (c *Client) read(ctx context.Context, fn func(*session.Tx) error) error {
 		return c.explain(err)
 	}
 	defer tx.End(ctx)
-	installed, err := state.Installed(ctx, tx)
+	installed, err := store.Installed(ctx, tx)
 	if err == nil && installed {
-		if _, err = state.Install(ctx, tx); err == nil {
+		if _, err = store.Install(ctx, tx); err == nil {
 			err = fn(tx)
 		}
 	}

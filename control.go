@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/db/session"
+	"github.com/couplet-db/couplet/internal/pg/session"
 )
 
 // Pause keeps the service from starting a stream, and a directory from loading its next batch, until [Client.Resume].

@@ -12,9 +12,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/db/session"
-	"github.com/couplet-db/couplet/internal/merge/state"
+	"github.com/couplet-db/couplet/internal/pg/session"
 	"github.com/couplet-db/couplet/internal/read/inbox"
+	"github.com/couplet-db/couplet/internal/store"
 )
 
 func inboxOf(src config.Source) *inbox.Dir {
@@ -106,9 +106,9 @@ func (c *Client) planDirectory(ctx context.Context, r *run) error {
 // unloaded lists the files that a scan would load, in order. Without a transaction, it takes none to be loaded.
 func unloaded(ctx context.Context, tx pgx.Tx, cfg *config.Stream) ([]inbox.File, error) {
 	files, err := inboxOf(cfg.Source).List(nil)
-	var in state.Intake
+	var in store.Intake
 	if err == nil && tx != nil {
-		in, err = state.ReadIntake(ctx, tx, cfg.Name, keys(files))
+		in, err = store.ReadIntake(ctx, tx, cfg.Name, keys(files))
 	}
 	return slices.DeleteFunc(files, func(f inbox.File) bool { return in.Ledger[f.Key()].Stamp == f.Stamp || f.Unmarked }), err
 }

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/couplet-db/couplet/internal/merge/state"
 	"github.com/couplet-db/couplet/internal/read/inbox"
+	"github.com/couplet-db/couplet/internal/store"
 	"github.com/couplet-db/couplet/source"
 )
 
@@ -28,7 +28,7 @@ type batch struct {
 	// finished are those that the ledger has once the batch commits, whether it loaded them or not.
 	loaded, finished []inbox.File
 	skipped          []string
-	entries          []state.Entry
+	entries          []store.Entry
 	group            group
 	total            Report
 	// next is the fitting that it will leave. reused is set if it began with the last batch's.
@@ -48,12 +48,12 @@ func (b *batch) work(ctx context.Context) (err error) {
 	if err := b.fill(ctx); err != nil || len(b.entries) == 0 {
 		return err
 	}
-	if err := state.SaveEntries(ctx, r.tx, b.stream.Name, b.entries); err != nil {
+	if err := store.SaveEntries(ctx, r.tx, b.stream.Name, b.entries); err != nil {
 		return err
 	}
 	if retain := b.stream.Retain; retain > 0 && len(b.loaded) > 0 && time.Since(b.expired) > min(retain/10, time.Minute) {
 		b.expired = time.Now()
-		if err := state.Expire(ctx, r.tx, r.deployed.State, retain, b.dir.Lacks); err != nil {
+		if err := store.Expire(ctx, r.tx, r.deployed.State, retain, b.dir.Lacks); err != nil {
 			return err
 		}
 	}
@@ -138,7 +138,7 @@ func (b *batch) take(ctx context.Context, f inbox.File) (goOn bool, err error) {
 	} else if err := b.load(ctx, f, early); err != nil {
 		return false, err
 	}
-	b.finished, b.entries = append(b.finished, f), append(b.entries, state.Entry{Name: f.Key(), Hash: hash, Stamp: f.Stamp})
+	b.finished, b.entries = append(b.finished, f), append(b.entries, store.Entry{Name: f.Key(), Hash: hash, Stamp: f.Stamp})
 	return true, nil
 }
 

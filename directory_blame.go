@@ -10,7 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/couplet-db/couplet/internal/merge/couple"
+	"github.com/couplet-db/couplet/internal/merge/sqlgen"
 	"github.com/couplet-db/couplet/internal/read/inbox"
 )
 
@@ -39,7 +39,7 @@ func (b *batch) atFault(ctx context.Context, err error) bool {
 		if lookErr != nil || s.Existing == nil {
 			return false
 		}
-		missing, ok := errors.AsType[*couple.MissingColumnError](err)
+		missing, ok := errors.AsType[*sqlgen.MissingColumnError](err)
 		return ok && s.Existing.Column(missing.Column) != nil || named && !strings.Contains(err.Error(), "lists under columns")
 	case !fromServer:
 		return named

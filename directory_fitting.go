@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/merge/deploy"
+	"github.com/couplet-db/couplet/internal/merge/install"
 	"github.com/couplet-db/couplet/source"
 )
 
@@ -23,7 +23,7 @@ type fitting struct {
 	// audited is when a merge last searched for rows that were deleted locally.
 	made, audited time.Time
 	// deployed belongs to a transaction that has ended, and serves only for what it has already read.
-	deployed *deploy.Stream
+	deployed *install.Stream
 	delivery *delivery
 }
 
@@ -48,7 +48,7 @@ func (b *batch) open(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	r.deployed, err = deploy.Open(ctx, r.tx, r.file, r.config)
+	r.deployed, err = install.Open(ctx, r.tx, r.file, r.config)
 	return err
 }
 
@@ -60,7 +60,7 @@ func (b *batch) keep() {
 }
 
 func tablesOf(cfg *config.Stream) (tables []string) {
-	for _, name := range deploy.Tables(cfg) {
+	for _, name := range install.Tables(cfg) {
 		tables = append(tables, name.SQL())
 	}
 	return tables
@@ -77,7 +77,7 @@ func (r *run) follow(ctx context.Context) (fitted bool, err error) {
 		d.table = last.table
 		return true, nil
 	}
-	r.deployed, err = deploy.Open(ctx, r.tx, r.file, r.config)
+	r.deployed, err = install.Open(ctx, r.tx, r.file, r.config)
 	return false, err
 }
 

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/db/session"
-	"github.com/couplet-db/couplet/internal/merge/state"
+	"github.com/couplet-db/couplet/internal/pg/session"
 	"github.com/couplet-db/couplet/internal/read/inbox"
+	"github.com/couplet-db/couplet/internal/store"
 )
 
 // loader takes the files of a directory through as many transactions as they need.
@@ -26,7 +26,7 @@ type loader struct {
 	// queue is what remains of the last listing. sifted is set once the ledger has been asked about all of it.
 	queue  []inbox.File
 	sifted bool
-	intake state.Intake
+	intake store.Intake
 	// done has the stamps of the loaded files that stay in the directory.
 	done map[string]string
 	// holdup says why the rest of the queue waits for another scan.
@@ -115,7 +115,7 @@ func (l *loader) consult(ctx context.Context, tx *session.Tx) (covered int, err 
 	if covered = len(l.queue); l.sifted {
 		covered = min(covered, l.reach())
 	}
-	in, err := state.ReadIntake(ctx, tx, l.stream.Name, keys(l.queue[:covered]))
+	in, err := store.ReadIntake(ctx, tx, l.stream.Name, keys(l.queue[:covered]))
 	if err != nil {
 		return 0, err
 	}

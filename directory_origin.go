@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/db/catalog"
-	"github.com/couplet-db/couplet/internal/merge/deploy"
-	"github.com/couplet-db/couplet/internal/merge/state"
+	"github.com/couplet-db/couplet/internal/merge/install"
 	"github.com/couplet-db/couplet/internal/names"
+	"github.com/couplet-db/couplet/internal/pg/catalog"
+	"github.com/couplet-db/couplet/internal/store"
 	"github.com/couplet-db/couplet/source"
 )
 
@@ -30,11 +30,11 @@ func (r *run) originColumns(ctx context.Context, expected []string) (columns []s
 	if r.previous != nil {
 		return r.previous.origin, nil
 	}
-	settings := strings.ToLower(state.JSON([]any{cfg.Couples, cfg.Columns, cfg.Scope, cfg.Key, cfg.DeletedWhen, cfg.Assert}))
+	settings := strings.ToLower(store.JSON([]any{cfg.Couples, cfg.Columns, cfg.Scope, cfg.Key, cfg.DeletedWhen, cfg.Assert}))
 	for _, column := range []source.Column{fileColumn, lineColumn} {
 		wanted := strings.Contains(settings, column.Name)
 		if !wanted && r.deployed.HasTable() && slices.Contains(expected, column.Name) {
-			table, err := catalog.Describe(ctx, r.tx, deploy.TableName(cfg))
+			table, err := catalog.Describe(ctx, r.tx, install.TableName(cfg))
 			if err != nil {
 				return nil, err
 			}

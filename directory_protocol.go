@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/couplet-db/couplet/internal/db/session"
+	"github.com/couplet-db/couplet/internal/pg/session"
 )
 
 // The load protocols.

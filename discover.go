@@ -4,10 +4,10 @@ import (
 	"context"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/db/catalog"
-	"github.com/couplet-db/couplet/internal/merge/deploy"
+	"github.com/couplet-db/couplet/internal/load"
+	"github.com/couplet-db/couplet/internal/merge/install"
 	"github.com/couplet-db/couplet/internal/names"
-	"github.com/couplet-db/couplet/internal/refresh"
+	"github.com/couplet-db/couplet/internal/pg/catalog"
 	"github.com/couplet-db/couplet/source"
 )
 
@@ -62,23 +62,23 @@ func (c *Client) discover(ctx context.Context, stream string, opts DiscoverOptio
 }
 
 // streamTable finds a stream's table, and the names that its source's header is likely to have.
-func (c *Client) streamTable(ctx context.Context, cfg *config.Stream) (s refresh.Stream, expected []string, err error) {
+func (c *Client) streamTable(ctx context.Context, cfg *config.Stream) (s load.Stream, expected []string, err error) {
 	tx, err := c.pool.Begin(ctx)
 	if err != nil {
 		return s, nil, err
 	}
 	defer tx.End(ctx)
-	tables, err := catalog.DescribeAll(ctx, tx, deploy.Tables(cfg))
-	s = refresh.Stream{Config: &config.Stream{}, Name: deploy.TableName(cfg), Existing: tables[deploy.TableName(cfg)]}
-	s.Managed = s.Existing == nil || s.Existing.Column(refresh.RowColumn) != nil
-	return s, deploy.ExpectedColumns(cfg, s.Existing, tables), err
+	tables, err := catalog.DescribeAll(ctx, tx, install.Tables(cfg))
+	s = load.Stream{Config: &config.Stream{}, Name: install.TableName(cfg), Existing: tables[install.TableName(cfg)]}
+	s.Managed = s.Existing == nil || s.Existing.Column(load.RowColumn) != nil
+	return s, install.ExpectedColumns(cfg, s.Existing, tables), err
 }
 
-func nameColumns(s refresh.Stream, layout source.Layout) ([]SourceColumn, error) {
+func nameColumns(s load.Stream, layout source.Layout) ([]SourceColumn, error) {
 	if len(layout.Columns) == 0 {
 		return nil, nil
 	}
-	loaded, err := refresh.Columns(s, layout)
+	loaded, err := load.Columns(s, layout)
 	if err != nil {
 		return nil, err
 	}

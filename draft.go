@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/db/catalog"
-	"github.com/couplet-db/couplet/internal/db/session"
-	"github.com/couplet-db/couplet/internal/draft"
+	"github.com/couplet-db/couplet/internal/pg/catalog"
+	"github.com/couplet-db/couplet/internal/pg/session"
+	"github.com/couplet-db/couplet/internal/scaffold"
 )
 
 // DraftOptions say what [Draft] reads. Target is required, and either File or Command.
@@ -115,13 +115,13 @@ func Draft(ctx context.Context, path string, opts DraftOptions) (*Drafted, error
 	}, nil
 }
 
-func (c *Client) draft(ctx context.Context, opts DraftOptions, sourceYAML string) (*draft.Result, error) {
+func (c *Client) draft(ctx context.Context, opts DraftOptions, sourceYAML string) (*scaffold.Result, error) {
 	tx, err := c.pool.Begin(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer tx.End(ctx)
-	in := draft.Input{Source: sourceYAML, Name: opts.Name, Target: opts.Target, Handle: opts.Handle, NoHeader: len(opts.Columns) > 0}
+	in := scaffold.Input{Source: sourceYAML, Name: opts.Name, Target: opts.Target, Handle: opts.Handle, NoHeader: len(opts.Columns) > 0}
 	if in.Table, err = catalog.Describe(ctx, tx, catalog.ParseName(opts.Target)); err != nil {
 		return nil, err
 	}
@@ -148,7 +148,7 @@ func (c *Client) draft(ctx context.Context, opts DraftOptions, sourceYAML string
 	}
 	defer d.close()
 	in.Data = d.data
-	return draft.Stream(ctx, tx, in)
+	return scaffold.Stream(ctx, tx, in)
 }
 
 // head is what a new configuration has above its streams.
@@ -156,7 +156,7 @@ func (o DraftOptions) head() (string, error) {
 	if o.Database == "" {
 		return "# With no database key here, Couplet connects by DATABASE_URL or the PG* variables.\n", nil
 	}
-	database, ok := draft.WithoutPassword(o.Database)
+	database, ok := scaffold.WithoutPassword(o.Database)
 	if !ok {
 		return "", config.Errorf(0, "%v", session.ErrInvalidURL)
 	}

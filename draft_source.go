@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/draft"
 	"github.com/couplet-db/couplet/internal/read/remote"
+	"github.com/couplet-db/couplet/internal/scaffold"
 )
 
 func (o DraftOptions) kind() config.Kind {
@@ -48,15 +48,15 @@ func (o DraftOptions) source(path string) (yaml string, notes []string, err erro
 	}
 	var entries []string
 	if kind == config.Command {
-		entries = append(entries, "command: "+draft.List(o.Command))
+		entries = append(entries, "command: "+scaffold.List(o.Command))
 	}
 	for _, entry := range [][2]string{
 		{cmp.Or(string(kind), "file"), o.File}, {"table", o.SourceTable}, {"query", o.SourceQuery},
 		{"format", o.Format}, {"delimiter", o.Delimiter}, {"encoding", o.Encoding}, {"sheet", o.Sheet},
 		{"endpoint", o.Endpoint}, {"region", o.Region}, {"identity_file", o.IdentityFile}, {"known_hosts", o.KnownHosts},
 	} {
-		if key, value := entry[0], entry[1]; key != "query" && draft.MayHoldSecret(value) {
-			variable := draft.Variable(o.Name + " " + key)
+		if key, value := entry[0], entry[1]; key != "query" && scaffold.MayHoldSecret(value) {
+			variable := scaffold.Variable(o.Name + " " + key)
 			entries = append(entries, fmt.Sprintf(`%s: "${%s}"`, key, variable))
 			notes = append(notes, "the URL may hold a secret, so it was not written; give it to runs in the variable "+variable)
 		} else if value != "" {
@@ -70,7 +70,7 @@ func (o DraftOptions) source(path string) (yaml string, notes []string, err erro
 		{o.TokenVariable != "", "token: " + strconv.Quote("${"+o.TokenVariable+"}")},
 		{len(o.Columns) > 0, "header: false"},
 		{o.Skip != 0, "skip: " + strconv.Itoa(o.Skip)},
-		{len(o.Nulls) > 0, "nulls: " + draft.List(o.Nulls)},
+		{len(o.Nulls) > 0, "nulls: " + scaffold.List(o.Nulls)},
 		{o.Trim, "trim: true"},
 	} {
 		if entry.given {

@@ -10,7 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/db/session"
+	"github.com/couplet-db/couplet/internal/pg/session"
 )
 
 // ConfigError is returned when the configuration or a call's options are wrong, as opposed to the data.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/couplet-db/couplet/internal/db/session"
+	"github.com/couplet-db/couplet/internal/pg/session"
 	"github.com/couplet-db/couplet/source"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/couplet-db/couplet/internal/db/session"
-	"github.com/couplet-db/couplet/internal/merge/state"
+	"github.com/couplet-db/couplet/internal/pg/session"
+	"github.com/couplet-db/couplet/internal/store"
 )
 
 // details are what couplet.run_details is to keep of a run, as JSON.
@@ -31,7 +31,7 @@ func record(ctx context.Context, tx *session.Tx, report *Report, more details) (
 			format('EXISTS (SELECT FROM couplet.runs WHERE id OPERATOR(pg_catalog.=) %s AND finished_at OPERATOR(pg_catalog.=) %L)', id, finished_at),
 			couplet.hand_to_owner(), couplet.prune_history(stream),
 			couplet.keep_details(r, CASE WHEN $2 THEN couplet.sample() ELSE $3::jsonb END, $4)`,
-		state.JSON(stored), more.sampled, more.changes, more.approval).Scan(&report.ID, &report.RunBy, &trace.XID, &trace.Witness, nil, nil, nil)
+		store.JSON(stored), more.sampled, more.changes, more.approval).Scan(&report.ID, &report.RunBy, &trace.XID, &trace.Witness, nil, nil, nil)
 	return trace, err
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/merge/deploy"
+	"github.com/couplet-db/couplet/internal/merge/install"
 )
 
 // StreamOutline is a stream's configuration in brief. It holds no secret.
@@ -45,7 +45,7 @@ func (c *Client) Outline() []StreamOutline {
 		o.Directory = s.Source.Kind == config.Directory
 		o.Watched = o.Directory && s.Schedule == nil
 		if !s.Source.None || s.Table != "" {
-			o.Table = deploy.TableName(s).String()
+			o.Table = install.TableName(s).String()
 		}
 		for _, couple := range s.Couples {
 			o.Couples = append(o.Couples, outlineCouple(couple))

@@ -9,10 +9,10 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/db/session"
-	"github.com/couplet-db/couplet/internal/merge/deploy"
-	"github.com/couplet-db/couplet/internal/merge/state"
+	"github.com/couplet-db/couplet/internal/merge/install"
 	"github.com/couplet-db/couplet/internal/names"
+	"github.com/couplet-db/couplet/internal/pg/session"
+	"github.com/couplet-db/couplet/internal/store"
 )
 
 // Overrides passes to each every way in which the selected targets depart from what upstream
@@ -42,7 +42,7 @@ const matching = `
 func (f Filter) arguments(stream string, more ...any) []any {
 	var scope any
 	if len(f.Scope) > 0 {
-		scope = state.JSON(f.Scope)
+		scope = store.JSON(f.Scope)
 	}
 	return append([]any{stream, f.Couple, scope, f.Column, f.Text, f.Kind}, more...)
 }
@@ -97,8 +97,8 @@ func (c *Client) compare(ctx context.Context, sel Selection, list func(tx *sessi
 			err := session.Try(ctx, tx, false, func() error { return list(tx, s.Name) })
 			if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "CP003" && s.Unset == nil {
 				// The target was migrated. Functions that fit it serve until the rollback.
-				if err = deploy.Lock(ctx, tx, s, false); err == nil {
-					_, err = c.redeploy(ctx, tx, s, deploy.Options{Rebuilt: true})
+				if err = install.Lock(ctx, tx, s, false); err == nil {
+					_, err = c.redeploy(ctx, tx, s, install.Options{Rebuilt: true})
 				}
 				if err == nil {
 					err = list(tx, s.Name)
@@ -112,8 +112,8 @@ func (c *Client) compare(ctx context.Context, sel Selection, list func(tx *sessi
 	})
 }
 
-func (c *Client) redeploy(ctx context.Context, tx *session.Tx, s *config.Stream, opts deploy.Options) (*deploy.Stream, error) {
-	deployed, err := deploy.Open(ctx, tx, c.file, s)
+func (c *Client) redeploy(ctx context.Context, tx *session.Tx, s *config.Stream, opts install.Options) (*install.Stream, error) {
+	deployed, err := install.Open(ctx, tx, c.file, s)
 	if err != nil {
 		return nil, err
 	}

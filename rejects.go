@@ -6,7 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/couplet-db/couplet/internal/db/session"
+	"github.com/couplet-db/couplet/internal/pg/session"
 )
 
 // Reject is a bad row that max_rejects let a run set aside.

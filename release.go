@@ -10,8 +10,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/merge/couple"
-	"github.com/couplet-db/couplet/internal/merge/deploy"
+	"github.com/couplet-db/couplet/internal/merge/install"
+	"github.com/couplet-db/couplet/internal/merge/sqlgen"
 	"github.com/couplet-db/couplet/internal/names"
 )
 
@@ -108,7 +108,7 @@ func releaseSteps(opts ReleaseOptions, handle []string) ([]releaseStep, error) {
 }
 
 func (r *run) checkRelease(ctx context.Context, opts ReleaseOptions, steps []releaseStep) error {
-	var stored couple.Runtime
+	var stored sqlgen.Runtime
 	var stale bool
 	err := r.tx.QueryRow(ctx, `SELECT c.runtime, c.shape <> couplet.shape(c.target, c.runtime -> 'written')
 		FROM couplet.couple_state c JOIN couplet.stream_state s ON s.id = c.stream_id WHERE s.name = $1 AND c.name = $2`,
@@ -124,12 +124,12 @@ func (r *run) checkRelease(ctx context.Context, opts ReleaseOptions, steps []rel
 		}
 	}
 	// Functions from another build may not know of picks, and would release every row.
-	if !stale && (len(opts.Picks) == 0 || stored.Generation == couple.Generation) {
+	if !stale && (len(opts.Picks) == 0 || stored.Generation == sqlgen.Generation) {
 		return nil
 	}
 	if r.config.Unset != nil {
 		return r.config.Unset
 	}
-	r.deployed, err = r.redeploy(ctx, r.tx, r.config, deploy.Options{Rebuilt: opts.All && opts.Exclusions})
+	r.deployed, err = r.redeploy(ctx, r.tx, r.config, install.Options{Rebuilt: opts.All && opts.Exclusions})
 	return err
 }

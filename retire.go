@@ -3,15 +3,15 @@ package couplet
 import (
 	"context"
 
-	"github.com/couplet-db/couplet/internal/db/session"
-	"github.com/couplet-db/couplet/internal/merge/deploy"
+	"github.com/couplet-db/couplet/internal/merge/install"
+	"github.com/couplet-db/couplet/internal/pg/session"
 )
 
 // Rename carries the stored state of a stream, or of a STREAM.COUPLE, over to a new name.
 // A stream table that has the default name is renamed with its stream.
 func (c *Client) Rename(ctx context.Context, from, to string) error {
 	return c.write(ctx, func(tx *session.Tx) error {
-		if err := deploy.Rename(ctx, tx, from, to); err != nil {
+		if err := install.Rename(ctx, tx, from, to); err != nil {
 			return err
 		}
 		_, err := tx.Exec(ctx, `WITH unannounced AS (DELETE FROM couplet.alerts WHERE stream = $1) UPDATE couplet.controls SET stream = $2
@@ -23,7 +23,7 @@ func (c *Client) Rename(ctx context.Context, from, to string) error {
 // Forget drops the stored state of a stream, or of a STREAM.COUPLE, and a stream table that Couplet made.
 // Targets stay as they are. It refuses where there are overrides or exclusions, unless discard is set.
 func (c *Client) Forget(ctx context.Context, name string, discard bool) error {
-	return c.write(ctx, func(tx *session.Tx) error { return deploy.Forget(ctx, tx, name, discard) })
+	return c.write(ctx, func(tx *session.Tx) error { return install.Forget(ctx, tx, name, discard) })
 }
 
 // Uninstall removes Couplet from the database: the schema couplet with all that is in it, and the stream tables that Couplet made,
@@ -34,5 +34,5 @@ func (c *Client) Uninstall(ctx context.Context, discard bool) error {
 	if err := c.read(ctx, func(*session.Tx) error { installed = true; return nil }); err != nil || !installed {
 		return err
 	}
-	return c.write(ctx, func(tx *session.Tx) error { return deploy.Uninstall(ctx, tx, discard) })
+	return c.write(ctx, func(tx *session.Tx) error { return install.Uninstall(ctx, tx, discard) })
 }

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/db/session"
-	"github.com/couplet-db/couplet/internal/merge/deploy"
+	"github.com/couplet-db/couplet/internal/merge/install"
+	"github.com/couplet-db/couplet/internal/pg/session"
 	"github.com/couplet-db/couplet/source"
 )
 
@@ -60,7 +60,7 @@ type run struct {
 	report  *Report
 
 	tx       *session.Tx
-	deployed *deploy.Stream
+	deployed *install.Stream
 	delivery *delivery
 	// previous is the delivery before, where a transaction loads several files.
 	previous *delivery
@@ -115,7 +115,7 @@ func (r *run) execute(ctx context.Context, lasting bool, work func(context.Conte
 	}
 	err = r.attend(ctx, lasting, func(ctx context.Context) error {
 		r.progress(Progress{Phase: "waiting"})
-		if err := deploy.Lock(ctx, r.tx, r.config, lasting); err != nil {
+		if err := install.Lock(ctx, r.tx, r.config, lasting); err != nil {
 			return err
 		}
 		r.progress(Progress{Phase: "reading"})
@@ -175,7 +175,7 @@ func (r *run) failure(ctx context.Context, err error) (*Report, error) {
 
 // sync takes a row from the source to the targets.
 func (r *run) sync(ctx context.Context) (err error) {
-	if r.deployed, err = deploy.Open(ctx, r.tx, r.file, r.config); err != nil {
+	if r.deployed, err = install.Open(ctx, r.tx, r.file, r.config); err != nil {
 		return err
 	}
 	if r.opts.CoupleOnly || r.config.Source.None {
@@ -189,8 +189,8 @@ func (r *run) sync(ctx context.Context) (err error) {
 	return r.merge(ctx)
 }
 
-func (r *run) consent() deploy.Options {
-	return deploy.Options{Force: r.opts.Force, Rehandle: r.opts.Rehandle, Rebuilt: r.opts.Rebuilt, RefreshOnly: r.opts.RefreshOnly}
+func (r *run) consent() install.Options {
+	return install.Options{Force: r.opts.Force, Rehandle: r.opts.Rehandle, Rebuilt: r.opts.Rebuilt, RefreshOnly: r.opts.RefreshOnly}
 }
 
 func (r *run) progress(p Progress) {

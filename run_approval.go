@@ -9,8 +9,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/couplet-db/couplet/internal/db/session"
-	"github.com/couplet-db/couplet/internal/merge/state"
+	"github.com/couplet-db/couplet/internal/pg/session"
+	"github.com/couplet-db/couplet/internal/store"
 )
 
 var errNotApproved = errors.New("run the stream again, and review what it then says")
@@ -35,14 +35,14 @@ func (g *guardStop) Unwrap() error { return g.error }
 func (r *run) stopped(ctx context.Context, cause *pgconn.PgError, approved []string) error {
 	stop := &guardStop{error: cause, message: cause.Message, details: details{changes: &cause.Detail}}
 	if digest, err := r.deliveryDigest(ctx); err == nil { // Without one the run is only beyond approval.
-		stop.approval = new(state.JSON(approval{Delivery: digest, Guards: append(slices.Clone(approved), cause.Message)}))
+		stop.approval = new(store.JSON(approval{Delivery: digest, Guards: append(slices.Clone(approved), cause.Message)}))
 	}
 	return stop
 }
 
 func (r *run) deliveryDigest(ctx context.Context) (digest string, err error) {
 	err = session.Try(ctx, r.tx, false, func() error {
-		return r.tx.QueryRow(ctx, "SELECT couplet.delivery_digest($1, $2)", r.config.Name, state.JSON(r.merging)).Scan(&digest)
+		return r.tx.QueryRow(ctx, "SELECT couplet.delivery_digest($1, $2)", r.config.Name, store.JSON(r.merging)).Scan(&digest)
 	})
 	return digest, err
 }

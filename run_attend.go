@@ -10,7 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/couplet-db/couplet/internal/merge/state"
+	"github.com/couplet-db/couplet/internal/store"
 )
 
 // errCancelled ends a run after [Client.Cancel].
@@ -65,7 +65,7 @@ func (a *attendant) look(ctx context.Context, r *run, lasting bool) (cancelled b
 	}
 	var progress any
 	if p := a.progress.Load(); lasting && p != nil && p.Phase != "waiting" {
-		progress = state.JSON(p)
+		progress = store.JSON(p)
 	}
 	_ = r.pool.Side.QueryRow(ctx, "SELECT couplet.note_progress($1, $2, $3)", r.config.Name, progress, time.Since(r.report.Started).Seconds()).Scan(&cancelled)
 	return cancelled

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/merge/deploy"
-	"github.com/couplet-db/couplet/internal/refresh"
+	"github.com/couplet-db/couplet/internal/load"
+	"github.com/couplet-db/couplet/internal/merge/install"
 	"github.com/couplet-db/couplet/source"
 )
 
@@ -16,10 +16,10 @@ type delivery struct {
 	// reopen is nil for a source that can be read only once.
 	reopen func() (source.DataSet, error)
 	origin []source.Column
-	table  *deploy.Delivery
+	table  *install.Delivery
 	// fitted is set once the stream table and the couples have accepted the layout.
 	fitted bool
-	loaded *refresh.Result
+	loaded *load.Result
 }
 
 // openDelivery reads the head of a stream's source.

@@ -6,18 +6,18 @@ import (
 	"time"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/merge/couple"
-	"github.com/couplet-db/couplet/internal/merge/state"
-	"github.com/couplet-db/couplet/internal/refresh"
+	"github.com/couplet-db/couplet/internal/load"
+	"github.com/couplet-db/couplet/internal/merge/sqlgen"
+	"github.com/couplet-db/couplet/internal/store"
 	"github.com/couplet-db/couplet/source"
 )
 
 // increment follows an upsert's source from one extraction to the next.
 type increment struct {
 	// next is what this run will store.
-	next state.Cursor
+	next store.Cursor
 	// last is nil where this extraction must be a full one.
-	last *state.Cursor
+	last *store.Cursor
 	data source.Incremental
 }
 
@@ -36,17 +36,17 @@ func (r *run) findIncrement(ctx context.Context) (*increment, error) {
 		column.Line, column.Position = 0, 0
 		settings[name] = column
 	}
-	inc := &increment{next: state.Cursor{
-		StreamID: r.deployed.State.ID, Slice: state.JSON(constants),
+	inc := &increment{next: store.Cursor{
+		StreamID: r.deployed.State.ID, Slice: store.JSON(constants),
 		// It is short, so that it says nothing of a password among its parts.
-		Signature: couple.Digest(src.Kind, src.URL, src.Table, src.Query, src.UpdatesQuery, src.Cursor, src.Timezone, src.Nulls,
+		Signature: sqlgen.Digest(src.Kind, src.URL, src.Table, src.Query, src.UpdatesQuery, src.Cursor, src.Timezone, src.Nulls,
 			src.Command, src.Connector, src.Settings, cfg.Table, cfg.Key, cfg.DeletedWhen, cfg.Timezone, settings)[:8],
 	}}
 	var err error
 	if !r.deployed.HasTable() {
-		err = state.DropCursors(ctx, r.tx, inc.next.StreamID)
+		err = store.DropCursors(ctx, r.tx, inc.next.StreamID)
 	} else if !r.opts.Full {
-		inc.last, err = state.FindCursor(ctx, r.tx, inc.next, src.FullEvery)
+		inc.last, err = store.FindCursor(ctx, r.tx, inc.next, src.FullEvery)
 	}
 	return inc, err
 }
@@ -78,7 +78,7 @@ func columnNames(layout source.Layout) []string {
 }
 
 // direct has the load extract either the changes or everything. Started is when the source was opened.
-func (inc *increment) direct(ctx context.Context, d *delivery, started time.Time, opts *refresh.Options) error {
+func (inc *increment) direct(ctx context.Context, d *delivery, started time.Time, opts *load.Options) error {
 	if inc == nil {
 		return nil
 	}
@@ -115,5 +115,5 @@ func (inc *increment) save(ctx context.Context, r *run, whole bool) (err error) 
 	if inc.next.Cursor, err = inc.data.Cursor(); err != nil {
 		return err
 	}
-	return state.SaveCursor(ctx, r.tx, inc.next, whole)
+	return store.SaveCursor(ctx, r.tx, inc.next, whole)
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/couplet-db/couplet/internal/db/session"
-	"github.com/couplet-db/couplet/internal/merge/state"
 	"github.com/couplet-db/couplet/internal/names"
+	"github.com/couplet-db/couplet/internal/pg/session"
+	"github.com/couplet-db/couplet/internal/store"
 )
 
 // sampleSize is how many of its changes each step of a merge lists for the history.
@@ -39,7 +39,7 @@ func (r *run) merge(ctx context.Context) error {
 	}
 	err = session.Try(ctx, r.tx, false, func() error {
 		return r.tx.QueryRow(ctx, "SELECT couplet.merge(id, $2) FROM couplet.stream_state WHERE name = $1",
-			r.config.Name, state.JSON(options)).Scan(&r.report.Couples)
+			r.config.Name, store.JSON(options)).Scan(&r.report.Couples)
 	})
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "CP002" {
 		return r.stopped(ctx, pgErr, approved)

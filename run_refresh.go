@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/couplet-db/couplet/internal/refresh"
+	"github.com/couplet-db/couplet/internal/load"
 	"github.com/couplet-db/couplet/source"
 )
 
@@ -71,7 +71,7 @@ func (r *run) refresh(ctx context.Context) error {
 		return err
 	}
 	d.fitted = true
-	opts := refresh.Options{
+	opts := load.Options{
 		Full: r.opts.Full, NotNull: d.table.NotNull, Limits: d.table.Limits, Reopen: d.reopen,
 		Progress: func(bytes, rows int64) {
 			r.progress(Progress{Phase: "reading", Bytes: bytes, Total: d.layout.Size, Rows: rows})

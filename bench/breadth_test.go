@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/couplet-db/couplet/internal/localdb/localpg"
-	"github.com/couplet-db/couplet/internal/test/pgtest"
+	"github.com/couplet-db/couplet/internal/testdb/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

@@ -19,7 +19,7 @@ import (
 	"github.com/mattn/go-shellwords"
 
 	"github.com/couplet-db/couplet/internal/cli"
-	"github.com/couplet-db/couplet/internal/test/pgtest"
+	"github.com/couplet-db/couplet/internal/testdb/pgtest"
 )
 
 var update = flag.Bool("update", false, "write the commands' output into the pages")

@@ -1,6 +1,6 @@
 module example.com/embed
 
-go 1.26.0
+go 1.27.0
 
 require github.com/couplet-db/couplet v0.0.0
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/couplet-db/couplet/internal/test/pgtest"
+	"github.com/couplet-db/couplet/internal/testdb/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

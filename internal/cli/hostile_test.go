@@ -7,7 +7,7 @@ import (
 	"testing"
 	"unicode"
 
-	"github.com/couplet-db/couplet/internal/db/sqltext"
+	"github.com/couplet-db/couplet/internal/pg/sqltext"
 )
 
 // traps stand in, ahead of pg_catalog, for the built-in functions and operators that take the commonest types.

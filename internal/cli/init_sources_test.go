@@ -8,8 +8,8 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
-	"github.com/couplet-db/couplet/internal/test/mysqltest"
-	"github.com/couplet-db/couplet/internal/test/pgtest"
+	"github.com/couplet-db/couplet/internal/testdb/mysqltest"
+	"github.com/couplet-db/couplet/internal/testdb/pgtest"
 )
 
 func TestInitFromOtherSources(t *testing.T) {

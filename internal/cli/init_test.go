@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/couplet-db/couplet/internal/test/pgtest"
+	"github.com/couplet-db/couplet/internal/testdb/pgtest"
 )
 
 // bareSite has tables and a file feed.csv, and no configuration.

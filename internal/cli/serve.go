@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/couplet-db/couplet/internal/serve/service"
+	"github.com/couplet-db/couplet/internal/server/service"
 )
 
 const defaultListen = "127.0.0.1:8484"

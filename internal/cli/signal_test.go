@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/couplet-db/couplet/internal/test/pgtest"
+	"github.com/couplet-db/couplet/internal/testdb/pgtest"
 )
 
 func TestSignals(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/couplet-db/couplet"
-	"github.com/couplet-db/couplet/internal/test/pgtest"
+	"github.com/couplet-db/couplet/internal/testdb/pgtest"
 )
 
 const rowsPerFile = 5

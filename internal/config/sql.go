@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/couplet-db/couplet/internal/db/sqltext"
+	"github.com/couplet-db/couplet/internal/pg/sqltext"
 )
 
 // sql reads one expression or statement. The result has no comment and no semicolon, and is balanced,

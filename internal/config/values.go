@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/couplet-db/couplet/internal/db/sqltext"
 	"github.com/couplet-db/couplet/internal/names"
+	"github.com/couplet-db/couplet/internal/pg/sqltext"
 	"github.com/couplet-db/couplet/internal/read/charset"
 	"github.com/couplet-db/couplet/internal/read/delimited"
 )

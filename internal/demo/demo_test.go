@@ -11,7 +11,7 @@ import (
 
 	"github.com/couplet-db/couplet/internal/cli"
 	"github.com/couplet-db/couplet/internal/demo"
-	"github.com/couplet-db/couplet/internal/test/pgtest"
+	"github.com/couplet-db/couplet/internal/testdb/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/couplet-db/couplet/internal/test/mysqltest"
+	"github.com/couplet-db/couplet/internal/testdb/mysqltest"
 	"github.com/couplet-db/couplet/source"
 	"github.com/couplet-db/couplet/source/database"
 	"github.com/couplet-db/couplet/source/mysql"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/couplet-db/couplet/internal/test/mysqltest"
+	"github.com/couplet-db/couplet/internal/testdb/mysqltest"
 	"github.com/couplet-db/couplet/source"
 	"github.com/couplet-db/couplet/source/database"
 )

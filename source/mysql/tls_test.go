@@ -44,12 +44,12 @@ func TestTLS(t *testing.T) {
 	named := server.URL(url.User(localmysql.Superuser), "mysql")
 	misnamed := strings.Replace(named, "@localhost", "@other.invalid", 1)
 	for address, want := range map[string]string{
-		named:                                            "plain",
-		named + "&tls=skip-verify":                       "encrypted",
-		named + "&tls=true":                              "certificate",
-		named + "&ssl-ca=" + own:                         "encrypted",
-		named + "&ssl-ca=" + other:                       "certificate",
-		misnamed + "&ssl-ca=" + own:                      "certificate",
+		named:                       "plain",
+		named + "&tls=skip-verify":  "encrypted",
+		named + "&tls=true":         "certificate",
+		named + "&ssl-ca=" + own:    "encrypted",
+		named + "&ssl-ca=" + other:  "certificate",
+		misnamed + "&ssl-ca=" + own: "certificate",
 		misnamed + "&ssl-mode=VERIFY_CA&ssl-ca=" + own:   "encrypted",
 		misnamed + "&ssl-mode=VERIFY_CA&ssl-ca=" + other: "certificate",
 		named + "&ssl-cert=" + own + "&ssl-key=" + own:   "encrypted",

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/couplet-db/couplet/internal/test/pgtest"
+	"github.com/couplet-db/couplet/internal/testdb/pgtest"
 	"github.com/couplet-db/couplet/source/database"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/couplet-db/couplet/internal/test/pgtest"
+	"github.com/couplet-db/couplet/internal/testdb/pgtest"
 	"github.com/couplet-db/couplet/source"
 	"github.com/couplet-db/couplet/source/database"
 	"github.com/couplet-db/couplet/source/postgres"

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/couplet-db/couplet/internal/test/pgtest"
+	"github.com/couplet-db/couplet/internal/testdb/pgtest"
 	"github.com/couplet-db/couplet/source"
 	"github.com/couplet-db/couplet/source/database"
 	"github.com/couplet-db/couplet/source/postgres"

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/couplet-db/couplet/internal/test/pgtest"
+	"github.com/couplet-db/couplet/internal/testdb/pgtest"
 	"github.com/couplet-db/couplet/source/database"
 )
 

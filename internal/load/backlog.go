@@ -1,0 +1,146 @@
+package load
+
+import (
+	"context"
+	"encoding/binary"
+
+	"github.com/couplet-db/couplet/internal/load/fingerprint"
+	"github.com/couplet-db/couplet/internal/load/values"
+	"github.com/couplet-db/couplet/source"
+)
+
+// cellBytes is about the memory that a cell takes besides its text.
+const cellBytes = 32
+
+// A backlog keeps decoded records from one Read to the next, so that the server can be asked about
+// a batch's worth of slices at once. It is used where a record's cells decide its slice.
+type backlog struct {
+	rows []heldRecord
+	// cells has those of each row in turn, and text what they and the spellings point to.
+	cells []source.Cell
+	text  []byte
+	// latest is the last slice that a record was found to be in.
+	latest *slice
+}
+
+type heldRecord struct {
+	hash fingerprint.Hash
+	source.Record
+	spelling []byte
+}
+
+func (b *backlog) keep(text []byte) []byte {
+	b.text = append(b.text, text...)
+	return b.text[len(b.text)-len(text):]
+}
+
+// takeBySlice claims the records whose slices are at hand, and adds the others to the backlog.
+func (r *reader) takeBySlice(ctx context.Context, records []source.Record) error {
+	if err := r.hold(records); err != nil || len(r.backlog.text)+cellBytes*len(r.backlog.cells) < 2*batchBytes {
+		return err
+	}
+	return r.clearBacklog(ctx)
+}
+
+func (r *reader) hold(records []source.Record) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	b := &r.backlog
+	var spelling []byte
+	for i, record := range records {
+		// Equal bytes are in the same slice, so a match spares the decoding.
+		if b.latest != nil && b.latest.Claim(r.hashes[i], record.Line) {
+			continue
+		}
+		if good, err := r.decode(record, 0); err != nil {
+			return err
+		} else if !good {
+			continue
+		}
+		spelling = r.spellScope(spelling[:0])
+		if s := r.prints.bySpelling[string(spelling)]; s != nil && s != b.latest {
+			if b.latest = s; s.Claim(r.hashes[i], record.Line) {
+				continue
+			}
+		}
+		held := heldRecord{hash: r.hashes[i], Record: source.Record{Line: record.Line}, spelling: b.keep(spelling)}
+		if r.rejecting() {
+			held.Raw = b.keep(record.Raw)
+		}
+		b.rows = append(b.rows, held)
+		for _, cell := range r.cells {
+			cell.Text = b.keep(cell.Text)
+			b.cells = append(b.cells, cell)
+		}
+	}
+	return nil
+}
+
+// clearBacklog encodes the records of the backlog that the table lacks.
+func (r *reader) clearBacklog(ctx context.Context) error {
+	b := &r.backlog
+	if len(b.rows) == 0 {
+		return nil
+	}
+	if err := r.numberBacklog(ctx); err != nil {
+		return err
+	}
+	for i, row := range b.rows {
+		if r.numbers[i] != 0 {
+			if err := r.encode(ctx, b.cells[i*len(r.cells):][:len(r.cells)], r.numbers[i], row.Record); err != nil {
+				return err
+			}
+		}
+	}
+	b.rows, b.cells, b.text = b.rows[:0], b.cells[:0], b.text[:0]
+	return nil
+}
+
+func (r *reader) numberBacklog(ctx context.Context) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	p := r.prints
+	var spellings []string
+	for _, row := range r.backlog.rows {
+		if p.bySpelling[string(row.spelling)] == nil {
+			spelling := string(row.spelling)
+			spellings, p.bySpelling[spelling] = append(spellings, spelling), &p.limbo
+		}
+	}
+	if spellings != nil {
+		r.connMu.Lock()
+		defer r.connMu.Unlock()
+		if err := p.resolve(ctx, spellings); err != nil {
+			return err
+		}
+	}
+	r.numbers = r.numbers[:0]
+	for _, row := range r.backlog.rows {
+		r.numbers = append(r.numbers, r.claimOrNumber(p.bySpelling[string(row.spelling)], row.hash, row.Line))
+	}
+	return nil
+}
+
+// spellScope appends the scope's values in the decoded record, each after its length.
+// It returns nothing if one is bad or NULL.
+func (r *reader) spellScope(dst []byte) []byte {
+	for _, c := range r.scope {
+		if c.constant != nil {
+			continue
+		}
+		cell, start := r.cells[c.cell], len(dst)
+		out, null, err := c.codecFor(&cell).Append(append(dst, 0, 0, 0, 0), cell.Text, values.Text)
+		if cell.Kind != source.Value || null || err != nil {
+			return nil
+		}
+		dst = out
+		binary.BigEndian.PutUint32(dst[start:], uint32(len(dst)-start-4))
+	}
+	return dst
+}
+
+// cutSpelling takes the first value off what spellScope wrote.
+func cutSpelling(spelling string) (value, rest string) {
+	end := 4 + binary.BigEndian.Uint32([]byte(spelling[:4]))
+	return spelling[4:end], spelling[end:]
+}

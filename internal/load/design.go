@@ -1,0 +1,201 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/load/values"
+	"github.com/couplet-db/couplet/internal/names"
+	"github.com/couplet-db/couplet/internal/pg/catalog"
+	"github.com/couplet-db/couplet/source"
+)
+
+// A Table is a stream table, fitted to one layout of the source.
+type Table struct {
+	// stream follows the database as Apply and Load change it.
+	stream  Stream
+	layout  source.Layout
+	facts   facts
+	columns []*column
+	// scope holds those of columns that divide the table, in the order of the configuration.
+	scope []*column
+	// key holds an upsert's: the constants of the scope, then the columns under key.
+	key []*column
+	// unstored holds the columns that deleted_when needs and a user-made table lacks.
+	unstored []*column
+	ignored  []string
+	absent   []string
+	// missingIndexes are built after the first COPY, which is faster than keeping them up during it.
+	missingIndexes [][]string
+	// keyMissing is set while a managed table lacks its index on the key, and empty from its creation to its first Load.
+	keyMissing, empty bool
+}
+
+// Design decides what the stream table must look like to take a source, and changes nothing.
+// Wanted gives, by their names in the stream table, the types that columns are copied to.
+func Design(ctx context.Context, tx pgx.Tx, s Stream, layout source.Layout, wanted map[string][]catalog.Type) (*Table, error) {
+	if err := s.checkTable(); err != nil {
+		return nil, err
+	}
+	t := &Table{stream: s, layout: layout, empty: s.Existing == nil}
+	if len(layout.Columns) == 0 && !s.Config.AllowEmpty && !t.upsert() {
+		return nil, emptyError(layout)
+	}
+	var err error
+	if t.columns, t.ignored, err = s.feed(layout); err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		// With no header to go by, the table gets what the couples read.
+		if len(layout.Columns) == 0 && s.Managed && name != RowColumn && named(t.columns, name) == nil {
+			t.columns = append(t.columns, &column{name: name, header: name, cell: -1})
+		}
+	}
+	for _, scope := range s.Config.Scope {
+		t.scope = append(t.scope, named(t.columns, tableName(scope.Name, namesOf(t.columns))))
+	}
+	if err := t.takeKey(); err != nil {
+		return nil, err
+	}
+	if err := t.takeSettings(); err != nil {
+		return nil, err
+	}
+	if t.facts, err = s.readFacts(ctx, tx.Conn(), t.typeNames()); err != nil {
+		return nil, err
+	}
+	var problems config.Error
+	for _, c := range t.carried() {
+		if err := t.settle(c, wanted[c.name]); err != nil {
+			problems.Addf(max(c.settings.Line, s.Config.Line), "column %q: %v", c.name, err)
+		}
+	}
+	if err := problems.OrNil(); err != nil {
+		return nil, err
+	}
+	t.absent = slices.DeleteFunc(s.writable(), func(name string) bool {
+		return named(t.columns, name) != nil || !s.Managed && (t.moved() || !slices.Contains(t.facts.Fed, name))
+	})
+	return t, nil
+}
+
+func (s Stream) checkTable() error {
+	switch {
+	case s.Existing == nil:
+	case s.Existing.Kind != "r" && s.Existing.Kind != "p":
+		return config.Errorf(s.Config.Line, "%s is not a table, so it cannot be loaded; name another under table", s.Name)
+	case !s.Managed && s.Existing.Column(RowColumn) != nil:
+		return config.Errorf(s.Config.Line, "Couplet made %s for another stream, or for an earlier setting of this one; drop it, or name another under table", s.Name)
+	case s.Managed && s.Existing.Column(RowColumn) == nil:
+		return fmt.Errorf("%s has lost its column %s; drop the table, and the next run makes it anew", s.Name, RowColumn)
+	}
+	return nil
+}
+
+func emptyError(layout source.Layout) error {
+	what := "has no rows"
+	if len(layout.Columns) == 0 {
+		what = "is empty"
+	}
+	return fmt.Errorf("%s %s; if that is a valid delivery, set allow_empty: true on the stream", layout.Name, what)
+}
+
+// takeSettings gives each column its entry under columns.
+func (t *Table) takeSettings() error {
+	known := append(namesOf(t.carried()), t.stream.writable()...)
+	slices.Sort(known)
+	known = slices.Compact(known)
+	taken := map[string]string{}
+	for _, key := range slices.Sorted(maps.Keys(t.stream.Config.Columns)) {
+		settings, name := t.stream.Config.Columns[key], tableName(key, known)
+		if _, ignored := names.Match(key, t.ignored); !ignored && !slices.Contains(known, name) && len(t.layout.Columns) > 0 {
+			return fmt.Errorf("%s has no column %q, which the stream lists under columns%s", t.layout.Name, key, names.DidYouMean(key, known))
+		}
+		if other, ok := taken[name]; ok {
+			return config.Errorf(settings.Line, "columns: %q and %q are the same column", other, key)
+		}
+		taken[name] = key
+		if c := named(t.carried(), name); c != nil {
+			c.settings = settings
+		}
+	}
+	return nil
+}
+
+// settle gives a column its type and its codec.
+func (t *Table) settle(c *column, wanted []catalog.Type) (err error) {
+	if c.typ, err = t.chooseType(c, wanted); err != nil {
+		return err
+	}
+	utc := t.facts.Timezone == "UTC" || t.facts.Timezone == "Etc/UTC"
+	settings := values.Settings{Format: c.settings.Format, Decimal: c.settings.Decimal, Thousands: c.settings.Thousands, UTC: utc}
+	own := t.facts.Types[c.sourceType]
+	settings.Typed = own != nil && own.Plain == c.typ.Plain
+	unmarked := settings
+	if unmarked.Decimal, unmarked.Thousands = "", ""; own != nil && values.IsNumber(*own) {
+		settings = unmarked // the source has numbers, not spellings of them
+	}
+	if values.IsNumber(c.typ) {
+		unmarked.Decimal = "." // so that 7.000 is seven
+	}
+	if c.unmarked, err = values.New(c.typ, unmarked); err != nil {
+		return err
+	}
+	if c.codec, err = values.New(c.typ, settings); err != nil || c.constant == nil {
+		return err
+	}
+	text, _, err := c.codec.Append(nil, []byte(*c.constant), values.Text)
+	if err != nil {
+		return fmt.Errorf("the scope's value %q %w", *c.constant, err)
+	}
+	if len(text) == 0 {
+		return errors.New("the scope's value is empty")
+	}
+	return nil
+}
+
+// constantText is the constant as the server reads it. Design has checked it.
+func (c *column) constantText() string {
+	text, _, _ := c.codec.Append(nil, []byte(*c.constant), values.Text)
+	return string(text)
+}
+
+// Absent lists the columns of a managed table that this delivery lacks or, for a user-made table,
+// those that the last delivery had. If the run goes on, they are NULL or their default in new rows.
+func (t *Table) Absent() []string { return t.absent }
+
+// Retypes reports whether Apply will change the type of an existing column.
+func (t *Table) Retypes() bool { return slices.ContainsFunc(t.columns, t.retyped) }
+
+func (t *Table) retyped(c *column) bool {
+	existing := t.existing(c)
+	return existing != nil && existing.Type.Declared != c.typ.Declared
+}
+
+func (t *Table) existing(c *column) *catalog.Column {
+	if t.stream.Existing == nil {
+		return nil
+	}
+	return t.stream.Existing.Column(c.name)
+}
+
+// moved reports whether the stream's last run had another table, or none.
+func (t *Table) moved() bool {
+	return t.stream.Existing == nil || t.facts.Recorded != t.stream.Name || t.facts.Managed != t.stream.Managed
+}
+
+func (t *Table) snapshot() bool { return t.stream.Config.Load != config.Append && !t.upsert() }
+
+// staged reports whether new rows must wait for the old ones to make way.
+func (t *Table) staged() bool {
+	if t.stream.Managed && t.upsert() {
+		// Only the server knows which rows delete, so only it can reject the others for an empty cell.
+		return !t.empty || t.facts.Constrained || t.rejecting() && t.stream.Config.DeletedWhen != ""
+	}
+	return !t.stream.Managed || t.facts.Constrained && t.snapshot()
+}

@@ -1,0 +1,258 @@
+package load
+
+import (
+	"context"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/couplet-db/couplet/internal/load/values"
+	"github.com/couplet-db/couplet/source"
+)
+
+// batchBytes is where a batch is sent: large enough to hide a round trip, small enough to bisect.
+const batchBytes = 4 << 20
+
+// A batch is the rows of one COPY.
+type batch struct {
+	form values.Form
+	data []byte
+	rows []batchRow
+	// originals has the cells that the server may refuse, as delivered, each after its length.
+	originals []byte
+	// records has the rows' packed records, if they may be set aside.
+	records []byte
+}
+
+func (b *batch) keepsOriginal(c *column) bool { return b.form == values.Text || c.codec.Refusable }
+
+// A batchRow says where a row starts in its batch.
+type batchRow struct {
+	line, number      int64
+	data, originals   int
+	record, recordEnd int
+}
+
+// An encoder turns one record set's rows into batches. A batch is binary until a cell has no such form.
+// That cell starts a batch of text, so that a row is encoded twice at most once in a batch.
+type encoder struct {
+	*load
+	fields      []field
+	batch       *batch
+	full, spare chan *batch
+	// unescaped is room for a value that needs escapes.
+	unescaped []byte
+	// spelled is room for a value's text form.
+	spelled []byte
+}
+
+type field struct {
+	*column
+	// blankIsEmpty is set where a source.Blank cannot be NULL.
+	blankIsEmpty bool
+	// fixed is the scope's constant, and agrees has the source's spellings that were compared with it.
+	fixed  source.Cell
+	agrees map[string]bool
+	limits limits
+	// orders has those of the dates read so far.
+	orders values.Order
+}
+
+func newEncoder(l *load, full, spare chan *batch) *encoder {
+	e := &encoder{load: l, full: full, spare: spare, batch: &batch{form: values.Binary}}
+	for _, c := range l.carried() {
+		f := field{column: c, blankIsEmpty: l.blankIsEmpty(c), limits: l.limitsOf(c)}
+		if l.stream.Config.DeletedWhen != "" {
+			f.limits.required = nil // left to rejectEmpty
+		}
+		if c.constant != nil {
+			f.fixed, f.agrees = source.Cell{Text: []byte(*c.constant)}, map[string]bool{*c.constant: true}
+		}
+		e.fields = append(e.fields, f)
+	}
+	return e
+}
+
+func (l *load) blankIsEmpty(c *column) bool {
+	return c.codec.Textual && !c.inScope && !c.inKey && (l.NotNull[c.name] || l.existing(c) != nil && l.existing(c).NotNull)
+}
+
+// encode adds a row to the batch, or else to the faults.
+func (e *encoder) encode(ctx context.Context, cells []source.Cell, number int64, record source.Record) error {
+	line := record.Line
+	for i := range e.fields {
+		if f := &e.fields[i]; f.agrees != nil && f.cell >= 0 {
+			if e.faults.settled(line) {
+				return nil // each wrong value costs a round trip
+			}
+			reason, err := e.checkConstant(ctx, f, cells[f.cell])
+			if err != nil {
+				return err
+			}
+			if reason != "" {
+				e.reject(record, cells, BadRow{Column: f.header, Reason: reason, number: number})
+				return nil
+			}
+		}
+	}
+	at, err := e.appendRow(cells, number, record)
+	if err != nil && errors.Is(err, values.ErrTextOnly) {
+		e.flush()
+		e.batch.form = values.Text
+		at, err = e.appendRow(cells, number, record)
+	}
+	if err == nil {
+		if len(e.batch.data) >= batchBytes {
+			e.flush()
+		}
+		return nil
+	}
+	reason := err.Error()
+	if _, empty := errors.AsType[emptyCell](err); !empty {
+		reason = badValue(at.of(cells).Text, reason)
+	}
+	e.reject(record, cells, BadRow{Column: at.header, Reason: reason, number: number})
+	return nil
+}
+
+func (l *load) reject(record source.Record, cells []source.Cell, bad BadRow) {
+	if bad.Line, bad.Key = record.Line, l.keyOf(cells); l.rejecting() {
+		bad.record = packRecord(nil, record.Raw, cells)
+	}
+	l.faults.add(bad)
+}
+
+// appendCell appends a cell's value to dst, or reports that it is NULL.
+func (e *encoder) appendCell(dst []byte, f *field, cell *source.Cell, form values.Form) (out []byte, null bool, err error) {
+	out, null = dst, cell.Kind == source.Null || cell.Kind == source.Blank && !f.blankIsEmpty
+	if cell.Kind == source.Value {
+		out, null, err = f.codecFor(cell).Append(dst, cell.Text, form)
+	}
+	switch {
+	case err != nil:
+	case null && f.inScope:
+		err = errNoScope
+	case null && f.inKey:
+		err = errNoKey
+	case null:
+		err = f.limits.required
+	case f.limits.checks == nil:
+	case form == values.Text || f.codec.Textual:
+		err = f.limits.check(out[len(dst):])
+	default:
+		e.spelled, _, _ = f.codecFor(cell).Append(e.spelled[:0], cell.Text, values.Text)
+		err = f.limits.check(e.spelled)
+	}
+	return out, null, err
+}
+
+func (f *field) of(cells []source.Cell) *source.Cell {
+	if f.constant != nil {
+		return &f.fixed
+	}
+	return &cells[f.cell]
+}
+
+// appendRow leaves the batch as it was if it fails, and returns the field at fault.
+func (e *encoder) appendRow(cells []source.Cell, number int64, record source.Record) (*field, error) {
+	b := e.batch
+	data, originals := b.data, b.originals
+	if b.form == values.Binary {
+		data = binary.BigEndian.AppendUint16(data, uint16(len(e.copied)))
+	}
+	for i := range e.fields {
+		f := &e.fields[i]
+		cell := f.of(cells)
+		text := cell.Text
+		if cell.Kind != source.Value {
+			text = nil
+		}
+		if b.keepsOriginal(f.column) {
+			shown := text[:min(len(text), 2*maxShown)]
+			originals = append(append(originals, byte(len(shown))), shown...)
+		}
+		if b.form == values.Binary {
+			data = append(data, 0, 0, 0, 0)
+		}
+		start := len(data)
+		var null bool
+		var err error
+		if data, null, err = e.appendCell(data, f, cell, b.form); err != nil {
+			return f, err
+		}
+		if f.codec.InfersOrder {
+			e.sight(f, text, record.Line)
+		}
+		switch {
+		case null && b.form == values.Binary:
+			binary.BigEndian.PutUint32(data[start-4:], math.MaxUint32)
+		case b.form == values.Binary:
+			binary.BigEndian.PutUint32(data[start-4:], uint32(len(data)-start))
+		case null:
+			data = append(data, "\\N\t"...)
+		default:
+			data = append(e.escape(data, start), '\t')
+		}
+	}
+	row := batchRow{line: record.Line, number: number, data: len(b.data), originals: len(b.originals), record: len(b.records)}
+	if e.rejecting() {
+		b.records = packRecord(b.records, record.Raw, cells)
+	}
+	row.recordEnd = len(b.records)
+	b.rows, b.data, b.originals = append(b.rows, row), e.endRow(data, number, b.records[row.record:]), originals
+	return nil, nil
+}
+
+// endRow appends the columns that are Couplet's own.
+func (e *encoder) endRow(data []byte, number int64, record []byte) []byte {
+	be := binary.BigEndian
+	if e.batch.form == values.Binary {
+		if data = be.AppendUint64(be.AppendUint32(data, 8), uint64(number)); e.stagesRecords() {
+			data = append(be.AppendUint32(data, uint32(len(record))), record...)
+		}
+		return data
+	}
+	if data = strconv.AppendInt(data, number, 10); e.stagesRecords() {
+		data = hex.AppendEncode(append(data, "\t\\\\x"...), record)
+	}
+	return append(data, '\n')
+}
+
+// escapes gives the letter that stands for a byte after a backslash in COPY's text.
+var escapes = [256]byte{'\\': '\\', '\t': 't', '\n': 'n', '\r': 'r'}
+
+// escape rewrites data from start as COPY's text.
+func (e *encoder) escape(data []byte, start int) []byte {
+	first := slices.IndexFunc(data[start:], func(c byte) bool { return escapes[c] != 0 })
+	if first < 0 {
+		return data
+	}
+	e.unescaped = append(e.unescaped[:0], data[start+first:]...)
+	data = data[:start+first]
+	for _, c := range e.unescaped {
+		if escapes[c] != 0 {
+			data, c = append(data, '\\'), escapes[c]
+		}
+		data = append(data, c)
+	}
+	return data
+}
+
+// flush hands the batch to the sender, and starts another.
+func (e *encoder) flush() {
+	if len(e.batch.rows) == 0 {
+		return
+	}
+	size := len(e.batch.data)
+	e.full <- e.batch
+	select {
+	case b := <-e.spare:
+		e.batch = &batch{data: b.data[:0], rows: b.rows[:0], originals: b.originals[:0], records: b.records[:0]}
+	default:
+		e.batch = &batch{data: make([]byte, 0, size+size/16)}
+	}
+	e.batch.form = values.Binary
+}

@@ -1,0 +1,45 @@
+package load
+
+import (
+	"fmt"
+
+	"github.com/couplet-db/couplet/internal/load/values"
+)
+
+// limits is what the target columns ask of a column's values.
+type limits struct {
+	checks []values.Limit
+	// required is the error for NULL, if that is to be rejected.
+	required error
+	// signature changes with the limits, since the rows that fingerprints vouch for are not checked again.
+	signature string
+}
+
+// An emptyCell error is a whole sentence, as there is no value for it to read on from.
+type emptyCell string
+
+func (e emptyCell) Error() string { return string(e) }
+
+func (l *load) limitsOf(c *column) (all limits) {
+	for _, to := range l.Limits[c.name] {
+		name := fmt.Sprintf("the target's column %q", to.Name)
+		if check := values.NewLimit(c.typ, to.Type, name); check != nil {
+			all.checks, all.signature = append(all.checks, check), all.signature+to.Type.Sized+";"
+		}
+		// Otherwise the merge decides, for it knows the rows that it will not write.
+		if l.rejecting() && to.NotNull {
+			all.required, all.signature = emptyCell("it is empty, and "+name+" must have a value"), all.signature+"required;"
+		}
+	}
+	return all
+}
+
+// check takes a value in its text form.
+func (l *limits) check(text []byte) error {
+	for _, check := range l.checks {
+		if err := check(text); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,133 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	"github.com/couplet-db/couplet/internal/load/fingerprint"
+	"github.com/couplet-db/couplet/source"
+)
+
+// A reader works through one record set.
+type reader struct {
+	*encoder
+	set   source.RecordSet
+	cells []source.Cell
+	// hashes and numbers have an element for each record in hand. A number is 0 if the table has the record.
+	hashes  []fingerprint.Hash
+	numbers []int64
+	backlog backlog
+}
+
+func (r *reader) readAll(ctx, reading context.Context) error {
+	// Rows that are already encoded may be bad too, so they are sent whatever ends the reading.
+	defer r.flush()
+	take := r.takeNew
+	if r.prints != nil && !r.oneSlice() {
+		take = r.takeBySlice
+	}
+	for reading.Err() == nil {
+		records, err := r.set.Read()
+		if errors.Is(err, io.EOF) || len(records) > 0 && r.faults.settled(records[0].Line) {
+			return r.clearBacklog(ctx)
+		}
+		if err == nil {
+			err = r.admit(records)
+		}
+		if err == nil {
+			err = take(ctx, records)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// admit hashes and counts records.
+func (r *reader) admit(records []source.Record) error {
+	var size int
+	r.hashes = r.hashes[:0]
+	for _, record := range records {
+		if size += len(record.Raw); r.prints != nil {
+			r.hashes = append(r.hashes, fingerprint.Of(record.Raw, uint64(r.facts.Seed)))
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.bytes, r.rows = r.bytes+int64(size), r.rows+int64(len(records))
+	if r.rows > MaxRows {
+		return fmt.Errorf("%s has more than %d rows, the most that one delivery may have; divide it, and load the parts with scope or append", r.layout.Name, MaxRows)
+	}
+	if r.Progress != nil {
+		r.Progress(r.bytes, r.rows)
+	}
+	return nil
+}
+
+// takeNew encodes the records that the table lacks, where they are all in one slice or in none.
+func (r *reader) takeNew(ctx context.Context, records []source.Record) error {
+	r.numbers = r.numbers[:0]
+	r.mu.Lock()
+	for i, record := range records {
+		if r.prints == nil {
+			r.numbers = append(r.numbers, r.number(record.Line))
+			continue
+		}
+		if i%fingerprint.WarmSize == 0 {
+			r.prints.only.Warm(r.hashes[i:])
+		}
+		r.numbers = append(r.numbers, r.claimOrNumber(r.prints.only, r.hashes[i], record.Line))
+	}
+	r.mu.Unlock()
+
+	for i, record := range records {
+		if r.numbers[i] == 0 {
+			continue
+		}
+		good, err := r.decode(record, r.numbers[i])
+		if good {
+			err = r.encode(ctx, r.cells, r.numbers[i], record)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// number gives out the next row number.
+func (l *load) number(line int64) int64 {
+	l.lines = append(l.lines, uint32(min(line, math.MaxUint32)))
+	return l.before + int64(len(l.lines))
+}
+
+// claimOrNumber returns 0 if the slice has a row for the record, and otherwise adds one.
+func (l *load) claimOrNumber(s *slice, hash fingerprint.Hash, line int64) int64 {
+	if s.Claim(hash, line) {
+		return 0
+	}
+	number := l.number(line)
+	s.Add(hash, number)
+	return number
+}
+
+// decode fills the reader's cells. A record that is not good has become a fault.
+func (r *reader) decode(record source.Record, number int64) (good bool, err error) {
+	if err = r.set.Decode(record, r.cells); err == nil {
+		return true, nil
+	}
+	if fault, ok := errors.AsType[*source.RecordError](err); ok {
+		if !r.rawIsText() { // Again, so that no cell is left from the record before.
+			clear(r.cells)
+			_ = r.set.Decode(record, r.cells)
+			record.Raw = []byte(r.readable(nil, r.cells))
+		}
+		r.reject(record, nil, BadRow{Column: fault.Column, Reason: fault.Reason, number: number})
+		return false, nil
+	}
+	return false, err
+}

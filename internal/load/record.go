@@ -1,0 +1,61 @@
+package load
+
+import (
+	"encoding/binary"
+	"strings"
+
+	"github.com/couplet-db/couplet/source"
+)
+
+// recordColumn holds the packed record of a staged row, for as long as the stream table may yet refuse it.
+const recordColumn = "_couplet_record"
+
+// rejecting reports whether bad rows may be set aside, for which their records must be kept.
+func (t *Table) rejecting() bool { return t.stream.Config.MaxRejects > 0 }
+
+func (t *Table) stagesRecords() bool { return t.rejecting() && t.staged() }
+
+// packRecord appends a record's raw bytes and its cells, of which there are none if it could not be split.
+func packRecord(dst, raw []byte, cells []source.Cell) []byte {
+	dst = append(binary.AppendUvarint(dst, uint64(len(raw))), raw...)
+	for _, cell := range cells {
+		dst = append(binary.AppendUvarint(append(dst, kindOf(cell)), uint64(len(cell.Text))), cell.Text...)
+	}
+	return dst
+}
+
+func unpackRecord(packed []byte) (raw []byte, cells []source.Cell) {
+	next := func() (text []byte) {
+		size, n := binary.Uvarint(packed)
+		text, packed = packed[n:][:size], packed[n:][size:]
+		return text
+	}
+	for raw = next(); len(packed) > 0; {
+		kind, number := source.CellKind(packed[0]&^numberBit), packed[0]&numberBit != 0
+		packed = packed[1:]
+		cells = append(cells, source.Cell{Kind: kind, Number: number, Text: next()})
+	}
+	return raw, cells
+}
+
+const numberBit = 0x80
+
+func kindOf(cell source.Cell) byte {
+	if cell.Number {
+		return byte(cell.Kind) | numberBit
+	}
+	return byte(cell.Kind)
+}
+
+// rawIsText reports whether records are as a person wrote them. Those of any other source are packed.
+func (t *Table) rawIsText() bool {
+	return strings.HasPrefix(t.layout.Dialect, "delimited ") || strings.HasPrefix(t.layout.Dialect, "json ")
+}
+
+// readable is a record as a person can read it. A packed one is shown as its cells.
+func (t *Table) readable(raw []byte, cells []source.Cell) string {
+	if cells == nil || t.rawIsText() {
+		return string(raw)
+	}
+	return strings.Join(each(cells, func(c source.Cell) string { return string(c.Text) }), ", ")
+}

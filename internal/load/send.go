@@ -1,0 +1,76 @@
+package load
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/couplet-db/couplet/internal/load/values"
+	"github.com/couplet-db/couplet/internal/pg/sqltext"
+)
+
+// These surround the rows of a binary COPY.
+const (
+	binaryHeader  = "PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00\x00\x00"
+	binaryTrailer = "\xff\xff"
+)
+
+// send copies a batch in one round trip. The rows that the server refuses become faults.
+func (l *load) send(ctx context.Context, b *batch) error {
+	l.connMu.Lock()
+	defer l.connMu.Unlock()
+	options, header, trailer := "ENCODING 'UTF8'", "", ""
+	if b.form == values.Binary {
+		options, header, trailer = "FORMAT binary", binaryHeader, binaryTrailer
+	}
+	sql := fmt.Sprintf("%s; COPY %s (%s) FROM STDIN (%s); %s",
+		beginAttempt, l.into, sqltext.Idents(l.copied), options, keepAttempt)
+	return l.faults.bisect(bisection{
+		try: func(first, end int) (*pgconn.PgError, error) {
+			data := b.data
+			if end < len(b.rows) {
+				data = data[:b.rows[end].data]
+			}
+			rows := io.MultiReader(strings.NewReader(header), bytes.NewReader(data[b.rows[first].data:]), strings.NewReader(trailer))
+			_, err := l.conn.PgConn().CopyFrom(ctx, rows, sql)
+			return refusal(ctx, l.conn, err)
+		},
+		line:  func(row int) int64 { return b.rows[row].line },
+		blame: func(row int, refused *pgconn.PgError) BadRow { return l.blameCell(b, b.rows[row], refused) },
+	}, 0, len(b.rows))
+}
+
+// blameCell finds the column in the context of a COPY's error. In most languages that reads like
+// `COPY t, line 1, column c: "value"`, with the value left out for a binary COPY.
+func (l *load) blameCell(b *batch, row batchRow, refused *pgconn.PgError) BadRow {
+	bad, originals := l.blameRow(row.line, refused), b.originals[row.originals:]
+	bad.number, bad.record = row.number, bytes.Clone(b.records[row.record:row.recordEnd])
+	_, place, _ := strings.Cut(refused.Where, "COPY ")
+	place, _, _ = strings.Cut(place, ":")
+	longest := 0
+	for _, c := range l.carried() {
+		var original []byte
+		if b.keepsOriginal(c) {
+			original, originals = originals[1:1+int(originals[0])], originals[1+int(originals[0]):]
+		}
+		if name, _, _ := strings.Cut(c.name, ":"); strings.Count(place, ",") >= 2 && strings.HasSuffix(strings.TrimSpace(place), " "+name) && len(name) > longest {
+			if bad.Column, bad.Reason, longest = c.header, describe(refused), len(name); len(original) > 0 {
+				bad.Reason = badValue(original, "is refused: "+bad.Reason)
+			}
+		}
+	}
+	return bad
+}
+
+// blameRow words the refusal of a whole row.
+func (l *load) blameRow(line int64, refused *pgconn.PgError) BadRow {
+	bad := BadRow{Line: line, Reason: describe(refused)}
+	if c := named(l.columns, refused.ColumnName); c != nil {
+		bad.Column = c.header
+	}
+	return bad
+}

@@ -1,0 +1,91 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/merge/sqlgen"
+)
+
+// Warnings lists what will run, but perhaps not as the user means it to. It comes after Couples.
+func (s *Stream) Warnings() []config.Problem {
+	var warnings config.Error
+	for _, group := range s.groups() {
+		for i, m := range group {
+			cfg, target := m.input.Config, m.input.Target
+			if !s.owns(m) || m.layout == nil {
+				continue
+			}
+			handle := strings.Join(cfg.Handle, ", ")
+			if !target.IndexedOn(cfg.Handle) {
+				warnings.Addf(cfg.Line, "couple %s: %s has no index on the handle (%s), so every run reads the whole table; add a unique one", cfg.Name, target.Name, handle)
+			} else if !target.UniqueOn(cfg.Handle) {
+				warnings.Addf(cfg.Line, "couple %s: %s has no unique index on the handle (%s), so every run reads the whole table in search of duplicates", cfg.Name, target.Name, handle)
+			}
+			for j, other := range group {
+				if shared := sharedColumns(m, other); shared != "" && (j < i || j > i && !s.owns(other) && s.file.Stream(other.stream.Name) == nil) {
+					winner, loser := group[min(i, j)].title(), group[max(i, j)].title()
+					warnings.Addf(cfg.Line, "%s and %s both sync %s of %s; in a row that both have, %[1]s wins", winner, loser, shared, target.Name)
+				}
+			}
+		}
+	}
+	return warnings.Problems
+}
+
+func sharedColumns(a, b *member) string {
+	var shared []string
+	for _, f := range a.layout.Cells() {
+		if b.layout != nil && b.layout.Cell(f.Column) != nil {
+			shared = append(shared, fmt.Sprintf("%q", f.Column))
+		}
+	}
+	return strings.Join(shared, ", ")
+}
+
+// unfilled names a column that an insert must give and the couple does not, unless a trigger might.
+func (m *member) unfilled() string {
+	cfg, target := m.input.Config, m.input.Target
+	synced, _ := sqlgen.Mappings(&m.input, m.layout)
+	for _, column := range target.Columns {
+		given := slices.ContainsFunc(slices.Concat(synced, cfg.OnInsert, cfg.OnWrite), func(g config.Mapping) bool { return g.Column == column.Name })
+		if cfg.Insert && !target.Triggers && !given && column.NotNull && column.Default == "" && column.Identity == "" {
+			return fmt.Sprintf("%q", column.Name)
+		}
+	}
+	return ""
+}
+
+// Verify checks what only a run would otherwise try: the privileges and the assertions.
+func (s *Stream) Verify(ctx context.Context) error {
+	var problems config.Error
+	for _, m := range s.own {
+		var missing []string
+		if err := s.tx.QueryRow(ctx, "SELECT couplet.missing_grants(ARRAY[$1::integer])", m.input.ID).Scan(&missing); err != nil {
+			return err
+		}
+		if unfilled := m.unfilled(); unfilled != "" {
+			problems.Addf(m.input.Config.Line, "couple %s: inserts would fail, since %s of %s cannot be NULL and has no default; sync it, or give it a value under on_insert",
+				m.input.Config.Name, unfilled, m.input.Target.Name)
+		}
+		if len(missing) > 0 {
+			problems.Addf(m.input.Config.Line, "couple %s: the role lacks privileges; have the owner run: %s", m.input.Config.Name, strings.Join(missing, " "))
+		}
+	}
+	for _, assertion := range s.config.Assert {
+		if _, err := s.prepare(ctx, "SELECT ("+assertion+") IS TRUE"); err != nil {
+			pgErr, ok := errors.AsType[*pgconn.PgError](err)
+			if !ok {
+				return err
+			}
+			problems.Addf(s.config.Line, "assert: %s", pgErr.Message)
+		}
+	}
+	return problems.OrNil()
+}

@@ -1,0 +1,112 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/merge/sqlgen"
+	"github.com/couplet-db/couplet/internal/pg/sqltext"
+)
+
+// pin has the couple's old functions copy its whole base into its base table, while the stream table still gives it.
+func (s *Stream) pin(ctx context.Context, m *member, opts Options) error {
+	if m.stored == nil || m.stale {
+		return nil
+	}
+	m.stale = true
+	if !m.stored.Layout.Derived {
+		return nil
+	}
+	var intact bool
+	err := s.tx.QueryRow(ctx, "SELECT to_regclass(format('couplet.stream_%s_guard', $1::integer)) IS NOT NULL", m.stream.ID).Scan(&intact)
+	switch {
+	case err != nil:
+	case intact:
+		_, err = s.tx.Exec(ctx, "SELECT "+m.layout.Function("pin")+`('{"everything": true}')`)
+	case !opts.Force:
+		err = fmt.Errorf("the stream table %s was dropped, and with it what upstream last said to couple %s\n"+
+			"restore it from a backup, or run again with --force to adopt the target afresh: every cell that differs from the delivery "+
+			"then becomes an override, and rows that have left upstream become local rows", m.stream.Table(), m.input.Config.Name)
+	}
+	return err
+}
+
+// handOver lets any couple on the target take control of a shared cell after the change.
+func (s *Stream) handOver(ctx context.Context, group []*member) error {
+	for _, m := range group {
+		if m.layout == nil {
+			continue
+		}
+		sql, err := sqlgen.HandOver(m.layout, peersOf(m, group))
+		if err == nil && sql != "" {
+			_, err = s.tx.Exec(ctx, sql)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// migrate drops the couple's functions and gives it the tables that its spec needs.
+func (s *Stream) migrate(ctx context.Context, m *member, opts Options) error {
+	previous := m.layout
+	if previous != nil && (m.spec == nil || m.spec.Basis != previous.Basis) {
+		if err := s.pin(ctx, m, opts); err != nil {
+			return err
+		}
+	}
+	if m.spec == nil {
+		return nil
+	}
+	m.layout = &m.spec.Layout
+	sql := fmt.Sprintf("SELECT couplet.drop_functions(%d);\n", m.input.ID)
+	if previous != nil && m.stale {
+		if err := s.checkHandle(ctx, m, previous, opts); err != nil {
+			return err
+		}
+		// Dropping an index blocks the stream table's readers, so one that still fits stays.
+		keep := "NULL"
+		if m.spec.Delta && m.spec.SameHandle(previous) && !m.spec.Remapped(previous) {
+			keep = sqltext.Literal(m.spec.Source.SQL)
+		}
+		sql += fmt.Sprintf("SELECT couplet.drop_stream_index(%d, %s);\n", m.input.ID, keep)
+	}
+	if previous == nil || m.stale {
+		sql += m.spec.Tables(previous) + fmt.Sprintf("SELECT couplet.restart_couple(%d, %t)",
+			m.input.ID, previous != nil && m.spec.SameHandle(previous) && m.spec.Remapped(previous))
+	}
+	if _, err := s.tx.Exec(ctx, sql); err != nil {
+		return fmt.Errorf("carrying over what upstream last said to %s: %w", m.title(), err)
+	}
+	return nil
+}
+
+// checkHandle lets a handle change only on request, and only if every row can be found by the new one.
+func (s *Stream) checkHandle(ctx context.Context, m *member, previous *sqlgen.Layout, opts Options) error {
+	cfg := m.input.Config
+	if m.spec.SameHandle(previous) {
+		return nil
+	}
+	change := fmt.Sprintf("couple %s: the handle was [%s] and is now [%s]", cfg.Name, strings.Join(previous.Handle(), ", "), strings.Join(cfg.Handle, ", "))
+	if unknown := m.spec.Unknown(previous); len(unknown) > 0 {
+		return config.Errorf(cfg.Line, "%s; first sync %s in one run with the old handle, then change it and run with --rehandle", change, strings.Join(unknown, ", "))
+	}
+	if !opts.Rehandle {
+		return config.Errorf(cfg.Line, "%s; run once with --rehandle to carry its overrides and exclusions over", change)
+	}
+	var handle, why string
+	err := s.tx.QueryRow(ctx, m.spec.RehandleObstacle(previous)).Scan(&handle, &why)
+	switch {
+	case errors.Is(err, pgx.ErrNoRows):
+		return nil
+	case err != nil:
+		return err
+	}
+	return fmt.Errorf("%s, which would lose the row with %s: %s\nsettle that row under the old handle first, for example with couplet release", change, handle, why)
+}

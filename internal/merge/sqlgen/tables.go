@@ -1,0 +1,153 @@
+package sqlgen
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/couplet-db/couplet/internal/pg/sqltext"
+)
+
+// PlanColumns defines the plan table, in the order in which decide fills it.
+func (s *Spec) PlanColumns() string {
+	list := []string{
+		"action text, reason text, version xid, place tid, was text, listed boolean, waited boolean, changed boolean",
+		"slice text, old_slice text, source_row " + s.RowType(), definitions(s.Fields),
+	}
+	list = append(list, each(s.Written(), func(f Field) string { return f.Verdict() + ` "char"` })...)
+	if len(s.SelfLookups()) > 0 {
+		list = append(list, "turn integer DEFAULT 0, provisional boolean")
+	}
+	return strings.Join(list, nextItem)
+}
+
+// Tables returns the statements that create the couple's tables and carry over the entries of
+// previous, if that is not nil. Its base table must hold every entry, and it must be followed to today's target.
+func (s *Spec) Tables(previous *Layout) string {
+	var sql strings.Builder
+	write := func(format string, args ...any) { fmt.Fprintf(&sql, format+";\n", args...) }
+	definition := each(s.Columns(), func(c Column) string { return c.Name + " " + c.Type })
+
+	write("SELECT couplet.drop_tables('base_%d_')", s.ID)
+	// The free space lets an entry be updated within its page, which spares the indexes.
+	write("CREATE TABLE %s_next (\n    %s\n) WITH (fillfactor = 90)", s.Base(), strings.Join(definition, ",\n    "))
+	if previous != nil {
+		write("%s", s.carryOver(previous))
+		write("DROP TABLE %s", s.Base())
+	}
+	write("ALTER TABLE %s_next RENAME TO base_%d", s.Base(), s.ID)
+	write("ALTER TABLE %s ADD PRIMARY KEY (%s)", s.Base(), columns("", s.Identity()))
+	write("CREATE INDEX ON %s (state) WHERE state <> 'synced'", s.Base())
+	write("CREATE INDEX ON %s (leaving) WHERE revisit", s.Base())
+	if len(s.HandleLookups()) > 0 {
+		write("CREATE INDEX ON %s (%s)", s.Base(), columns("", s.Locator()))
+	}
+	if s.Sliced() {
+		write("CREATE INDEX ON %s (slice)", s.Base())
+	}
+	write("COMMENT ON TABLE %s IS %s", s.Base(), s.Title())
+	write("ANALYZE %s (%s, state, revisit, leaving)", s.Base(), columns("", s.Locator()))
+	for _, l := range s.Lookups {
+		if s.Derived {
+			write("CREATE TABLE %s (%s, PRIMARY KEY (%s))", s.Memo(l), definitions(append(slices.Clone(l.Keys), l.Value)), columns("", l.Keys))
+		}
+	}
+	return sql.String()
+}
+
+// carryOver copies the entries. Each is revisited, and a cell that had no base is adopted then.
+func (s *Spec) carryOver(previous *Layout) string {
+	into := []string{"slice", "state", "revisit", "rewritten", "undo", "reason"}
+	from := []string{"b.slice", "b.state", live("b"), "b.rewritten", "b.undo", "b.reason"}
+	if !slices.Equal(s.Scope, previous.Scope) {
+		from[0] = "'{}'"
+	}
+	var unset []string
+	for _, f := range s.Fields {
+		old := previous.predecessor(f)
+		isCell := f.Role == RoleValue && !f.InHandle
+		if old == nil {
+			if isCell {
+				unset = append(unset, f.Label())
+			}
+			continue
+		}
+		into, from = append(into, f.Name()), append(from, convert(old.Of("b"), *old, f))
+		if isCell {
+			unset = append(unset, "CASE WHEN "+old.Unset("b")+" THEN "+f.Label()+" END")
+		}
+		if stored := "b." + old.Stored(); isCell || f.Role == RoleUndo {
+			if old.Role == RoleHandle || old.InHandle {
+				stored = old.Of("b")
+			}
+			into, from = append(into, f.Stored()), append(from, convert(stored, *old, f))
+		}
+	}
+	return fmt.Sprintf("INSERT INTO %s_next (%s, unset)\nSELECT %s, nullif(array_remove(%s, NULL), '{}') FROM %s b",
+		s.Base(), strings.Join(into, ", "), strings.Join(from, ", "), textArray(unset), s.Base())
+}
+
+// predecessor finds the field that held what f holds now.
+func (l *Layout) predecessor(f Field) *Field {
+	if f.Role == RoleHandle || f.Role == RoleValue {
+		return l.synced(f.Column)
+	}
+	i := slices.IndexFunc(l.Fields, func(old Field) bool { return old.Role == f.Role && old.current() == f.Column && old.Part == f.Part })
+	if i < 0 {
+		return nil
+	}
+	return &l.Fields[i]
+}
+
+// convert follows a change of the target column's type. Only text is sure to have a cast from and to any type.
+func convert(value string, from, to Field) string {
+	if from.Type.Builtin == "" || to.Type.Builtin == "" {
+		value += "::text"
+	}
+	return "(" + value + ")::" + to.Type.Sized
+}
+
+// SameHandle reports whether the two layouts tell rows apart by the same columns.
+func (s *Spec) SameHandle(previous *Layout) bool {
+	identity := func(l *Layout) []string {
+		return slices.Sorted(slices.Values(each(l.Identity(), func(f Field) string { return f.current() + "\x00" + f.Part })))
+	}
+	return slices.Equal(identity(&s.Layout), identity(previous))
+}
+
+// Remapped reports whether the handle's values are computed in another way than before.
+func (s *Spec) Remapped(previous *Layout) bool {
+	return slices.ContainsFunc(s.Identity(), func(f Field) bool {
+		old := previous.predecessor(f)
+		return old == nil || old.Expr != f.Expr
+	})
+}
+
+// Unknown names the handle columns for which previous has no values.
+func (s *Spec) Unknown(previous *Layout) []string {
+	return each(slices.DeleteFunc(s.Identity(), func(f Field) bool { return previous.predecessor(f) != nil }),
+		func(f Field) string { return f.Column })
+}
+
+// RehandleObstacle returns a query for an entry of previous that the new handle would lose: its old handle, and why.
+func (s *Spec) RehandleObstacle(previous *Layout) string {
+	values := each(s.Identity(), func(f Field) string { return previous.predecessor(f).Of("b") })
+	var edited []string
+	for _, name := range s.Handle() {
+		if cell := previous.Cell(name); cell != nil {
+			edited = append(edited, fmt.Sprintf("t.xmin IS NOT NULL AND b.state <> 'new' AND NOT %s", cell.Same(cell.In("t"), cell.Of("b"))))
+		}
+	}
+	return fmt.Sprintf(`SELECT * FROM (SELECT %s AS handle, CASE
+		WHEN num_nulls(%[2]s) > 0 THEN 'it has no value for the new handle'
+		WHEN count(*) OVER (PARTITION BY %[2]s) > 1 THEN 'another row has the same value for the new handle'
+		WHEN %s THEN 'its value for the new handle was edited locally' END AS why
+		FROM %s b LEFT JOIN %s t ON %s) x WHERE why IS NOT NULL LIMIT 1`,
+		show(previous.Identity(), "b"), strings.Join(values, ", "), anyOf(edited), s.Base(), s.Target.SQL(), previous.Locates("t", "b"))
+}
+
+// StreamIndex returns the statement that indexes the stream table by the couple's identity.
+func (s *Spec) StreamIndex() string {
+	keys := each(s.Identity(), func(f Field) string { return "(" + f.Expr + ")" })
+	return fmt.Sprintf("CREATE INDEX IF NOT EXISTS %s ON %s (%s)", sqltext.Ident(fmt.Sprintf("couplet_handle_%d", s.ID)), s.Source.SQL, strings.Join(keys, ", "))
+}

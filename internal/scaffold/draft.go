@@ -1,0 +1,253 @@
+// Package scaffold proposes a stream's configuration from its data and the live schema.
+package scaffold
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/load"
+	"github.com/couplet-db/couplet/internal/load/values"
+	"github.com/couplet-db/couplet/internal/names"
+	"github.com/couplet-db/couplet/internal/pg/catalog"
+	"github.com/couplet-db/couplet/source"
+)
+
+// Input is what a draft is made from.
+type Input struct {
+	// Data is read once, to its end. Source is the YAML that opens it, on one line.
+	Data   source.DataSet
+	Source string
+	// NoHeader has every column listed, since the list is what names the cells.
+	NoHeader bool
+	// Name is the couple's, and Target its table as the user wrote it. Table is nil if that does not exist.
+	Name, Target string
+	Table        *catalog.Table
+	// Handle, if not empty, is the user's choice.
+	Handle []string
+}
+
+// Result is a drafted stream.
+type Result struct {
+	// YAML holds the stream's keys.
+	YAML string
+	// CreateTable is set if the target does not exist.
+	CreateTable string
+	Rows        int64
+	// ToDo lists what stands in the way of a run, and Notes what is worth a look.
+	ToDo, Notes []string
+}
+
+// column is one column of the source.
+type column struct {
+	// name is the stream table's, and header and sourceType are the source's.
+	name, header, sourceType string
+	index                    int
+	// namesake is the target's column that matches by name, or nil.
+	namesake *catalog.Column
+
+	guesser *values.Guesser
+	guess   values.Guess
+	// codec spells equal values alike. It is nil where their text does.
+	codec *values.Codec
+	// nulls counts empty cells, and firstNull is the line of the first.
+	nulls, firstNull int64
+	// sample holds the first distinct values, where a lookup may need them.
+	sample map[string]bool
+}
+
+// mapping fills a column of the target.
+type mapping struct {
+	to     *catalog.Column
+	from   *column
+	lookup *lookup
+}
+
+type drafter struct {
+	Input
+	Result
+	tx      pgx.Tx
+	layout  source.Layout
+	columns []*column
+	hashes  *hashes
+	// verdicts spares a second pass over the hashes.
+	verdicts map[string]verdict
+
+	mappings []*mapping
+	handle   []*mapping
+	// reason says why the handle was chosen.
+	reason   string
+	distinct bool
+	// noSchema is set if the schema of a target that does not exist is missing too.
+	noSchema bool
+	// remarks are comments on the target's columns that are not synced.
+	remarks []string
+}
+
+// Stream drafts a stream with one couple. It only reads from the database.
+func Stream(ctx context.Context, tx pgx.Tx, in Input) (*Result, error) {
+	d := &drafter{Input: in, tx: tx, verdicts: map[string]verdict{}}
+	if in.Table != nil && in.Table.Kind != "r" && in.Table.Kind != "p" {
+		return nil, config.Errorf(0, "%s is not a table; give --target a table", in.Target)
+	}
+	if err := d.matchColumns(ctx); err != nil {
+		return nil, err
+	}
+	var err error
+	if d.hashes, err = newHashes(len(d.columns)); err != nil {
+		return nil, err
+	}
+	defer d.hashes.close()
+	if err := d.read(ctx); err != nil {
+		return nil, err
+	}
+	if in.Table == nil {
+		if err := d.designTable(ctx); err != nil {
+			return nil, err
+		}
+	}
+	for _, c := range d.columns {
+		if c.namesake != nil && !c.namesake.Generated {
+			d.mappings = append(d.mappings, &mapping{to: c.namesake, from: c})
+		}
+	}
+	if err := d.proposeLookups(ctx); err != nil {
+		return nil, err
+	}
+	if len(d.mappings) == 0 {
+		return nil, fmt.Errorf("%s: none of its columns (%s) is named like one of %s (%s); check --target, or name the cells in order with --columns, and pass the header with --skip 1",
+			d.layout.Name, headers(d.columns), in.Target, brief(d.Table.ColumnNames()))
+	}
+	if err := d.chooseHandle(ctx); err != nil {
+		return nil, err
+	}
+	d.review()
+	if in.Table == nil {
+		d.CreateTable = d.createTable()
+	}
+	d.YAML = d.render()
+	return &d.Result, nil
+}
+
+func (d *drafter) matchColumns(ctx context.Context) (err error) {
+	if d.layout, err = d.Data.Discover(ctx); err != nil {
+		return err
+	}
+	if len(d.layout.Columns) == 0 {
+		return fmt.Errorf("%s is empty, so there is nothing to draft from", d.layout.Name)
+	}
+	own, err := load.Columns(load.Stream{Config: &config.Stream{}, Managed: true}, d.layout)
+	if err != nil {
+		return err
+	}
+	for i, c := range d.layout.Columns {
+		d.columns = append(d.columns, &column{name: own[i], header: c.Name, sourceType: c.Type, index: i})
+	}
+	if d.Table == nil {
+		return nil
+	}
+	for _, c := range d.columns {
+		// The match must hold both ways, or two columns could claim one.
+		if to, ok := names.Match(c.name, d.Table.ColumnNames()); ok {
+			if back, _ := names.Match(to, own); back == c.name {
+				c.namesake = d.Table.Column(to)
+			}
+		}
+	}
+	return nil
+}
+
+// mappingTo returns the mapping that fills a column of the target, or nil.
+func (d *drafter) mappingTo(name string) *mapping {
+	if i := slices.IndexFunc(d.mappings, func(m *mapping) bool { return m.to.Name == name }); i >= 0 {
+		return d.mappings[i]
+	}
+	return nil
+}
+
+// isSurrogate reports whether the database numbers the column itself.
+func (d *drafter) isSurrogate(c *catalog.Column) bool {
+	return c.Sequence != "" || c.Default != "" && !c.ConstantDefault && d.Table.UniqueOn([]string{c.Name})
+}
+
+// review drops the surrogates that are not in the handle, and points out what a run would stop at.
+func (d *drafter) review() {
+	d.mappings = slices.DeleteFunc(d.mappings, func(m *mapping) bool { return d.isSurrogate(m.to) && !slices.Contains(d.handle, m) })
+	var unfilled []string
+	for i := range d.Table.Columns {
+		to := &d.Table.Columns[i]
+		switch m := d.mappingTo(to.Name); {
+		case m != nil:
+			if to.NotNull && m.from.nulls > 0 {
+				d.todof("%q is NOT NULL, and %q is empty in %s, first on line %d; fill it with {sql: ...}, or leave such rows out with where",
+					to.Name, m.from.header, rows(m.from.nulls), m.from.firstNull)
+			}
+			if to.Sequence != "" {
+				d.notef("the handle takes %q from the source, though the database numbers it too; a row inserted locally may take a number that upstream uses later", to.Name)
+			}
+		case to.Generated || d.isSurrogate(to):
+		case to.NotNull && to.Default == "":
+			d.todof("%q is NOT NULL and has no default, and nothing fills it; give it a source column or a value under the couple's columns", to.Name)
+			d.remarks = append(d.remarks, config.QuoteKey(to.Name)+": {value: ...}  # TO DO: it is NOT NULL, and nothing fills it")
+		default:
+			unfilled = append(unfilled, config.QuoteKey(to.Name))
+		}
+	}
+	if len(unfilled) > 0 {
+		d.remarks = append(d.remarks, "Left alone in the table: "+strings.Join(unfilled, ", "))
+	}
+	var unused []string
+	for _, c := range d.columns {
+		if !d.uses(c) {
+			unused = append(unused, config.Quote(c.name))
+		}
+	}
+	if len(unused) > 0 {
+		d.remarks = append(d.remarks, "Not used from the source: "+strings.Join(unused, ", "))
+	}
+}
+
+func (d *drafter) uses(c *column) bool {
+	return slices.ContainsFunc(d.mappings, func(m *mapping) bool { return m.from == c })
+}
+
+func (d *drafter) todof(format string, args ...any) {
+	d.ToDo = append(d.ToDo, fmt.Sprintf(format, args...))
+}
+
+func (d *drafter) notef(format string, args ...any) {
+	d.Notes = append(d.Notes, fmt.Sprintf(format, args...))
+}
+
+func rows(n int64) string {
+	if n == 1 {
+		return "1 row"
+	}
+	return fmt.Sprintf("%d rows", n)
+}
+
+func each[T, V any](list []T, of func(T) V) []V {
+	out := make([]V, len(list))
+	for i, item := range list {
+		out[i] = of(item)
+	}
+	return out
+}
+
+func headers(columns []*column) string {
+	return brief(each(columns, func(c *column) string { return c.header }))
+}
+
+// brief lists the first few names for a message.
+func brief(list []string) string {
+	const shown = 8
+	text := strings.Join(each(list[:min(shown, len(list))], func(name string) string { return fmt.Sprintf("%.60q", name) }), ", ")
+	if len(list) > shown {
+		text += ", ..."
+	}
+	return text
+}

@@ -1,0 +1,172 @@
+package scaffold
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/names"
+)
+
+// maxHandle is the most columns that are tried together as a handle.
+const maxHandle = 12
+
+var (
+	keyLike = regexp.MustCompile(`(^|_)(id|key|code|no|nr|num|number|ref|sku|isbn|uuid|guid|email)($|_)`)
+	// measures may well be unique, and are expected to change.
+	measures = []string{"numeric", "float4", "float8", "money", "json", "jsonb", "xml"}
+)
+
+func (d *drafter) chooseHandle(ctx context.Context) error {
+	constraints := d.constraints()
+	for _, propose := range []func() error{
+		d.givenHandle,
+		func() error { return d.handleFromConstraints(ctx, constraints) },
+		func() error { return d.handleFromData(ctx) },
+	} {
+		if err := propose(); err != nil {
+			return err
+		} else if d.handle != nil {
+			break
+		}
+	}
+	if d.handle == nil {
+		return fmt.Errorf("%s: no columns that match %s are filled in every row and tell the rows apart; name the ones that should with --handle", d.layout.Name, d.Target)
+	}
+	v, err := d.try(ctx, d.handle, d.handle)
+	if d.distinct = v.repeats; !v.isKey() {
+		d.todof("lines %d and %d have the same handle, %s, and differ elsewhere; mend the source, or choose another handle", v.clash[0], v.clash[1], targets(d.handle))
+	}
+	for _, m := range d.handle {
+		if m.from.nulls > 0 && !m.to.NotNull {
+			d.todof("the handle's %q is empty in %s, first on line %d; mend the source, or leave such rows out with where", m.from.header, rows(m.from.nulls), m.from.firstNull)
+		}
+	}
+	for _, other := range constraints {
+		if err != nil || slices.Equal(other, d.handle) || slices.ContainsFunc(other, d.numbered) {
+			continue
+		}
+		if v, err = d.try(ctx, other, d.handle); !v.isKey() {
+			d.todof("lines %d and %d have the same %s, which is unique in %s; mend the source", v.clash[0], v.clash[1], targets(other), d.Target)
+		}
+	}
+	return err
+}
+
+func (d *drafter) givenHandle() error {
+	filled := each(d.mappings, func(m *mapping) string { return m.to.Name })
+	for _, given := range d.Handle {
+		name, ok := names.Match(given, filled)
+		if !ok {
+			return config.Errorf(0, "--handle: the source fills no column %q of %s%s", given, d.Target, names.DidYouMean(given, filled))
+		}
+		d.handle = append(d.handle, d.mappingTo(name))
+	}
+	return nil
+}
+
+// constraints lists the unique constraints that the source fills: the primary key, then the narrowest, and surrogates last.
+func (d *drafter) constraints() [][]*mapping {
+	var primary, natural, surrogate [][]*mapping
+	for _, index := range d.Table.Indexes {
+		switch key := each(index.Columns, d.mappingTo); {
+		case !index.Unique || index.Predicate != "" || slices.Contains(key, nil):
+		case slices.ContainsFunc(key, d.numbered):
+			surrogate = append(surrogate, key)
+		case index.Primary:
+			primary = append(primary, key)
+		default:
+			natural = append(natural, key)
+		}
+	}
+	slices.SortStableFunc(natural, func(a, b []*mapping) int { return len(a) - len(b) })
+	return slices.Concat(primary, natural, surrogate)
+}
+
+func (d *drafter) numbered(m *mapping) bool { return d.isSurrogate(m.to) }
+
+func hasNulls(m *mapping) bool { return m.from.nulls > 0 }
+
+// handleFromConstraints takes the first that the data confirms. Failing that it takes one
+// that the data breaks, since the table would refuse those rows under any other handle too.
+func (d *drafter) handleFromConstraints(ctx context.Context, constraints [][]*mapping) error {
+	for _, key := range constraints {
+		if slices.ContainsFunc(key, hasNulls) {
+			continue
+		}
+		v, err := d.try(ctx, key, key)
+		if err != nil || v.isKey() {
+			d.handle, d.reason = key, "unique in the table and in the source"
+			return err
+		}
+		if d.handle == nil && !slices.ContainsFunc(key, d.numbered) {
+			d.handle, d.reason = key, "TO DO: unique in the table, but not in the source"
+		}
+	}
+	return nil
+}
+
+// handleFromData tries each column that is named like a key. Then it adds columns,
+// those first, until they tell the rows apart, and drops the ones that are not needed for that.
+func (d *drafter) handleFromData(ctx context.Context) error {
+	rank := func(m *mapping) int {
+		switch {
+		case m.lookup != nil:
+			return 1
+		case keyLike.MatchString(names.Snake(m.to.Name)):
+			return 0
+		case slices.Contains(measures, m.to.Type.Builtin):
+			return 3
+		}
+		return 2
+	}
+	usable := slices.DeleteFunc(slices.Clone(d.mappings), func(m *mapping) bool { return hasNulls(m) || rank(m) == 3 })
+	slices.SortStableFunc(usable, func(a, b *mapping) int { return cmp.Compare(rank(a), rank(b)) })
+	usable = usable[:min(len(usable), maxHandle)]
+
+	var err error
+	take := func(key []*mapping) bool {
+		var v verdict
+		if err == nil {
+			v, err = d.try(ctx, key, key)
+		}
+		if v.isKey() {
+			d.handle = key
+		}
+		return v.isKey()
+	}
+	found := slices.ContainsFunc(usable, func(m *mapping) bool { return rank(m) == 0 && take([]*mapping{m}) })
+	for n := 1; n <= len(usable) && !found; n++ {
+		found = take(usable[:n])
+	}
+	for i := len(d.handle) - 2; i >= 0; i-- {
+		take(slices.Delete(slices.Clone(d.handle), i, i+1))
+	}
+	if found {
+		d.reason = "unique in the source; check that it always will be"
+		d.notef("the handle, %s, rests on this data alone; check that it identifies a row, and never changes", targets(d.handle))
+	}
+	return err
+}
+
+// try judges a key by the columns that would be synced under a handle.
+func (d *drafter) try(ctx context.Context, key, handle []*mapping) (verdict, error) {
+	cell := func(m *mapping) int { return m.from.index }
+	rest := slices.DeleteFunc(slices.Clone(d.mappings), func(m *mapping) bool {
+		return slices.Contains(key, m) || d.numbered(m) && !slices.Contains(handle, m)
+	})
+	asked := fmt.Sprint(each(key, cell), each(rest, cell))
+	if v, known := d.verdicts[asked]; known {
+		return v, nil
+	}
+	v, err := d.hashes.try(ctx, each(key, cell), each(rest, cell))
+	d.verdicts[asked] = v
+	return v, err
+}
+
+func targets(mappings []*mapping) string {
+	return brief(each(mappings, func(m *mapping) string { return m.to.Name }))
+}

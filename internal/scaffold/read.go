@@ -1,0 +1,166 @@
+package scaffold
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/couplet-db/couplet/internal/load/values"
+	"github.com/couplet-db/couplet/internal/pg/catalog"
+	"github.com/couplet-db/couplet/source"
+)
+
+const (
+	// A lookup is judged by the first sampleSize distinct values of a column. No key is longer than maxKey bytes.
+	sampleSize = 500
+	maxKey     = 128
+	// maxBadRows are passed over. More than that, and the file is probably being misread.
+	maxBadRows = 1000
+)
+
+var (
+	integers = []string{"int2", "int4", "int8"}
+	texts    = []string{"text", "varchar", "bpchar"}
+)
+
+// read takes what the draft needs from every row.
+func (d *drafter) read(ctx context.Context) error {
+	for _, c := range d.columns {
+		d.prepare(c)
+	}
+	sets, err := d.Data.Extract(ctx, source.Request{})
+	if err != nil {
+		return err
+	}
+	r := &rowReader{drafter: d, cells: make([]source.Cell, len(d.columns)), sums: make([]uint64, len(d.columns))}
+	for _, set := range sets {
+		if err := r.readSet(set); err != nil {
+			return err
+		}
+	}
+	if r.bad > 0 {
+		d.todof("%s cannot be read, first %v; mend the source, or set max_rejects", rows(r.bad), r.firstBad)
+	} else if d.Rows == 0 {
+		d.todof("%s has no rows, so no data confirms this draft, and a run will refuse it", d.layout.Name)
+	}
+	for _, c := range d.columns {
+		if c.guesser != nil {
+			c.guess = c.guesser.Result()
+		}
+	}
+	return d.hashes.flush()
+}
+
+func (d *drafter) prepare(c *column) {
+	if d.Table != nil && len(d.Table.ForeignKeys) > 0 {
+		c.sample = map[string]bool{}
+	}
+	if d.Table == nil && c.sourceType == "" {
+		c.guesser = values.NewGuesser("")
+	}
+	if c.namesake == nil {
+		return
+	}
+	builtin := c.namesake.Type.Builtin
+	if c.sourceType == "" && builtin != "" && !slices.Contains(texts, builtin) {
+		c.guesser = values.NewGuesser(builtin)
+	}
+	if slices.Contains(integers, builtin) || builtin == "uuid" {
+		c.codec, _ = values.New(catalog.Type{Builtin: builtin, Modifier: -1}, values.Settings{}) // Only a setting can be wrong.
+	}
+}
+
+type rowReader struct {
+	*drafter
+	cells    []source.Cell
+	sums     []uint64
+	scratch  []byte
+	bad      int64
+	firstBad error
+	// guessed has the hashes of recent values.
+	guessed [1 << 18]uint64
+}
+
+// isFresh spares the guesser a value that it has had, since it tries every reading on each and learns nothing from a repeat.
+func (r *rowReader) isFresh(column int, text []byte) bool {
+	sum := xxhash.Sum64(text) + uint64(column)
+	slot := &r.guessed[sum%uint64(len(r.guessed))]
+	fresh := *slot != sum
+	*slot = sum
+	return fresh
+}
+
+func (r *rowReader) readSet(set source.RecordSet) error {
+	for {
+		records, err := set.Read()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for _, record := range records {
+			if err = set.Decode(record, r.cells); err == nil {
+				err = r.add(record.Line)
+			} else if _, confined := errors.AsType[*source.RecordError](err); confined {
+				err = r.passOver(record.Line, err)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (r *rowReader) passOver(line int64, cause error) error {
+	if r.bad++; r.bad == 1 {
+		r.firstBad = fmt.Errorf("line %d: %w", line, cause)
+	} else if r.bad > maxBadRows {
+		return fmt.Errorf("%s: more than %d rows cannot be read, first %w", r.layout.Name, maxBadRows, r.firstBad)
+	}
+	return nil
+}
+
+func (r *rowReader) add(line int64) error {
+	r.Rows++
+	for i, cell := range r.cells {
+		c := r.columns[i]
+		if c.isNull(cell) {
+			if c.nulls++; c.nulls == 1 {
+				c.firstNull = line
+			}
+			r.sums[i] = nullHash
+			continue
+		}
+		if c.guesser != nil && r.isFresh(i, cell.Text) {
+			c.guesser.Add(cell.Text)
+		}
+		if c.sample != nil && len(c.sample) < sampleSize && len(cell.Text) <= maxKey && !c.sample[string(cell.Text)] {
+			c.sample[string(cell.Text)] = true
+		}
+		r.sums[i] = c.hash(cell.Text, &r.scratch)
+	}
+	return r.hashes.add(line, r.sums)
+}
+
+func (c *column) isNull(cell source.Cell) bool {
+	if c.namesake != nil && c.namesake.NotNull && slices.Contains(texts, c.namesake.Type.Builtin) {
+		return cell.Kind == source.Null
+	}
+	return cell.Kind != source.Value || c.guesser != nil && len(bytes.TrimSpace(cell.Text)) == 0
+}
+
+// hash is the same for 7 and 007 where they are bound for an integer.
+func (c *column) hash(text []byte, scratch *[]byte) uint64 {
+	if c.codec != nil {
+		var err error
+		if *scratch, _, err = c.codec.Append((*scratch)[:0], text, values.Binary); err == nil {
+			text = *scratch
+		}
+	}
+	return xxhash.Sum64(text)
+}

@@ -1,0 +1,94 @@
+package scaffold
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/couplet-db/couplet/internal/config"
+)
+
+// List writes values as a YAML list on one line.
+func List(values []string) string { return "[" + strings.Join(each(values, config.Quote), ", ") + "]" }
+
+// render writes the stream. Every name in it, comments included, is quoted such that it keeps to its line.
+func (d *drafter) render() string {
+	var out strings.Builder
+	line := func(format string, args ...any) { fmt.Fprintf(&out, format+"\n", args...) }
+	line("source: %s", d.Source)
+	if settings := d.columnSettings(); len(settings) > 0 {
+		line("columns:\n  %s", strings.Join(settings, "\n  "))
+	}
+	line("couples:\n  - name: %s\n    target: %s", config.Quote(d.Name), config.Quote(d.Target))
+	handle := List(each(d.handle, func(m *mapping) string { return m.to.Name }))
+	line("    handle: %s%s", handle, comment(d.reason))
+	if d.distinct {
+		line("    distinct: true  # some rows are repeated")
+	}
+	line("    columns:  # the table's column: where its value comes from")
+	for _, to := range d.Table.Columns {
+		if m := d.mappingTo(to.Name); m != nil {
+			line("      %s: %s", config.QuoteKey(to.Name), m.origin())
+		}
+	}
+	for _, remark := range d.remarks {
+		line("      # %s", remark)
+	}
+	return out.String()
+}
+
+func comment(text string) string {
+	if text == "" {
+		return ""
+	}
+	return "  # " + text
+}
+
+func (m *mapping) origin() string {
+	from := config.Quote(m.from.name)
+	if m.lookup == nil {
+		return from
+	}
+	wait := ""
+	if m.lookup.wait {
+		wait = ", unresolved: wait"
+	}
+	return fmt.Sprintf("{lookup: %s, by: {%s: %s}%s}", config.Quote(m.lookup.table), config.QuoteKey(m.lookup.by.Name), from, wait)
+}
+
+// columnSettings has a line for each column that needs a setting or a choice. It reports the choices, and the values that no setting reads.
+func (d *drafter) columnSettings() (lines []string) {
+	for _, c := range d.columns {
+		var settings []string
+		var remark string
+		// The guess is for the type of the column's namesake, so it holds only where the values go there as they are.
+		if slices.ContainsFunc(d.mappings, func(m *mapping) bool { return m.from == c && m.to == c.namesake && m.lookup == nil }) {
+			settings, remark = d.settingsOf(c)
+		}
+		switch name := config.QuoteKey(c.name); {
+		case len(settings) > 0:
+			lines = append(lines, name+": {"+strings.Join(settings, ", ")+"}")
+		case remark != "" || d.NoHeader:
+			lines = append(lines, name+": {}"+comment(remark))
+		}
+	}
+	return lines
+}
+
+func (d *drafter) settingsOf(c *column) (settings []string, remark string) {
+	guess, typ := c.guess, c.namesake.Type
+	switch {
+	case guess.Ambiguous:
+		choices := choices(typ.Builtin, guess.Example)
+		d.todof("%q has values such as %.60q, which can be read in more than one way; under the stream's columns, give it %s", c.header, guess.Example, choices)
+		return nil, fmt.Sprintf("TO DO: %.60q needs %s", guess.Example, choices)
+	case guess.Example != "":
+		d.todof("%q has values such as %.60q, which cannot be read as %s; mend the source, or set nulls, a format or max_rejects", c.header, guess.Example, typ.Declared)
+	}
+	for _, setting := range [][2]string{{"format", guess.Format}, {"decimal", guess.Decimal}, {"thousands", guess.Thousands}} {
+		if setting[1] != "" {
+			settings = append(settings, setting[0]+": "+config.Quote(setting[1]))
+		}
+	}
+	return settings, ""
+}

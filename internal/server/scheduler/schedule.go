@@ -1,0 +1,141 @@
+// Package scheduler runs streams unattended. Each run and each webhook is a job in River's tables, within the couplet schema,
+// so any number of processes share the work and none of it is lost with one of them.
+//
+// A stream with a schedule always has one job that is not finished: finishing it queues the next, in one transaction.
+// That job is what makes a run that was missed happen, and happen once.
+package scheduler
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+
+	"github.com/couplet-db/couplet"
+	"github.com/couplet-db/couplet/internal/pg/session"
+)
+
+const (
+	schema      = "couplet"
+	runQueue    = "runs"
+	noticeQueue = "notices"
+)
+
+// Options are what a [Scheduler] takes from the process.
+type Options struct {
+	Log *slog.Logger
+	// OnRun is told of each run that this process has done.
+	OnRun func(*couplet.Report)
+}
+
+// Scheduler works on one configuration.
+type Scheduler struct {
+	Options
+	client   *couplet.Client
+	settings couplet.ServiceSettings
+	streams  map[string]couplet.StreamOutline
+	// owners has, for each kind of run of this configuration, its stream.
+	owners map[string]string
+	pool   *pgxpool.Pool
+	queue  *river.Client[pgx.Tx]
+	// working has the IDs of the jobs in hand.
+	working sync.Map
+	// reached is when the database last answered, in Unix nanoseconds.
+	reached atomic.Int64
+}
+
+// New readies the database for the configuration, and starts nothing.
+func New(ctx context.Context, client *couplet.Client, settings couplet.ServiceSettings, opts Options) (s *Scheduler, err error) {
+	s = &Scheduler{Options: opts, client: client, settings: settings, streams: map[string]couplet.StreamOutline{}, owners: map[string]string{}}
+	workers := river.NewWorkers()
+	for _, o := range client.Outline() {
+		run := runJob{Stream: o.Name}
+		s.streams[o.Name], s.owners[run.Kind()] = o, o.Name
+		river.AddWorkerArgs(workers, run, &runWorker{Scheduler: s})
+		river.AddWorkerArgs(workers, Notice{Stream: o.Name}, &noticeWorker{Scheduler: s})
+	}
+	if s.pool, err = session.Connections(s.settings.Database); err != nil {
+		return nil, err
+	}
+	s.queue, err = river.NewClient(riverpgxv5.New(s.pool), &river.Config{
+		Schema: schema, Workers: workers, Logger: quiet(opts.Log),
+		Queues: map[string]river.QueueConfig{runQueue: {MaxWorkers: s.settings.Workers}, noticeQueue: {MaxWorkers: 1}},
+		// Other configurations may use the same database.
+		FetchOnlyKnownKinds: true,
+		// LISTEN does not work through a pooler in transaction mode.
+		PollOnly: true, FetchPollInterval: 500 * time.Millisecond,
+		JobTimeout: -1, SoftStopTimeout: s.settings.Drain,
+		// The run history is the record. These tables stay too small to need reindexing.
+		CompletedJobRetentionPeriod: 10 * time.Minute, ReindexerSchedule: river.NeverSchedule(),
+	})
+	if err == nil {
+		err = s.install(ctx)
+	}
+	if err != nil {
+		s.pool.Close()
+		return nil, err
+	}
+	s.reached.Store(time.Now().UnixNano())
+	return s, nil
+}
+
+// Close follows [Scheduler.Run].
+func (s *Scheduler) Close() { s.pool.Close() }
+
+// Run works until ctx ends, and then until the runs in hand have finished or the time to drain is up.
+func (s *Scheduler) Run(ctx context.Context) {
+	for err := s.queue.Start(ctx); err != nil; err = s.queue.Start(ctx) {
+		if !pause(ctx, tick) {
+			return
+		}
+		s.Log.Error("the queue cannot start", "error", err)
+	}
+	var background sync.WaitGroup
+	// The heartbeat outlasts ctx, or other processes would take the draining runs for dead.
+	alive, drained := context.WithCancel(context.WithoutCancel(ctx))
+	background.Go(func() { s.beat(alive) })
+	background.Go(func() { s.oversee(ctx) })
+	for _, o := range s.streams {
+		if o.Watched {
+			background.Go(func() { s.watch(ctx, o.Name) })
+		}
+	}
+	<-s.queue.Stopped()
+	drained()
+	background.Wait()
+}
+
+// Ready reports whether the database has answered lately.
+func (s *Scheduler) Ready() bool { return s.silence() < 3*tick }
+
+func (s *Scheduler) silence() time.Duration { return time.Since(time.Unix(0, s.reached.Load())) }
+
+// kind gives each stream kinds of job of its own, so that a process fetches only what its configuration has.
+// River allows few characters in one.
+func kind(prefix, stream string) string {
+	return fmt.Sprintf("%s_%.12x", prefix, sha256.Sum256([]byte(stream)))
+}
+
+// pause reports whether ctx outlasted it.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err() == nil
+}
+
+// quiet leaves out River's account of its routine.
+func quiet(log *slog.Logger) *slog.Logger { return slog.New(warnings{log.Handler()}) }
+
+type warnings struct{ slog.Handler }
+
+func (warnings) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }

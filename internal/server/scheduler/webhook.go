@@ -1,0 +1,121 @@
+package scheduler
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"github.com/couplet-db/couplet"
+)
+
+const (
+	eventFailure  = "failure"
+	eventGuard    = "guard"
+	eventRecovery = "recovery"
+	eventStale    = "stale"
+)
+
+var headlines = map[string]string{
+	eventFailure:  "%s has failed",
+	eventGuard:    "%s was stopped by a guard",
+	eventRecovery: "%s has recovered",
+	eventStale:    "%s has had no success within its stale_after",
+}
+
+// Notice is the body of a webhook.
+type Notice struct {
+	// ID is the same each time that one notice is posted.
+	ID     string    `json:"id"`
+	Event  string    `json:"event"`
+	Time   time.Time `json:"time"`
+	Stream string    `json:"stream,omitempty"`
+	// Text is what a chat service shows. It holds nothing from a feed, since such a service would take that for markup.
+	Text string          `json:"text"`
+	URL  string          `json:"url,omitempty"`
+	Run  *couplet.Report `json:"run,omitempty"`
+}
+
+// Kind makes a notice a job.
+func (n Notice) Kind() string { return kind("notice", n.Stream) }
+
+// InsertOpts allows attempts for about six hours.
+func (Notice) InsertOpts() river.InsertOpts {
+	return river.InsertOpts{Queue: noticeQueue, MaxAttempts: 45}
+}
+
+func (s *Scheduler) notice(event, stream string, run *couplet.Report) Notice {
+	n := Notice{ID: rand.Text(), Event: event, Time: time.Now(), Stream: stream, Text: fmt.Sprintf(headlines[event], stream), Run: run}
+	page := "/streams/" + url.PathEscape(stream)
+	if run != nil {
+		n.Time, page = run.Finished, fmt.Sprint("/runs/", run.ID)
+	}
+	if s.settings.URL != "" {
+		n.URL = strings.TrimRight(s.settings.URL, "/") + page
+	}
+	return n
+}
+
+type noticeWorker struct {
+	river.WorkerDefaults[Notice]
+	*Scheduler
+}
+
+func (w *noticeWorker) Work(ctx context.Context, job *river.Job[Notice]) error {
+	defer w.hold(job.ID)()
+	return w.post(ctx, job.Args)
+}
+
+func (*noticeWorker) NextRetry(job *river.Job[Notice]) time.Time {
+	return time.Now().Add(retryDelay(job.Attempt))
+}
+
+var poster = &http.Client{
+	Timeout: 10 * time.Second,
+	// Following one would turn the POST into a GET, which would pass for a delivery.
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+// post leaves the URL out of its errors: with many services it is the secret.
+func (s *Scheduler) post(ctx context.Context, n Notice) error {
+	if s.settings.Webhook == "" {
+		return nil
+	}
+	err := send(ctx, s.settings.Webhook, n)
+	if quoting, ok := errors.AsType[*url.Error](err); ok {
+		err = quoting.Err
+	}
+	if err != nil {
+		s.Log.Warn("the webhook was not delivered", "event", n.Event, "stream", n.Stream, "error", err)
+	}
+	return err
+}
+
+func send(ctx context.Context, address string, n Notice) error {
+	body, err := json.Marshal(n)
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := poster.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode/100 != 2 {
+		return fmt.Errorf("the receiver answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	}
+	return nil
+}

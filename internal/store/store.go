@@ -1,0 +1,97 @@
+// Package store owns the couplet schema: its tables, their migrations, the fixed functions and the run history.
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"embed"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"sync"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// Format is the version of the stored data that this build writes.
+// A file in migrations starts with the number of the format that it leads to.
+const Format = 2
+
+//go:embed migrations/*.sql routines/*.sql
+var scripts embed.FS
+
+// installLock is the advisory lock under which the schema is created or changed.
+const installLock = `pg_catalog.pg_advisory_xact_lock(1668249968, 0)`
+
+// Installed reports whether the database has a couplet schema. It refuses one of a newer format.
+func Installed(ctx context.Context, tx pgx.Tx) (bool, error) {
+	format, _, err := readVersion(ctx, tx)
+	return format > 0, err
+}
+
+// Install creates the couplet schema or brings it up to date, and reports whether it had to.
+func Install(ctx context.Context, tx pgx.Tx) (bool, error) {
+	digest := RoutinesDigest()
+	format, installed, err := readVersion(ctx, tx)
+	if err != nil || format == Format && installed == digest {
+		return false, err
+	}
+	if _, err := tx.Exec(ctx, "SELECT "+installLock); err != nil {
+		return false, err
+	}
+	// Another process may have done the work while this one waited.
+	if format, installed, err = readVersion(ctx, tx); err != nil || format == Format && installed == digest {
+		return false, err
+	}
+	var sql strings.Builder
+	// The functions call each other, and their files are in no order.
+	sql.WriteString("SET LOCAL check_function_bodies = off;\n")
+	for next := format + 1; next <= Format; next++ {
+		sql.WriteString(script(fmt.Sprintf("migrations/%03d_*.sql", next)))
+	}
+	fmt.Fprintf(&sql, "%s UPDATE couplet.version SET format = %d, routines = '%s'; SELECT couplet.hand_to_owner()", script("routines/*.sql"), Format, digest)
+	if err := tx.Conn().PgConn().Exec(ctx, sql.String()).Close(); err != nil {
+		if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "42501" {
+			err = fmt.Errorf("%w\nthe role must own the schemas couplet and couplet_data; a DBA can make each with CREATE SCHEMA ... AUTHORIZATION", err)
+		}
+		return false, fmt.Errorf("setting up the couplet schema: %w", err)
+	}
+	return true, nil
+}
+
+func readVersion(ctx context.Context, tx pgx.Tx) (format int, routines string, err error) {
+	var present bool
+	// A query of the catalog, unlike to_regclass, sees a schema that was committed a moment ago. It takes far longer to plan.
+	if err = tx.QueryRow(ctx, "SELECT pg_catalog.to_regclass('couplet.version') IS NOT NULL").Scan(&present); err == nil && !present {
+		err = tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_catalog.pg_class c
+			JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+			WHERE n.nspname = 'couplet' AND c.relname = 'version')`).Scan(&present)
+	}
+	if err == nil && present {
+		err = tx.QueryRow(ctx, "SELECT format, routines FROM couplet.version").Scan(&format, &routines)
+	}
+	if err == nil && format > Format {
+		err = fmt.Errorf("the couplet schema in this database is from a newer Couplet: its format is %d, and this build knows those up to %d; upgrade Couplet", format, Format)
+	}
+	return format, routines, err
+}
+
+// RoutinesDigest differs between builds whose fixed functions differ.
+var RoutinesDigest = sync.OnceValue(func() string {
+	sum := sha256.Sum256([]byte(script("routines/*.sql")))
+	return hex.EncodeToString(sum[:16])
+})
+
+// script joins the matching files in the order of their names. They are embedded, so reading them cannot fail.
+func script(pattern string) string {
+	paths, _ := fs.Glob(scripts, pattern)
+	var sql strings.Builder
+	for _, path := range paths {
+		text, _ := scripts.ReadFile(path)
+		sql.Write(text)
+	}
+	return sql.String()
+}

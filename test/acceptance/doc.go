@@ -1,0 +1,6 @@
+// Package acceptance holds the tests of Couplet's behaviour, through its public API and on a real server.
+//
+// The tests tagged replay need successive OurAirports deliveries, one directory each:
+//
+//	COUPLET_DELIVERIES=dir go test -tags replay -run TestReplay ./test/acceptance
+package acceptance

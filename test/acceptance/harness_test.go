@@ -1,0 +1,210 @@
+package acceptance_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/couplet-db/couplet"
+	"github.com/couplet-db/couplet/internal/testdb/pgtest"
+)
+
+func TestMain(m *testing.M) { pgtest.Main(m) }
+
+// tester is what *testing.T and *rapid.T share.
+type tester interface {
+	pgtest.T
+	Failed() bool
+}
+
+// site is one installation: a database, and a directory with couplet.yaml and the feeds.
+type site struct {
+	*pgtest.DB
+	t   tester
+	dir string
+	// url and options are those with which Couplet is next opened.
+	url     string
+	options couplet.Options
+	// settled names the stream whose whole run is the last thing that happened, if any.
+	settled string
+	appends bool
+}
+
+// setup is newSite for a parallel test.
+func setup(t *testing.T, schema string, streams ...string) *site {
+	t.Helper()
+	t.Parallel()
+	return newSite(t, schema, streams...)
+}
+
+// newSite creates the schema and the configuration. A test that ends on a successful run is then checked with idle.
+func newSite(t tester, schema string, streams ...string) *site {
+	t.Helper()
+	s := &site{DB: pgtest.New(t), t: t}
+	s.url = s.URL
+	var err error
+	s.dir, err = os.MkdirTemp("", "couplet")
+	s.must(err)
+	t.Cleanup(func() {
+		defer os.RemoveAll(s.dir)
+		if s.settled != "" && !t.Failed() {
+			s.idle(s.settled)
+		}
+	})
+	s.Exec(schema)
+	s.configure(streams...)
+	return s
+}
+
+// fed spells a stream that reads NAME.csv. Its settings and couples are the insides of YAML flow mappings.
+func fed(name, settings string, couples ...string) string {
+	return stream(name, joined("source: {file: "+name+".csv}", settings), couples...)
+}
+
+// stream is fed for settings that give the source.
+func stream(name, settings string, couples ...string) string {
+	if len(couples) > 0 {
+		settings += ", couples: [{" + strings.Join(couples, "}, {") + "}]"
+	}
+	return name + ": {" + strings.NewReplacer("\n", " ", "\t", "").Replace(settings) + "}"
+}
+
+// joined puts a comma between two lists of settings, of which the second may be empty.
+func joined(settings, more string) string {
+	return strings.TrimSuffix(settings+", "+more, ", ")
+}
+
+// configure rewrites couplet.yaml. The first stream starts on line 3.
+func (s *site) configure(streams ...string) {
+	s.t.Helper()
+	text := strings.Join(streams, "\n  ")
+	s.appends = strings.Contains(text, "load: append")
+	s.write("couplet.yaml", "database: ${TEST_DATABASE}\nstreams:\n  "+text+"\n")
+}
+
+// write puts a file in the directory, and returns its path.
+func (s *site) write(name, content string) string {
+	s.t.Helper()
+	s.settled = ""
+	path := filepath.Join(s.dir, name)
+	s.must(os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+// deliver replaces the file of a stream made by fed.
+func (s *site) deliver(stream string, lines ...string) {
+	s.t.Helper()
+	s.write(stream+".csv", strings.Join(lines, "\n")+"\n")
+}
+
+// Exec is what an application or a DBA does between runs.
+func (s *site) Exec(sql string, args ...any) {
+	s.t.Helper()
+	s.settled = ""
+	s.DB.Exec(sql, args...)
+}
+
+// call opens Couplet afresh, as each command does.
+func (s *site) call(use func(context.Context, *couplet.Client) error) error {
+	options := s.options
+	options.Vars = map[string]string{"TEST_DATABASE": s.url}
+	for name, value := range s.options.Vars {
+		options.Vars[name] = value
+	}
+	client, err := couplet.Open(filepath.Join(s.dir, "couplet.yaml"), options)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	return use(context.Background(), client)
+}
+
+// try runs a stream, with at most one set of options. It may be called from any goroutine.
+func (s *site) try(stream string, options ...couplet.RunOptions) (report *couplet.Report, err error) {
+	err = s.call(func(ctx context.Context, c *couplet.Client) (err error) {
+		report, err = c.Run(ctx, stream, only(options))
+		return err
+	})
+	return report, err
+}
+
+// run is try for a run that must succeed.
+func (s *site) run(stream string, options ...couplet.RunOptions) *couplet.Report {
+	s.t.Helper()
+	s.settled = ""
+	report, err := s.try(stream, options...)
+	s.must(err)
+	if o := only(options); !o.RefreshOnly && !o.CoupleOnly && o.Couples == nil && o.File == "" {
+		s.settled = stream
+	}
+	return report
+}
+
+// sync delivers and runs.
+func (s *site) sync(stream string, lines ...string) *couplet.Report {
+	s.t.Helper()
+	s.deliver(stream, lines...)
+	return s.run(stream)
+}
+
+// plan returns what a run would do, having checked that it did none of it.
+func (s *site) plan(stream string, options ...couplet.RunOptions) (report *couplet.Report, changes []couplet.Change) {
+	s.t.Helper()
+	s.must(s.harmless(func(ctx context.Context, c *couplet.Client) (err error) {
+		report, err = c.Plan(ctx, stream, only(options), collect(&changes))
+		return err
+	}))
+	return report, changes
+}
+
+func (s *site) overrides(selection couplet.Selection) (differences []couplet.Difference) {
+	s.t.Helper()
+	s.must(s.call(func(ctx context.Context, c *couplet.Client) error {
+		return c.Overrides(ctx, selection, collect(&differences))
+	}))
+	return differences
+}
+
+// release hands back rows of the couple named STREAM.COUPLE.
+func (s *site) release(name string, options couplet.ReleaseOptions) (report *couplet.Report) {
+	s.t.Helper()
+	options.Stream, options.Couple, _ = strings.Cut(name, ".")
+	s.must(s.call(func(ctx context.Context, c *couplet.Client) (err error) {
+		report, err = c.Release(ctx, options)
+		return err
+	}))
+	return report
+}
+
+func (s *site) must(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatalf("unexpected error: %v", err)
+	}
+}
+
+func only(options []couplet.RunOptions) couplet.RunOptions {
+	if len(options) == 0 {
+		return couplet.RunOptions{}
+	}
+	return options[0]
+}
+
+func collect[T any](into *[]T) func(T) error {
+	return func(item T) error {
+		*into = append(*into, item)
+		return nil
+	}
+}
+
+// numbered returns a header, and a line for each number from first to last, which stands for each # in the pattern.
+func numbered(header, pattern string, first, last int) []string {
+	lines := []string{header}
+	for n := first; n <= last; n++ {
+		lines = append(lines, strings.ReplaceAll(pattern, "#", fmt.Sprint(n)))
+	}
+	return lines
+}
