@@ -94,7 +94,7 @@ func (r *run) check(ctx context.Context) (warnings []config.Problem, err error) 
 	case r.delivery != nil:
 		err = r.prepare(ctx)
 		r.delivery.close()
-	case r.config.Source.None || r.deployed.HasTable():
+	case r.config.Source.None || r.deployed.Tables[0].Exists():
 		err = r.deployed.Couples(ctx, r.consent())
 	default:
 		return []config.Problem{{Line: r.config.Line, Message: "the couples' columns were not checked, since the source's are not known yet"}}, errors.Join(failures...)

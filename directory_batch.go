@@ -157,7 +157,7 @@ func (b *batch) load(ctx context.Context, f inbox.File, early *reading) (err err
 	} else if err = b.loadGroup(ctx); err == nil {
 		if err = b.deliver(ctx, nil, nil); err == nil {
 			b.total.addFile(r.delivery.layout.Name)
-			b.readAhead(ctx, r.deployed.ExpectedColumns(), r.delivery)
+			b.readAhead(ctx, r.deployed.Tables[0].ExpectedColumns(), r.delivery)
 		}
 	}
 	if err == nil {

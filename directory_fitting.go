@@ -34,7 +34,7 @@ func (b *batch) open(ctx context.Context) (err error) {
 	if r.reusable() && !slices.ContainsFunc(r.config.Couples, func(c *config.Couple) bool { return !c.From.IsStreamTable() }) {
 		var lastRow int64
 		b.next = &fitting{made: time.Now(), audited: time.Now()}
-		err = r.tx.QueryRow(ctx, "SELECT couplet.footing($1, $2), coalesce((SELECT last_row FROM couplet.stream_state WHERE name = $1), 0)",
+		err = r.tx.QueryRow(ctx, "SELECT couplet.footing($1, $2), coalesce((SELECT max(last_row) FROM couplet.table_state t JOIN couplet.stream_state s ON s.id = t.stream_id WHERE s.name = $1), 0)",
 			r.config.Name, tablesOf(r.config)).Scan(&b.next.footing, &lastRow)
 		if err != nil {
 			return err
@@ -60,7 +60,7 @@ func (b *batch) keep() {
 }
 
 func tablesOf(cfg *config.Stream) (tables []string) {
-	for _, name := range install.Tables(cfg) {
+	for _, name := range install.Relations(cfg) {
 		tables = append(tables, name.SQL())
 	}
 	return tables

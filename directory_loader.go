@@ -103,7 +103,7 @@ func (l *loader) transact(ctx context.Context) (*batch, error) {
 	}
 	b := &batch{loader: l, run: r}
 	if r.partial = true; l.kept != nil {
-		l.readAhead(ctx, l.kept.deployed.ExpectedColumns(), l.kept.delivery)
+		l.readAhead(ctx, l.kept.deployed.Tables[0].ExpectedColumns(), l.kept.delivery)
 	}
 	_, err = r.execute(ctx, true, b.work)
 	return b, err

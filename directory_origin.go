@@ -33,8 +33,8 @@ func (r *run) originColumns(ctx context.Context, expected []string) (columns []s
 	settings := strings.ToLower(store.JSON([]any{cfg.Couples, cfg.Columns, cfg.Scope, cfg.Key, cfg.DeletedWhen, cfg.Assert}))
 	for _, column := range []source.Column{fileColumn, lineColumn} {
 		wanted := strings.Contains(settings, column.Name)
-		if !wanted && r.deployed.HasTable() && slices.Contains(expected, column.Name) {
-			table, err := catalog.Describe(ctx, r.tx, install.TableName(cfg))
+		if !wanted && r.deployed.Tables[0].Exists() && slices.Contains(expected, column.Name) {
+			table, err := catalog.Describe(ctx, r.tx, install.TableName(cfg.Tables()[0]))
 			if err != nil {
 				return nil, err
 			}

@@ -82,5 +82,5 @@ func (l *loader) readEarly(f inbox.File) *reading {
 // suits reports whether a file was read as the run would read it, and has the layout that the stream is fitted to.
 func (r *reading) suits(run *run) bool {
 	return r != nil && run.delivery != nil && sameLayout(r.parcel.Layout, run.delivery.layout) &&
-		slices.Equal(r.opening.origin, run.delivery.origin) && slices.Equal(r.opening.expected, run.deployed.ExpectedColumns())
+		slices.Equal(r.opening.origin, run.delivery.origin) && slices.Equal(r.opening.expected, run.deployed.Tables[0].ExpectedColumns())
 }

@@ -68,10 +68,10 @@ func (c *Client) streamTable(ctx context.Context, cfg *config.Stream) (s load.St
 		return s, nil, err
 	}
 	defer tx.End(ctx)
-	tables, err := catalog.DescribeAll(ctx, tx, install.Tables(cfg))
-	s = load.Stream{Config: &config.Stream{}, Name: install.TableName(cfg), Existing: tables[install.TableName(cfg)]}
+	tables, err := catalog.DescribeAll(ctx, tx, install.Relations(cfg))
+	s = load.Stream{Config: &config.Table{}, Name: install.TableName(cfg.Tables()[0]), Existing: tables[install.TableName(cfg.Tables()[0])]}
 	s.Managed = s.Existing == nil || s.Existing.Column(load.RowColumn) != nil
-	return s, install.ExpectedColumns(cfg, s.Existing, tables), err
+	return s, install.ExpectedColumns(cfg.Tables()[0], s.Existing, tables), err
 }
 
 func nameColumns(s load.Stream, layout source.Layout) ([]SourceColumn, error) {

@@ -45,7 +45,7 @@ func (c *Client) Outline() []StreamOutline {
 		o.Directory = s.Source.Kind == config.Directory
 		o.Watched = o.Directory && s.Schedule == nil
 		if !s.Source.None || s.Table != "" {
-			o.Table = install.TableName(s).String()
+			o.Table = install.TableName(s.Tables()[0]).String()
 		}
 		for _, couple := range s.Couples {
 			o.Couples = append(o.Couples, outlineCouple(couple))

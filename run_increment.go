@@ -37,14 +37,14 @@ func (r *run) findIncrement(ctx context.Context) (*increment, error) {
 		settings[name] = column
 	}
 	inc := &increment{next: store.Cursor{
-		StreamID: r.deployed.State.ID, Slice: store.JSON(constants),
+		TableID: r.deployed.Tables[0].State.ID, Slice: store.JSON(constants),
 		// It is short, so that it says nothing of a password among its parts.
 		Signature: sqlgen.Digest(src.Kind, src.URL, src.Table, src.Query, src.UpdatesQuery, src.Cursor, src.Timezone, src.Nulls,
 			src.Command, src.Connector, src.Settings, cfg.Table, cfg.Key, cfg.DeletedWhen, cfg.Timezone, settings)[:8],
 	}}
 	var err error
-	if !r.deployed.HasTable() {
-		err = store.DropCursors(ctx, r.tx, inc.next.StreamID)
+	if !r.deployed.Tables[0].Exists() {
+		err = store.DropCursors(ctx, r.tx, inc.next.TableID)
 	} else if !r.opts.Full {
 		inc.last, err = store.FindCursor(ctx, r.tx, inc.next, src.FullEvery)
 	}

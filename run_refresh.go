@@ -10,7 +10,7 @@ import (
 
 // open reads the head of the source. The caller closes r.delivery.
 func (r *run) open(ctx context.Context, since *source.Since) (err error) {
-	o := opening{file: r.opts.File, data: r.read, expected: r.deployed.ExpectedColumns(), since: since}
+	o := opening{file: r.opts.File, data: r.read, expected: r.deployed.Tables[0].ExpectedColumns(), since: since}
 	if o.origin, err = r.originColumns(ctx, o.expected); err == nil {
 		r.delivery, err = r.openDelivery(ctx, r.config, o)
 	}
@@ -25,13 +25,13 @@ func (r *run) prepare(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if d.table, err = r.deployed.Prepare(ctx, d.layout, r.consent()); err != nil {
+	if d.table, err = r.deployed.Tables[0].Prepare(ctx, d.layout, r.consent()); err != nil {
 		return err
 	}
 	if err := r.deployed.Couples(ctx, r.consent()); err != nil {
 		return err
 	}
-	return r.deployed.CheckAbsent(ctx, d.layout, r.consent())
+	return r.deployed.Tables[0].CheckAbsent(ctx, d.layout, r.consent())
 }
 
 // smallSource is the size up to which the working tables fit PostgreSQL's default buffers.

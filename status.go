@@ -21,7 +21,7 @@ SELECT json_build_object(
     'stale', stale_after > 0 AND now() - make_interval(secs => stale_after) > coalesce(success.finished_at, least(
         (SELECT started_at FROM couplet.runs WHERE stream = given.name ORDER BY id LIMIT 1),
         (SELECT known_since FROM couplet.alerts WHERE stream = given.name))),
-    'rejects', (SELECT count(*) FROM couplet.rejected_rows WHERE stream_id = s.id),
+    'rejects', (SELECT count(*) FROM couplet.rejected_rows r JOIN couplet.table_state x ON x.id = r.table_id WHERE x.stream_id = s.id),
     'couples', ARRAY(
         SELECT couplet.pending(c.id) || jsonb_build_object('name', c.name, 'target', c.definition -> 'target', 'behind', c.behind,
             'rows', (SELECT coalesce(sum(known), 0) FROM couplet.slice_state WHERE couple_id = c.id))

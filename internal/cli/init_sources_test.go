@@ -56,7 +56,7 @@ func TestInitFromOtherSources(t *testing.T) {
 			s.couplet(0, "discover", "t").prints("id", "name")
 			s.couplet(0, "run").prints("2 inserted")
 
-			shown += s.configuration() + s.rows("SELECT s::text FROM couplet.stream_state s UNION ALL SELECT r::text FROM couplet.runs r")
+			shown += s.configuration() + s.rows("SELECT s::text FROM couplet.stream_state s UNION ALL SELECT t::text FROM couplet.table_state t UNION ALL SELECT r::text FROM couplet.runs r")
 			if contains(t, shown, "{"+kind+": "); strings.Contains(shown, password) {
 				t.Errorf("the password is in\n%s", shown)
 			}

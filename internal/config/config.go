@@ -20,29 +20,18 @@ type File struct {
 	Serve Serve
 }
 
-// Stream is one upstream source and its couples.
+// Stream is what one transaction loads and merges: some tables, and their couples.
 type Stream struct {
 	Name    string
-	Source  Source
 	Version string
-	// Table is the stream table as the user wrote it, or empty for the default.
-	Table string
-	Load  LoadMode
-	Scope []ScopeColumn
-	// Key and DeletedWhen are those of an upsert.
-	Key         []string
-	DeletedWhen string
-	// Retain is how long the rows of an append or upsert are kept; 0 is for ever.
-	Retain time.Duration
+	// Loading is what the stream's tables inherit.
+	Loading
 	// History is how long its runs stay in the history; 0 is DefaultHistory.
-	History    time.Duration
-	AllowEmpty bool
-	Timezone   string
-	// MaxRejects is how many bad rows a delivery may have set aside.
-	MaxRejects int
-	// Columns is keyed by the column's name in the stream table.
-	Columns map[string]Column
-	Assert  []string
+	History time.Duration
+	// Journal is how long its changes stay in the journal; 0 is DefaultJournal. JournalOff keeps none.
+	Journal  time.Duration
+	Timezone string
+	Assert   []string
 	// LockTimeout is 0 where the database's setting, or else the default, bounds a wait.
 	LockTimeout time.Duration
 	Timing
@@ -53,6 +42,40 @@ type Stream struct {
 	Unset *Error
 	// UnsetBesidesFile is Unset for a run that is given another file, and so needs no variable that only file uses.
 	UnsetBesidesFile *Error
+}
+
+// Loading says how a source is loaded into a stream table.
+type Loading struct {
+	Source Source
+	// Table is the stream table as the user wrote it, or empty for the default.
+	Table string
+	Load  LoadMode
+	Scope []ScopeColumn
+	// Key and DeletedWhen are those of an upsert.
+	Key         []string
+	DeletedWhen string
+	// Retain is how long the rows of an append or upsert are kept; 0 is for ever.
+	Retain     time.Duration
+	AllowEmpty bool
+	// MaxRejects is how many bad rows a delivery may have set aside.
+	MaxRejects int
+	// Columns is keyed by the column's name in the stream table.
+	Columns map[string]Column
+}
+
+// Table is one of a stream's tables.
+type Table struct {
+	// Name is also that of the stream table, unless Loading names another.
+	Name string
+	Loading
+	// Couples are those that take their scope and their rejected rows from this table.
+	Couples []*Couple
+	Line    int
+}
+
+// Tables lists the stream's tables in the order in which they are loaded. A configuration gives a stream one.
+func (s *Stream) Tables() []*Table {
+	return []*Table{{Name: s.Name, Loading: s.Loading, Couples: s.Couples, Line: s.Line}}
 }
 
 // LoadMode says what a delivery does to the rows already in the stream table.

@@ -42,7 +42,7 @@ func (s *Stream) Couple(name string) *Couple {
 }
 
 // CellNames names the cells of a source with no header: the stream's columns, in order, but for the constants of its scope.
-func (s *Stream) CellNames() []string {
+func (s *Loading) CellNames() []string {
 	list := slices.SortedFunc(maps.Keys(s.Columns), func(a, b string) int { return s.Columns[a].Position - s.Columns[b].Position })
 	return slices.DeleteFunc(list, func(name string) bool {
 		return slices.ContainsFunc(s.Scope, func(c ScopeColumn) bool { return c.Name == name && c.Constant != nil })

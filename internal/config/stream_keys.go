@@ -11,6 +11,12 @@ const DataSchema = "couplet_data"
 // DefaultHistory reaches back to the same day of last year, with a month to spare.
 const DefaultHistory = 400 * 24 * time.Hour
 
+// DefaultJournal is how long the journal keeps a change.
+const DefaultJournal = 90 * 24 * time.Hour
+
+// JournalOff is the value of Stream.Journal that keeps no journal.
+const JournalOff time.Duration = -1
+
 var fileKeys = object("the configuration",
 	optional("database", "A connection URL or key=value string. Default: DATABASE_URL, then the PG* variables.",
 		nonEmpty("a connection string"), func(f *File) *string { return &f.Database }),

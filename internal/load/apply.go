@@ -105,11 +105,11 @@ func numbered(columns []*column) string {
 func (t *Table) record(sql *script, reshaped, rescoped bool) {
 	s, f := t.stream, &t.facts
 	if t.moved() {
-		sql.add("UPDATE couplet.stream_state SET table_schema = $2, table_name = $3, managed = $4 WHERE id = $1", s.ID, s.Name.Schema, s.Name.Name, s.Managed)
-		sql.add("DELETE FROM couplet.rejected_rows WHERE stream_id = $1", s.ID)
+		sql.add("UPDATE couplet.table_state SET table_schema = $2, table_name = $3, managed = $4 WHERE id = $1", s.ID, s.Name.Schema, s.Name.Name, s.Managed)
+		sql.add("DELETE FROM couplet.rejected_rows WHERE table_id = $1", s.ID)
 	} else if t.Retypes() { // What the old type accepted, the new one may not.
 		retyped := slices.DeleteFunc(slices.Clone(t.columns), func(c *column) bool { return !t.retyped(c) })
-		sql.add("UPDATE couplet.rejected_rows SET cells = cells - $2, slice = slice - $2 WHERE stream_id = $1", s.ID, namesOf(retyped))
+		sql.add("UPDATE couplet.rejected_rows SET cells = cells - $2, slice = slice - $2 WHERE table_id = $1", s.ID, namesOf(retyped))
 	}
 	// A new column alone voids nothing: the slices that were delivered without it are as they were.
 	if rescoped || reshaped && (t.moved() || t.Retypes() || f.Guard == "") {
@@ -132,7 +132,7 @@ func (t *Table) record(sql *script, reshaped, rescoped bool) {
 			t.forgetFingerprints(sql)
 		}
 		sql.add(`INSERT INTO couplet.refresh_state VALUES ($1, $2, $3, $4)
-			ON CONFLICT (stream_id) DO UPDATE SET scope = excluded.scope, fed = excluded.fed`, s.ID, f.Seed, f.Scope, f.Fed)
+			ON CONFLICT (table_id) DO UPDATE SET scope = excluded.scope, fed = excluded.fed`, s.ID, f.Seed, f.Scope, f.Fed)
 	}
 }
 

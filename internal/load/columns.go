@@ -22,10 +22,10 @@ const maxColumns = 1599
 
 var systemColumns = []string{"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}
 
-// Stream is a stream as the database has it.
+// Stream is a stream table as the database has it.
 type Stream struct {
 	ID     int32
-	Config *config.Stream
+	Config *config.Table
 	// Name has a schema.
 	Name catalog.Name
 	// Existing is nil if there is no table of that name.

@@ -44,7 +44,7 @@ func (s Stream) readFacts(ctx context.Context, conn *pgx.Conn, typeNames []strin
 		oid = int64(s.Existing.OID)
 	}
 	var sql script
-	decoded := fmt.Errorf("couplet.stream_state has no stream %d", s.ID)
+	decoded := fmt.Errorf("couplet.table_state has no stream %d", s.ID)
 	sql.add(factsSQL, s.ID, oid, s.guardView(), s.Name.Schema, typeNames).onRow = func(row [][]byte) {
 		decoded = json.Unmarshal(row[0], &f)
 	}

@@ -3,7 +3,7 @@ SELECT json_build_object(
     'timezone', current_setting('TimeZone'),
     'recorded', json_build_object('schema', s.table_schema, 'name', s.table_name), 'managed', s.managed,
     'seed', r.seed, 'scope', r.scope, 'fed', r.fed, 'date_orders', r.date_orders,
-    'has_couples', EXISTS (SELECT FROM couplet.couple_state WHERE stream_id = s.id),
+    'has_couples', EXISTS (SELECT FROM couplet.couple_state WHERE table_id = s.id),
     'has_schema', EXISTS (SELECT FROM pg_namespace WHERE nspname = $4::text),
     'guard', (SELECT xmin::text FROM pg_trigger
               WHERE tgrelid = $2::bigint::oid AND tgname = 'couplet_guard' AND tgenabled = 'A' AND to_regclass($3::text) IS NOT NULL),
@@ -11,6 +11,6 @@ SELECT json_build_object(
                            WHERE indrelid = $2::bigint::oid AND (indisunique OR indisexclusion) AND NOT starts_with(relname, 'couplet_key_')),
     'types', (SELECT json_object_agg(name, couplet.resolve_type(name)) FROM unnest($5::text[]) name)
 )::text
-FROM couplet.stream_state s
-LEFT JOIN couplet.refresh_state r ON r.stream_id = s.id
+FROM couplet.table_state s
+LEFT JOIN couplet.refresh_state r ON r.table_id = s.id
 WHERE s.id = $1::integer

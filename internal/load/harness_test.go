@@ -28,7 +28,7 @@ type fixture struct {
 	t      pgtest.T
 	conn   *pgx.Conn
 	name   catalog.Name
-	config config.Stream
+	config config.Table
 	wanted map[string][]catalog.Type
 	opts   Options
 	// after runs in the transaction of each load that succeeds.
@@ -48,7 +48,7 @@ type outcome struct {
 func newFixture(t pgtest.T) *fixture {
 	f := &fixture{DB: pgtest.New(t), t: t, name: catalog.Name{Schema: "couplet_data", Name: "s"}}
 	f.conn = f.Connect()
-	f.config = config.Stream{Name: "s", Load: config.Snapshot, Couples: []*config.Couple{{Name: "c"}}}
+	f.config = config.Table{Name: "s", Load: config.Snapshot, Couples: []*config.Couple{{Name: "c"}}}
 	return f
 }
 
@@ -100,11 +100,13 @@ func (f *fixture) begin(tx pgx.Tx) Stream {
 	ctx := context.Background()
 	_, err := store.Install(ctx, tx)
 	f.must(err)
-	_, err = tx.Exec(ctx, `INSERT INTO couplet.stream_state (name, config_path, position, source, load, scope, assertions, search_path, timezone)
-		SELECT 's', '', 0, '', '', '{}', '{}', '', '' WHERE NOT EXISTS (SELECT FROM couplet.stream_state)`)
+	_, err = tx.Exec(ctx, `WITH stream AS (
+			INSERT INTO couplet.stream_state (name, config_path, position, assertions, search_path, timezone)
+			SELECT 's', '', 0, '{}', '', '' WHERE NOT EXISTS (SELECT FROM couplet.stream_state) RETURNING id)
+		INSERT INTO couplet.table_state (stream_id, position, source, load, scope) SELECT id, 0, '', '', '{}' FROM stream`)
 	f.must(err)
 	s := Stream{Config: &f.config, Name: f.name}
-	f.must(tx.QueryRow(ctx, "SELECT id, managed AND table_name = $1, last_row FROM couplet.stream_state", f.name.Name).Scan(&s.ID, &s.Managed, &s.LastRow))
+	f.must(tx.QueryRow(ctx, "SELECT id, managed AND table_name = $1, last_row FROM couplet.table_state", f.name.Name).Scan(&s.ID, &s.Managed, &s.LastRow))
 	s.Existing, err = catalog.Describe(ctx, tx, f.name)
 	f.must(err)
 	s.Managed = s.Managed || s.Existing == nil

@@ -169,7 +169,7 @@ func (l *load) finish(ctx context.Context, result *Result) error {
 	}
 	if s.Managed && result.Added > 0 {
 		result.LastRow += int64(len(l.lines))
-		sql.add("UPDATE couplet.stream_state SET last_row = $2 WHERE id = $1", s.ID, result.LastRow)
+		sql.add("UPDATE couplet.table_state SET last_row = $2 WHERE id = $1", s.ID, result.LastRow)
 	}
 	if s.Managed && l.prints == nil && result.Added+result.Removed > 0 {
 		l.forgetFingerprints(&sql)

@@ -67,6 +67,6 @@ func (l *load) recordOrders(sql *script) error {
 	}
 	l.facts.Orders = orders
 	text, err := json.Marshal(orders)
-	sql.add("UPDATE couplet.refresh_state SET date_orders = $2::jsonb WHERE stream_id = $1", l.stream.ID, string(text))
+	sql.add("UPDATE couplet.refresh_state SET date_orders = $2::jsonb WHERE table_id = $1", l.stream.ID, string(text))
 	return err
 }

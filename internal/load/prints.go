@@ -71,7 +71,7 @@ func (p *prints) fetch(sql *script, sliceIDs string, args ...any) {
 		SELECT f.* FROM (%s) wanted (slice), LATERAL (
 			SELECT slice, segment, sum(octet_length(hashes)) OVER (),
 				CASE WHEN signature = $2 AND NOT $3 THEN hashes END, CASE WHEN signature = $2 AND NOT $3 THEN added END, removed
-			FROM couplet.fingerprints WHERE stream_id = $1 AND slice = wanted.slice ORDER BY segment) f`, sliceIDs)
+			FROM couplet.fingerprints WHERE table_id = $1 AND slice = wanted.slice ORDER BY segment) f`, sliceIDs)
 	var next int64
 	sql.add(query, append([]any{p.stream.ID, p.signature, p.Full}, args...)...).onRow = func(row [][]byte) {
 		s := p.slice(bigint(row[0]))
@@ -112,7 +112,7 @@ func (p *prints) save(ctx context.Context, sql *script) error {
 		}
 	}
 	if rewritten != nil {
-		sql.add("DELETE FROM couplet.fingerprints WHERE stream_id = $1 AND slice = ANY ($2)", p.stream.ID, rewritten)
+		sql.add("DELETE FROM couplet.fingerprints WHERE table_id = $1 AND slice = ANY ($2)", p.stream.ID, rewritten)
 	}
 	if changed == nil {
 		return nil
@@ -154,5 +154,5 @@ func (p *prints) writeSegments(to io.Writer, changed []*slice) error {
 }
 
 func (t *Table) forgetFingerprints(sql *script) {
-	sql.add("DELETE FROM couplet.fingerprints WHERE stream_id = $1", t.stream.ID)
+	sql.add("DELETE FROM couplet.fingerprints WHERE table_id = $1", t.stream.ID)
 }

@@ -91,10 +91,10 @@ func (l *load) storeRejects(ctx context.Context, sql *script) error {
 		l.forgetRejects(sql, slicesTold)
 	}
 	if len(rows) > 0 {
-		sql.add(`INSERT INTO couplet.rejected_rows (stream_id, source, line, "column", reason, raw, cells, slice)
+		sql.add(`INSERT INTO couplet.rejected_rows (table_id, source, line, "column", reason, raw, cells, slice)
 			SELECT $1, $2, line, nullif(name, ''), reason, raw, nullif(cells, 'null')::jsonb, slice::jsonb
 			FROM unnest($3, $4, $5, $6, $7, $8) r (line, name, reason, raw, cells, slice)
-			WHERE NOT $9 OR (raw, reason) NOT IN (SELECT raw, reason FROM couplet.rejected_rows WHERE stream_id = $1)`,
+			WHERE NOT $9 OR (raw, reason) NOT IN (SELECT raw, reason FROM couplet.rejected_rows WHERE table_id = $1)`,
 			l.stream.ID, storable(l.layout.Name), each(rows, func(r BadRow) int64 { return r.Line }), each(rows, func(r BadRow) string { return storable(r.Column) }),
 			each(rows, func(r BadRow) string { return storable(r.Reason) }), raws, each(cells, goodCells.json), slicesTold, l.overlaps())
 	}
@@ -104,7 +104,7 @@ func (l *load) storeRejects(ctx context.Context, sql *script) error {
 // forgetRejects has sql delete the rejects of the slices delivered, and those that may be in one.
 // A slice that has only bad rows is delivered too.
 func (l *load) forgetRejects(sql *script, slicesTold []string) {
-	const forget = "DELETE FROM couplet.rejected_rows WHERE stream_id = $1"
+	const forget = "DELETE FROM couplet.rejected_rows WHERE table_id = $1"
 	if len(l.scope) == 0 {
 		sql.add(forget, l.stream.ID)
 		return
@@ -117,7 +117,7 @@ func (l *load) forgetRejects(sql *script, slicesTold []string) {
 		}
 	}
 	// The first case keeps the casts from other streams' values.
-	sql.add(forget+fmt.Sprintf(` AND CASE WHEN stream_id <> $1 THEN false
+	sql.add(forget+fmt.Sprintf(` AND CASE WHEN table_id <> $1 THEN false
 		WHEN slice ?& $2 THEN (%[1]s) IN (SELECT %[2]s FROM %[3]s UNION ALL SELECT %[1]s FROM unnest($3::jsonb[]) slice WHERE slice ?& $2)
 		ELSE %[4]s END`, strings.Join(each(l.scope, told), ", "), sqltext.Idents(namesOf(l.scope)), l.stream.scratch("slices"), strings.Join(possible, " AND ")),
 		l.stream.ID, namesOf(l.scope), slicesTold)

@@ -34,7 +34,7 @@ func TestSnapshotSendsOnlyTheDifference(t *testing.T) {
 	f.same(o.added, "3|C")
 	f.same(o.removed, "2|b", "3|c")
 	f.holds("*", "1|a|1", "2|b|2", "3|C|5")
-	f.same(f.Rows("SELECT table_schema, table_name, managed, last_row FROM couplet.stream_state"), "couplet_data|s|t|5")
+	f.same(f.Rows("SELECT table_schema, table_name, managed, last_row FROM couplet.table_state"), "couplet_data|s|t|5")
 	f.same(f.Rows("SELECT indexname FROM pg_indexes WHERE tablename = 's'"), "s__couplet_row_idx")
 }
 
@@ -46,7 +46,7 @@ func TestUnchangedDeliveryWritesNothing(t *testing.T) {
 		}
 		f.load("id,v\n1,a\n2,b\n", 2, 0)
 		const versions = `SELECT xmin, xmax FROM couplet_data.s UNION ALL SELECT xmin, xmax FROM couplet.fingerprints
-			UNION ALL SELECT xmin, xmax FROM couplet.refresh_state UNION ALL SELECT xmin, xmax FROM couplet.stream_state`
+			UNION ALL SELECT xmin, xmax FROM couplet.refresh_state UNION ALL SELECT xmin, xmax FROM couplet.table_state`
 		before := f.Rows(versions)
 		f.after = func(tx pgx.Tx, _ *outcome) {
 			if scope == nil { // a scoped load fills its list of slices

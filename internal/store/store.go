@@ -18,7 +18,7 @@ import (
 
 // Format is the version of the stored data that this build writes.
 // A file in migrations starts with the number of the format that it leads to.
-const Format = 2
+const Format = 3
 
 //go:embed migrations/*.sql routines/*.sql
 var scripts embed.FS

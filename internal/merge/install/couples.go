@@ -23,20 +23,22 @@ type Options struct {
 // Couples brings the functions and tables of the stream's couples up to date. It comes after Prepare,
 // if there is a delivery, and before the load. The error may join several.
 func (s *Stream) Couples(ctx context.Context, opts Options) error {
-	if err := s.recordTable(ctx); err != nil {
-		return err
+	for _, t := range s.Tables {
+		if err := t.record(ctx); err != nil {
+			return err
+		}
 	}
 	if opts.RefreshOnly {
-		s.own = slices.DeleteFunc(s.own, func(m *member) bool { return m.stored == nil && !s.readsStreamTable(m.input.Config) })
+		s.own = slices.DeleteFunc(s.own, func(m *member) bool { return m.stored == nil && !m.table.readBy(m.input.Config) })
 	}
 	s.assignTurns()
 	var failures []error
 	for _, m := range s.own {
 		failures = append(failures, s.findSource(ctx, m))
 		if m.input.ID == 0 {
-			err := s.tx.QueryRow(ctx, `INSERT INTO couplet.couple_state (stream_id, name, position, target, definition)
-				VALUES ($1, $2, $3, $4::oid, $5) RETURNING id`,
-				s.State.ID, m.input.Config.Name, m.position, m.input.Target.OID, store.JSON(m.input.Config)).Scan(&m.input.ID)
+			err := s.tx.QueryRow(ctx, `INSERT INTO couplet.couple_state (stream_id, name, position, target, definition, table_id)
+				VALUES ($1, $2, $3, $4::oid, $5, $6) RETURNING id`,
+				s.State.ID, m.input.Config.Name, m.position, m.input.Target.OID, store.JSON(m.input.Config), m.table.State.ID).Scan(&m.input.ID)
 			if err != nil {
 				return errors.Join(append(failures, err)...)
 			}
@@ -61,19 +63,19 @@ func (s *Stream) Couples(ctx context.Context, opts Options) error {
 
 func (s *Stream) owns(m *member) bool { return m.stream.ID == s.State.ID }
 
-// recordTable covers the tables that no refresh has seen under their name.
-func (s *Stream) recordTable(ctx context.Context) error {
-	if s.table == nil || s.State.Table() == s.table.Name && s.State.Managed == s.managed {
+// record covers the tables that no refresh has seen under their name.
+func (t *Table) record(ctx context.Context) error {
+	if t.relation == nil || t.State.Relation() == t.relation.Name && t.State.Managed == t.managed {
 		return nil
 	}
-	_, err := s.tx.Exec(ctx, "UPDATE couplet.stream_state SET (table_schema, table_name, managed) = ($2, $3, $4) WHERE id = $1",
-		s.State.ID, s.table.Schema, s.table.Name.Name, s.managed)
+	_, err := t.stream.tx.Exec(ctx, "UPDATE couplet.table_state SET (table_schema, table_name, managed) = ($2, $3, $4) WHERE id = $1",
+		t.State.ID, t.relation.Schema, t.relation.Name.Name, t.managed)
 	return err
 }
 
 // digest covers what the couple's functions are generated from, but for its peers, which are generated with it.
 func (m *member) digest() string {
-	return sqlgen.Digest(sqlgen.Version(), store.RoutinesDigest(), m.input, m.position, m.turn, m.stream.Load)
+	return sqlgen.Digest(sqlgen.Version(), store.RoutinesDigest(), m.input, m.position, m.turn, m.table.State.Load)
 }
 
 func (m *member) readsAbsent() bool {
@@ -158,9 +160,9 @@ func (s *Stream) resolve(ctx context.Context, m *member) (err error) {
 
 // resolveOther resolves another stream's couple from its stored definition, as that stream would.
 func (s *Stream) resolveOther(ctx context.Context, m *member) error {
-	tables := s.tables
-	defer func() { s.tables = tables }()
-	s.tables = map[catalog.Name]*catalog.Table{}
+	tables := s.relations
+	defer func() { s.relations = tables }()
+	s.relations = map[catalog.Name]*catalog.Table{}
 	return session.Try(ctx, s.tx, true, func() error {
 		if _, err := s.tx.Exec(ctx, "SELECT set_config('search_path', $1, true)", m.stream.SearchPath); err != nil {
 			return err

@@ -29,13 +29,13 @@ func (s *Stream) indexStreamTable(ctx context.Context, m *member) error {
 
 // keyServes reports whether the index on an upsert's key finds the couple's handle too.
 func (s *Stream) keyServes(m *member) bool {
-	if !s.owns(m) || s.config.Load != config.Upsert {
+	if !s.owns(m) || m.table.State.Load != config.Upsert {
 		return false
 	}
-	return !slices.ContainsFunc(slices.Concat(s.config.Key, s.State.Scope), func(name string) bool {
-		name, _ = names.Match(name, s.table.ColumnNames())
+	return !slices.ContainsFunc(slices.Concat(m.table.State.Key, m.table.State.Scope), func(name string) bool {
+		name, _ = names.Match(name, m.table.relation.ColumnNames())
 		return !slices.ContainsFunc(m.spec.Identity(), func(f sqlgen.Field) bool {
-			column := s.table.Column(name)
+			column := m.table.relation.Column(name)
 			return column != nil && f.From == name && f.Type.Sized == column.Type.Plain && f.Type.Collation == column.Type.Collation
 		})
 	})

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -27,21 +28,21 @@ type Stream struct {
 	State *store.Stream
 	// Notices are for the user.
 	Notices []string
+	// Tables are the stream's, in the order of the configuration.
+	Tables []*Table
 
-	tableName catalog.Name
-	table     *catalog.Table
-	managed   bool
-	// absent lists the stream table's columns that the delivery lacks.
-	absent []string
 	// own are the stream's couples in the order of the file, and others those of other streams on their targets.
 	own, others []*member
-	tables      map[catalog.Name]*catalog.Table
+	// relations holds the targets and other tables that have been described.
+	relations map[catalog.Name]*catalog.Table
 }
 
 // member is a couple on its way from what is stored to what is configured.
 type member struct {
 	input  sqlgen.Input
 	stream *store.Stream
+	// table is the stream table that the couple belongs to.
+	table *Table
 	// stored is nil for a couple that has never run.
 	stored         *store.Couple
 	position, turn int
@@ -82,7 +83,7 @@ func Open(ctx context.Context, tx *session.Tx, file *config.File, cfg *config.St
 	if err := s.register(ctx); err != nil {
 		return nil, err
 	}
-	if err := s.findTable(ctx); err != nil {
+	if err := s.findTables(ctx); err != nil {
 		return nil, err
 	}
 	var problems config.Error
@@ -98,14 +99,18 @@ func Survey(ctx context.Context, tx *session.Tx, file *config.File, cfg *config.
 	if err != nil {
 		return err
 	}
-	s := &Stream{tx: tx, file: file, config: cfg, State: cmp.Or(stored, &store.Stream{}), tables: map[catalog.Name]*catalog.Table{}}
+	s := &Stream{tx: tx, file: file, config: cfg, State: cmp.Or(stored, &store.Stream{}), relations: map[catalog.Name]*catalog.Table{}}
+	for _, table := range cfg.Tables() {
+		s.Tables = append(s.Tables, &Table{stream: s, Config: table})
+	}
 	var problems config.Error
 	return cmp.Or(s.findCouples(ctx, &problems), problems.OrNil())
 }
 
 func (s *Stream) findCouples(ctx context.Context, problems *config.Error) error {
 	for i, c := range s.config.Couples {
-		m := &member{stream: s.State, position: i, input: sqlgen.Input{Config: c}}
+		table := s.Tables[slices.IndexFunc(s.Tables, func(t *Table) bool { return slices.Contains(t.Config.Couples, c) })]
+		m := &member{stream: s.State, table: table, position: i, input: sqlgen.Input{Config: c}}
 		if err := s.describe(ctx, m); err == nil {
 			s.own = append(s.own, m)
 		} else if !absorb(problems, err) {
@@ -127,12 +132,10 @@ func absorb(problems *config.Error, err error) bool {
 func (s *Stream) register(ctx context.Context) error {
 	cfg := s.config
 	settings := store.Settings{
-		Name: cfg.Name, ConfigPath: s.file.Path, Position: slices.Index(s.file.Streams, cfg), Source: cfg.Source.String(), Load: cfg.Load,
-		Scope: []string{}, Key: append([]string{}, cfg.Key...), Assertions: append([]string{}, cfg.Assert...), SearchPath: s.tx.SearchPath, Timezone: s.tx.Timezone,
+		Name: cfg.Name, ConfigPath: s.file.Path, Position: slices.Index(s.file.Streams, cfg),
+		Assertions: append([]string{}, cfg.Assert...), SearchPath: s.tx.SearchPath, Timezone: s.tx.Timezone,
 		History: int64(cmp.Or(cfg.History, config.DefaultHistory).Seconds()),
-	}
-	for _, column := range cfg.Scope {
-		settings.Scope = append(settings.Scope, column.Name)
+		Journal: int64(math.Ceil(max(0, cmp.Or(cfg.Journal, config.DefaultJournal)).Seconds())),
 	}
 	if cfg.Timezone != "" {
 		settings.Timezone = cfg.Timezone
@@ -158,7 +161,7 @@ func (s *Stream) describe(ctx context.Context, m *member) error {
 	if target != nil && target.Kind != "r" && target.Kind != "p" {
 		problems.Addf(cfg.Line, "couple %s: the target %s is not a table; name the table that holds its rows", cfg.Name, target.Name)
 	}
-	if target != nil && s.table != nil && target.OID == s.table.OID && m.stream.ID == s.State.ID {
+	if target != nil && m.table.relation != nil && target.OID == m.table.relation.OID {
 		problems.Addf(cfg.Line, "couple %s: the target %s is the stream table itself; remove table from the stream", cfg.Name, target.Name)
 	}
 	m.input.Target, m.input.Parents = target, map[string]*catalog.Table{}
@@ -173,7 +176,7 @@ func (s *Stream) describe(ctx context.Context, m *member) error {
 
 // lookUp describes a relation that a couple names.
 func (s *Stream) lookUp(ctx context.Context, cfg *config.Couple, name string, line int) (*catalog.Table, error) {
-	if table := s.tables[catalog.ParseName(name)]; table != nil {
+	if table := s.relations[catalog.ParseName(name)]; table != nil {
 		return table, nil
 	}
 	table, err := catalog.Describe(ctx, s.tx, catalog.ParseName(name))
@@ -187,7 +190,7 @@ func (s *Stream) lookUp(ctx context.Context, cfg *config.Couple, name string, li
 		}
 		return nil, config.Errorf(line, "couple %s: there is no table %q%s", cfg.Name, name, suggestion)
 	}
-	s.tables[catalog.ParseName(name)] = table
+	s.relations[catalog.ParseName(name)] = table
 	return table, nil
 }
 
@@ -206,7 +209,7 @@ func (s *Stream) matchStored(ctx context.Context, problems *config.Error) error 
 		title := c.Stream.Name + "." + c.Name
 		if c.Stream.ID != s.State.ID {
 			s.others = append(s.others, &member{
-				stream: &c.Stream, stored: c, position: c.Position, turn: c.Runtime.Turn, layout: &c.Layout,
+				stream: &c.Stream, table: &Table{State: &c.Table}, stored: c, position: c.Position, turn: c.Runtime.Turn, layout: &c.Layout,
 				input: sqlgen.Input{ID: c.ID, Config: c.Definition},
 			})
 			if c.Stream.ConfigPath == s.file.Path && s.file.Stream(c.Stream.Name) == nil {

@@ -23,7 +23,7 @@ func (s *Stream) pin(ctx context.Context, m *member, opts Options) error {
 		return nil
 	}
 	var intact bool
-	err := s.tx.QueryRow(ctx, "SELECT to_regclass(format('couplet.stream_%s_guard', $1::integer)) IS NOT NULL", m.stream.ID).Scan(&intact)
+	err := s.tx.QueryRow(ctx, "SELECT to_regclass(format('couplet.stream_%s_guard', $1::integer)) IS NOT NULL", m.table.State.ID).Scan(&intact)
 	switch {
 	case err != nil:
 	case intact:
@@ -31,7 +31,7 @@ func (s *Stream) pin(ctx context.Context, m *member, opts Options) error {
 	case !opts.Force:
 		err = fmt.Errorf("the stream table %s was dropped, and with it what upstream last said to couple %s\n"+
 			"restore it from a backup, or run again with --force to adopt the target afresh: every cell that differs from the delivery "+
-			"then becomes an override, and rows that have left upstream become local rows", m.stream.Table(), m.input.Config.Name)
+			"then becomes an override, and rows that have left upstream become local rows", m.table.State.Relation(), m.input.Config.Name)
 	}
 	return err
 }

@@ -68,10 +68,18 @@ func Rename(ctx context.Context, tx *session.Tx, from, to string) error {
 		_, err = tx.Exec(ctx, "UPDATE couplet.couple_state SET name = $2 WHERE id = $1", picked[0].ID, toCouple)
 		return err
 	}
-	if table := (catalog.Name{Schema: config.DataSchema, Name: from}); stream.Managed && stream.Table() == table {
-		_, err = tx.Exec(ctx, fmt.Sprintf(`ALTER TABLE %s RENAME TO %s; UPDATE couplet.stream_state SET table_name = %s WHERE id = %d;
+	tables, err := store.FindTables(ctx, tx, stream.ID)
+	if err != nil {
+		return err
+	}
+	for _, t := range tables {
+		table := catalog.Name{Schema: config.DataSchema, Name: from}
+		if !t.Managed || t.Relation() != table {
+			continue
+		}
+		_, err = tx.Exec(ctx, fmt.Sprintf(`ALTER TABLE %s RENAME TO %s; UPDATE couplet.table_state SET table_name = %s WHERE id = %d;
 			SELECT couplet.follow_table(%[4]d, %s, %s)`,
-			table.SQL(), sqltext.Ident(to), sqltext.Literal(to), stream.ID,
+			table.SQL(), sqltext.Ident(to), sqltext.Literal(to), t.ID,
 			sqltext.Literal(table.SQL()), sqltext.Literal(catalog.Name{Schema: config.DataSchema, Name: to}.SQL())))
 		if err != nil {
 			return err

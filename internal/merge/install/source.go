@@ -31,20 +31,20 @@ var (
 func (s *Stream) findSource(ctx context.Context, m *member) (err error) {
 	cfg, in := m.input.Config, &m.input
 	in.Stream = sqlgen.Stream{
-		ID: m.stream.ID, Name: m.stream.Name, Snapshot: m.stream.Load == config.Snapshot,
-		Key: m.stream.Key, SearchPath: m.stream.SearchPath, Timezone: m.stream.Timezone,
+		ID: m.table.State.ID, Name: m.stream.Name, Snapshot: m.table.State.Load == config.Snapshot,
+		Key: m.table.State.Key, SearchPath: m.stream.SearchPath, Timezone: m.stream.Timezone,
 	}
 	own := m.stream.ID == s.State.ID
 	var table *catalog.Table
 	switch from := cfg.From; {
-	case own && s.readsStreamTable(cfg):
-		if table = s.table; table == nil && s.config.Source.None {
-			return config.Errorf(cfg.Line, "couple %s: there is no stream table %s to read; create it, or give the couple a from", cfg.Name, s.tableName)
+	case own && m.table.readBy(cfg):
+		if table = m.table.relation; table == nil && m.table.Config.Source.None {
+			return config.Errorf(cfg.Line, "couple %s: there is no stream table %s to read; create it, or give the couple a from", cfg.Name, m.table.name)
 		} else if table == nil {
-			return fmt.Errorf("the stream table %s does not exist yet; refresh the stream first", s.tableName)
+			return fmt.Errorf("the stream table %s does not exist yet; refresh the stream first", m.table.name)
 		}
 	case from.IsStreamTable():
-		table, err = s.lookUp(ctx, cfg, m.stream.Table().String(), cfg.Line)
+		table, err = s.lookUp(ctx, cfg, m.table.State.Relation().String(), cfg.Line)
 	case from.Relation != "":
 		table, err = s.lookUp(ctx, cfg, from.Relation, cfg.Line)
 		if missing, ok := errors.AsType[*config.Error](err); ok && m.stored == nil && !strings.HasSuffix(missing.Error(), "?") {
@@ -66,14 +66,14 @@ func (s *Stream) findSource(ctx context.Context, m *member) (err error) {
 	}
 	if table != nil {
 		in.Source = tableSource(table)
-		in.Source.StreamTable = own && table == s.table || !own && table.Name == m.stream.Table()
-		in.Source.Managed = in.Source.StreamTable && (own && s.managed || !own && m.stream.Managed)
+		in.Source.StreamTable = own && table == m.table.relation || !own && table.Name == m.table.State.Relation()
+		in.Source.Managed = in.Source.StreamTable && (own && m.table.managed || !own && m.table.State.Managed)
 		if own && in.Source.StreamTable {
-			in.Source.Absent = s.absent
+			in.Source.Absent = m.table.absent
 		}
 		in.Source.Addressable = in.Source.StreamTable && (table.Kind == "r" || table.Kind == "p")
 	}
-	for _, name := range m.stream.Scope {
+	for _, name := range m.table.State.Scope {
 		column, _ := names.Match(name, in.Source.Columns)
 		in.Stream.Scope = append(in.Stream.Scope, column)
 	}

@@ -11,63 +11,117 @@ import (
 	"github.com/couplet-db/couplet/internal/merge/sqlgen"
 	"github.com/couplet-db/couplet/internal/names"
 	"github.com/couplet-db/couplet/internal/pg/catalog"
+	"github.com/couplet-db/couplet/internal/store"
 	"github.com/couplet-db/couplet/source"
 )
 
-// TableName is a stream's table as it is configured.
-func TableName(cfg *config.Stream) catalog.Name {
+// Table is one of a stream's tables.
+type Table struct {
+	stream *Stream
+	// Config is nil for a table of another stream.
+	Config *config.Table
+	// State is the table's stored row.
+	State *store.Table
+
+	name catalog.Name
+	// relation is nil while the stream table does not exist.
+	relation *catalog.Table
+	managed  bool
+	// absent lists the stream table's columns that the delivery lacks.
+	absent []string
+}
+
+// TableName is a stream table's name as it is configured.
+func TableName(cfg *config.Table) catalog.Name {
 	if cfg.Table != "" {
 		return catalog.ParseName(cfg.Table)
 	}
 	return catalog.Name{Schema: config.DataSchema, Name: cfg.Name}
 }
 
-// Tables lists a stream's table, its targets, and the tables of its lookups.
-func Tables(cfg *config.Stream) []catalog.Name {
-	tables := []catalog.Name{TableName(cfg)}
+// Relations lists a stream's tables, its targets, and the tables of its lookups.
+func Relations(cfg *config.Stream) (list []catalog.Name) {
+	for _, table := range cfg.Tables() {
+		list = append(list, TableName(table))
+	}
 	for _, c := range cfg.Couples {
-		tables = append(tables, catalog.ParseName(c.Target))
+		list = append(list, catalog.ParseName(c.Target))
 		for _, m := range lookups(c) {
-			tables = append(tables, catalog.ParseName(m.Lookup.Table))
+			list = append(list, catalog.ParseName(m.Lookup.Table))
 		}
 	}
-	return tables
+	return list
 }
 
-// findTable reads the stream table, and with it the others that the configuration names.
-func (s *Stream) findTable(ctx context.Context) (err error) {
-	s.tableName = TableName(s.config)
-	if s.tables, err = catalog.DescribeAll(ctx, s.tx, Tables(s.config)); err != nil {
+// findTables registers the stream's tables, and describes them with the others that the configuration names.
+func (s *Stream) findTables(ctx context.Context) error {
+	stored, err := store.FindTables(ctx, s.tx, s.State.ID)
+	if err != nil {
 		return err
 	}
-	s.table = s.tables[s.tableName]
-	delete(s.tables, s.tableName) // The delivery may alter it.
+	if s.relations, err = catalog.DescribeAll(ctx, s.tx, Relations(s.config)); err != nil {
+		return err
+	}
+	for i, cfg := range s.config.Tables() {
+		t := &Table{stream: s, Config: cfg, name: TableName(cfg)}
+		if i < len(stored) {
+			t.State = stored[i]
+		}
+		settings := store.TableSettings{
+			StreamID: s.State.ID, Position: i, Source: cfg.Source.String(), Load: cfg.Load, Scope: []string{}, Key: append([]string{}, cfg.Key...),
+		}
+		for _, column := range cfg.Scope {
+			settings.Scope = append(settings.Scope, column.Name)
+		}
+		if t.State, err = store.SaveTable(ctx, s.tx, t.State, settings); err != nil {
+			return err
+		}
+		if err := t.find(ctx); err != nil {
+			return err
+		}
+		s.Tables = append(s.Tables, t)
+	}
+	return nil
+}
+
+// find works out whether the stream table exists, and whether Couplet made it.
+func (t *Table) find(ctx context.Context) (err error) {
+	s := t.stream
+	t.relation = s.relations[t.name]
+	delete(s.relations, t.name) // The delivery may alter it.
 	switch {
-	case s.table == nil:
-		if s.managed = !s.config.Source.None; s.tableName.Schema == "" {
-			s.tableName.Schema = s.tx.Schema
+	case t.relation == nil:
+		if t.managed = !t.Config.Source.None; t.name.Schema == "" {
+			t.name.Schema = s.tx.Schema
 		}
 		return nil
-	case s.table.Column(load.RowColumn) == nil:
-	case s.State.Managed && s.State.Table() == s.table.Name:
-		s.managed = true
+	case t.relation.Column(load.RowColumn) == nil:
+	case t.State.Managed && t.State.Relation() == t.relation.Name:
+		t.managed = true
 	default: // It may have been renamed.
 		err = s.tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_rewrite r JOIN pg_depend d ON d.objid = r.oid AND d.classid = 'pg_rewrite'::regclass
-			WHERE r.ev_class = to_regclass(format('couplet.stream_%s_guard', $1::integer)) AND d.refobjid = $2::oid)`, s.State.ID, s.table.OID).Scan(&s.managed)
-		if err == nil && !s.managed && !s.config.Source.None {
-			err = config.Errorf(s.config.Line, "%s is, or was, another stream's table; if that stream was renamed, say so with couplet rename, "+
-				"and otherwise drop the table or choose another", s.table.Name)
+			WHERE r.ev_class = to_regclass(format('couplet.stream_%s_guard', $1::integer)) AND d.refobjid = $2::oid)`, t.State.ID, t.relation.OID).Scan(&t.managed)
+		if err == nil && !t.managed && !t.Config.Source.None {
+			err = config.Errorf(t.Config.Line, "%s is, or was, another stream's table; if that stream was renamed, say so with couplet rename, "+
+				"and otherwise drop the table or choose another", t.relation.Name)
 		}
 	}
-	s.tableName = s.table.Name
+	t.name = t.relation.Name
 	return err
 }
 
-// ExpectedColumns lists names that the source's header is likely to have.
-func (s *Stream) ExpectedColumns() []string { return ExpectedColumns(s.config, s.table, s.tables) }
+// couples lists the stream's couples that belong to the table.
+func (t *Table) couples() []*member {
+	return slices.DeleteFunc(slices.Clone(t.stream.own), func(m *member) bool { return m.table != t })
+}
 
-// ExpectedColumns is [Stream.ExpectedColumns] for a stream whose table and targets may be missing.
-func ExpectedColumns(cfg *config.Stream, table *catalog.Table, targets map[catalog.Name]*catalog.Table) []string {
+// ExpectedColumns lists names that the source's header is likely to have.
+func (t *Table) ExpectedColumns() []string {
+	return ExpectedColumns(t.Config, t.relation, t.stream.relations)
+}
+
+// ExpectedColumns is [Table.ExpectedColumns] where the stream table and the targets may be missing.
+func ExpectedColumns(cfg *config.Table, table *catalog.Table, targets map[catalog.Name]*catalog.Table) []string {
 	expected := slices.Collect(maps.Keys(cfg.Columns))
 	if table != nil {
 		expected = append(expected, table.ColumnNames()...)
@@ -97,19 +151,19 @@ type Delivery struct {
 }
 
 // Prepare fits the stream table to a source and to the columns that the couples copy it to.
-func (s *Stream) Prepare(ctx context.Context, layout source.Layout, opts Options) (*Delivery, error) {
-	stream := load.Stream{ID: s.State.ID, Config: s.config, Name: s.tableName, Existing: s.table, Managed: s.managed, LastRow: s.State.LastRow}
+func (t *Table) Prepare(ctx context.Context, layout source.Layout, opts Options) (*Delivery, error) {
+	stream := load.Stream{ID: t.State.ID, Config: t.Config, Name: t.name, Existing: t.relation, Managed: t.managed, LastRow: t.State.LastRow}
 	columns, err := load.Columns(stream, layout)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.requireWrites(ctx); err != nil {
+	if err := t.requireWrites(ctx); err != nil {
 		return nil, err
 	}
 	d := &Delivery{NotNull: map[string]bool{}, Limits: map[string][]catalog.Column{}}
 	wanted := map[string][]catalog.Type{}
-	for _, m := range s.own {
-		if in := m.input; s.readsStreamTable(in.Config) {
+	for _, m := range t.couples() {
+		if in := m.input; t.readBy(in.Config) {
 			in.Source.Columns = columns
 			synced, _ := sqlgen.Mappings(&in, m.layout)
 			sqlgen.Copies(&in, synced, func(from string, to *catalog.Column, key bool) {
@@ -122,50 +176,50 @@ func (s *Stream) Prepare(ctx context.Context, layout source.Layout, opts Options
 			})
 		}
 	}
-	if d.Table, err = load.Design(ctx, s.tx, stream, layout, wanted); err != nil {
+	if d.Table, err = load.Design(ctx, t.stream.tx, stream, layout, wanted); err != nil {
 		return nil, err
 	}
-	s.absent = d.Absent()
-	if d.Retypes() || s.table == nil || s.State.Managed && !s.managed {
-		if err := s.leaveTable(ctx, opts); err != nil {
+	t.absent = d.Absent()
+	if d.Retypes() || t.relation == nil || t.State.Managed && !t.managed {
+		if err := t.leaveTable(ctx, opts); err != nil {
 			return nil, err
 		}
 	}
 	var notices []string
-	if s.table, notices, err = d.Apply(ctx, s.tx); err != nil {
+	if t.relation, notices, err = d.Apply(ctx, t.stream.tx); err != nil {
 		return nil, err
 	}
-	s.Notices = append(s.Notices, notices...)
+	t.stream.Notices = append(t.stream.Notices, notices...)
 	return d, nil
 }
 
 // requireWrites names the grants that a refresh of the user's own table lacks.
-func (s *Stream) requireWrites(ctx context.Context) error {
-	if s.managed {
+func (t *Table) requireWrites(ctx context.Context) error {
+	if t.managed {
 		return nil
 	}
 	needed := []string{"SELECT", "INSERT", "UPDATE", "DELETE"}
-	if s.config.Load == config.Append {
+	if t.Config.Load == config.Append {
 		needed = needed[:2]
 	}
 	var missing, role string
-	err := s.tx.QueryRow(ctx, `SELECT coalesce(string_agg(p, ', '), ''), quote_ident(current_user)
-		FROM unnest($2::text[]) p WHERE NOT has_table_privilege($1::oid, p)`, s.table.OID, needed).Scan(&missing, &role)
+	err := t.stream.tx.QueryRow(ctx, `SELECT coalesce(string_agg(p, ', '), ''), quote_ident(current_user)
+		FROM unnest($2::text[]) p WHERE NOT has_table_privilege($1::oid, p)`, t.relation.OID, needed).Scan(&missing, &role)
 	if err == nil && missing != "" {
-		err = fmt.Errorf("the role %s lacks privileges that the run needs\nhave the owner run: GRANT %s ON %s TO %[1]s;", role, missing, s.table.SQL())
+		err = fmt.Errorf("the role %s lacks privileges that the run needs\nhave the owner run: GRANT %s ON %s TO %[1]s;", role, missing, t.relation.SQL())
 	}
 	return err
 }
 
-func (s *Stream) readsStreamTable(cfg *config.Couple) bool {
+func (t *Table) readBy(cfg *config.Couple) bool {
 	name := catalog.ParseName(cfg.From.Relation)
-	return cfg.From.IsStreamTable() || name == s.tableName || s.config.Table != "" && cfg.From.Relation == s.config.Table
+	return cfg.From.IsStreamTable() || name == t.name || t.Config.Table != "" && cfg.From.Relation == t.Config.Table
 }
 
 // leaveTable frees the couples' bases from the stream table as it is now.
-func (s *Stream) leaveTable(ctx context.Context, opts Options) error {
-	for _, m := range s.own {
-		if err := s.pin(ctx, m, opts); err != nil {
+func (t *Table) leaveTable(ctx context.Context, opts Options) error {
+	for _, m := range t.couples() {
+		if err := t.stream.pin(ctx, m, opts); err != nil {
 			return err
 		}
 	}
@@ -173,30 +227,30 @@ func (s *Stream) leaveTable(ctx context.Context, opts Options) error {
 }
 
 // CheckAbsent refuses a delivery that lacks a column which something reads. It comes after Couples.
-func (s *Stream) CheckAbsent(ctx context.Context, layout source.Layout, opts Options) error {
+func (t *Table) CheckAbsent(ctx context.Context, layout source.Layout, opts Options) error {
 	var have []string
 	for _, column := range layout.Columns {
 		have = append(have, names.Snake(column.Name))
 	}
-	for _, column := range s.absent {
-		for _, m := range s.own {
+	for _, column := range t.absent {
+		for _, m := range t.couples() {
 			if m.input.Source.StreamTable && slices.Contains(m.layout.Reads, column) {
 				unread := slices.DeleteFunc(have, func(name string) bool { return slices.Contains(m.layout.Reads, name) })
 				return &sqlgen.MissingColumnError{Couple: m.input.Config.Name, Column: column, Have: unread}
 			}
 		}
 		var reader *string
-		if err := s.tx.QueryRow(ctx, readerSQL, s.State.ID, s.table.OID, column).Scan(&reader); err != nil {
+		if err := t.stream.tx.QueryRow(ctx, readerSQL, t.stream.State.ID, t.relation.OID, column).Scan(&reader); err != nil {
 			return err
 		}
 		if reader != nil && !opts.Force {
 			return fmt.Errorf("%s has no column %q, which %s may read%s\nput it back or, if nothing needs it, run again with --force",
 				layout.Name, column, *reader, names.DidYouMean(column, have))
 		}
-		s.Notices = append(s.Notices, fmt.Sprintf("%s has no column %q; no couple reads it", layout.Name, column))
+		t.stream.Notices = append(t.stream.Notices, fmt.Sprintf("%s has no column %q; no couple reads it", layout.Name, column))
 	}
 	return nil
 }
 
-// HasTable reports whether the stream table exists.
-func (s *Stream) HasTable() bool { return s.table != nil }
+// Exists reports whether the stream table exists.
+func (t *Table) Exists() bool { return t.relation != nil }

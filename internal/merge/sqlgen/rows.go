@@ -196,6 +196,6 @@ func (s *Spec) rejected() string {
 		FROM couplet.rejected_rows j, LATERAL (
 			SELECT %[4]s, %[5]s AS whole
 			FROM jsonb_populate_record(NULL::%[6]s, (SELECT jsonb_object_agg(key, value) FROM jsonb_each(coalesce(j.cells, '{}') || j.slice) WHERE key = ANY (%[1]s || %[3]s))) AS %[7]s) r
-		WHERE j.stream_id = %[8]d`,
+		WHERE j.table_id = %[8]d`,
 		labels(needed), columns("r", s.Identity()), labels(s.Scope), strings.Join(identity, ", "), s.slice(), s.Source.SQL, s.Source.Alias, s.Stream.ID)
 }

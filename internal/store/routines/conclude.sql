@@ -1,5 +1,5 @@
 -- Ends a merge: checks the assertions, keeps the counts that the guards need, and reports on each couple.
-CREATE OR REPLACE FUNCTION couplet.conclude(s couplet.stream_state, chosen couplet.couple_state[], options jsonb) RETURNS jsonb
+CREATE OR REPLACE FUNCTION couplet.conclude(s couplet.stream_tables, chosen couplet.couple_state[], options jsonb) RETURNS jsonb
 LANGUAGE plpgsql AS $$
 DECLARE
     c couplet.couple_state;

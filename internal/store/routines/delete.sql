@@ -110,7 +110,7 @@ BEGIN
         RETURN false;
     END IF;
     SELECT * INTO c FROM couplet.couple_state WHERE id = couple;
-    IF c.remapped OR EXISTS (SELECT FROM couplet.rejected_rows WHERE stream_id = c.stream_id)
+    IF c.remapped OR EXISTS (SELECT FROM couplet.rejected_rows WHERE table_id = c.stream_id)
        OR (SELECT relhasrules OR relhassubclass OR relispartition FROM pg_class WHERE oid = c.target)
        OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.target AND tgtype & 8 <> 0) -- on DELETE, as a foreign key to the table has too
        OR EXISTS (SELECT FROM couplet.couple_state o, jsonb_array_elements(o.runtime -> 'lookups') l WHERE to_regclass(l ->> 'parent') = c.target) THEN

@@ -45,7 +45,7 @@ END $$;
 CREATE OR REPLACE FUNCTION couplet.delivery_digest(stream text, options jsonb) RETURNS text
 LANGUAGE plpgsql AS $$
 DECLARE
-    s constant couplet.stream_state := (SELECT x FROM couplet.stream_state x WHERE name = stream);
+    s constant couplet.stream_tables := (SELECT x FROM couplet.stream_tables x WHERE name = stream);
     rel constant regclass := to_regclass(quote_ident(s.table_schema) || '.' || quote_ident(s.table_name));
     cells constant text := (SELECT string_agg(format('r.%I', attname), ', ' ORDER BY attname) FROM pg_attribute
                             WHERE attrelid = rel AND attnum > 0 AND NOT attisdropped AND attname <> '_couplet_row');

@@ -51,7 +51,7 @@ BEGIN
     FOR object IN
         SELECT 'TABLE ' || oid::regclass FROM pg_class
         WHERE relowner <> owner AND relkind IN ('r', 'v') AND pg_has_role(relowner, 'USAGE') AND has_schema_privilege(owner, relnamespace, 'CREATE')
-          AND (relnamespace = home OR (relnamespace, relname) IN (SELECT to_regnamespace(quote_ident(table_schema)), table_name FROM couplet.stream_state WHERE managed))
+          AND (relnamespace = home OR (relnamespace, relname) IN (SELECT to_regnamespace(quote_ident(table_schema)), table_name FROM couplet.stream_tables WHERE managed))
         UNION ALL SELECT 'FUNCTION ' || oid::regprocedure FROM pg_proc WHERE pronamespace = home AND proowner <> owner AND pg_has_role(proowner, 'USAGE')
     LOOP
         EXECUTE format('ALTER %s OWNER TO %s', object, owner);

@@ -63,7 +63,7 @@ BEGIN
     INTO total FROM pg_temp.couplet_tally WHERE couple_id = couple;
     -- Between increments a source may be empty: nothing has come yet, or retain has forgotten it all.
     IF total.staged = 0 AND total.known = total.departed AND (total.departed > 0 OR NOT options ?| '{quiet,retain}'
-       AND (SELECT load FROM couplet.stream_state WHERE id = c.stream_id) <> 'upsert') THEN
+       AND (SELECT load FROM couplet.stream_tables WHERE id = c.stream_id) <> 'upsert') THEN
         emptied := '{}';
     ELSIF total.departed > 0 AND NOT c.definition ? 'distinct' THEN
         SELECT t.slice INTO emptied
@@ -120,7 +120,7 @@ BEGIN
         PERFORM couplet.trip(couple, options, 'vanish',
             format(excess, 'are no longer there, and would become exclusions') || '; was the table emptied, re-created or reseeded?',
             format('to restore them: couplet release %s.%s --all --exclusions; to accept that they stay deleted: run again with --allow-deletes', s.name, c.name))
-        FROM couplet.couple_state c JOIN couplet.stream_state s ON s.id = c.stream_id WHERE c.id = couple;
+        FROM couplet.couple_state c JOIN couplet.stream_tables s ON s.id = c.stream_id WHERE c.id = couple;
     END IF;
 END $$;
 

@@ -19,7 +19,7 @@ DECLARE
 BEGIN
     PERFORM pg_advisory_xact_lock(1668249969, hashtext(stream));
     FOR t IN
-        WITH couple AS (SELECT c.* FROM couplet.couple_state c JOIN couplet.stream_state s ON s.id = c.stream_id WHERE s.name = stream)
+        WITH couple AS (SELECT c.* FROM couplet.couple_state c JOIN couplet.stream_tables s ON s.id = c.stream_id WHERE s.name = stream)
         SELECT rel, bool_or(writing) AS writing FROM (
             SELECT target, true FROM couple
             UNION ALL SELECT to_regclass(unnest(targets)), true

@@ -22,13 +22,13 @@ SET seq_page_cost = 0.25 SET random_page_cost = 0.3
 SET jit = off SET work_mem = '256MB' SET row_security = off AS $$
 DECLARE
     attempts constant integer := 5;
-    s couplet.stream_state;
+    s couplet.stream_tables;
     c couplet.couple_state;
     chosen couplet.couple_state[] := '{}';
     ids integer[] := '{}';
     reports jsonb;
 BEGIN
-    SELECT * INTO STRICT s FROM couplet.stream_state WHERE id = stream;
+    SELECT * INTO STRICT s FROM couplet.stream_tables WHERE id = stream;
     PERFORM set_config('search_path', s.search_path, true);
     FOR c IN SELECT * FROM couplet.couple_state WHERE stream_id = stream ORDER BY (runtime -> 'turn')::integer LOOP
         IF coalesce(options -> 'couples' ? c.name, true) THEN
@@ -74,7 +74,7 @@ BEGIN
     RETURN reports;
 END $$;
 
-CREATE OR REPLACE FUNCTION couplet.merge_once(s couplet.stream_state, chosen couplet.couple_state[], options jsonb) RETURNS void
+CREATE OR REPLACE FUNCTION couplet.merge_once(s couplet.stream_tables, chosen couplet.couple_state[], options jsonb) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     c couplet.couple_state;

@@ -80,10 +80,11 @@ END $$;
 CREATE OR REPLACE FUNCTION couplet.drop_stream(stream integer) RETURNS void
 LANGUAGE plpgsql SET client_min_messages = warning AS $$
 DECLARE
-    s couplet.stream_state;
+    s couplet.stream_tables;
     dependants text;
 BEGIN
-    DELETE FROM couplet.stream_state WHERE id = stream RETURNING * INTO s;
+    SELECT * INTO s FROM couplet.stream_tables WHERE id = stream;
+    DELETE FROM couplet.stream_state WHERE id = stream;
     DELETE FROM couplet.controls x WHERE x.stream = s.name;
     DELETE FROM couplet.alerts x WHERE x.stream = s.name;
     DELETE FROM couplet.progress x WHERE x.stream = s.name;

@@ -69,4 +69,4 @@ END $$;
 
 CREATE OR REPLACE VIEW couplet.rejects AS
 SELECT s.name AS stream, r.rejected_at, r.source, r.line, r."column", r.reason, r.raw, r.cells
-FROM couplet.rejected_rows r JOIN couplet.stream_state s ON s.id = r.stream_id;
+FROM couplet.rejected_rows r JOIN couplet.stream_tables s ON s.id = r.table_id;

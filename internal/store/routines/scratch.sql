@@ -42,7 +42,7 @@ BEGIN
 END $$;
 
 -- Readies the table of the slices that the refresh delivered or, if there was none, of all slices.
-CREATE OR REPLACE FUNCTION couplet.provide_slices(s couplet.stream_state, options jsonb) RETURNS void
+CREATE OR REPLACE FUNCTION couplet.provide_slices(s couplet.stream_tables, options jsonb) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     scope constant text := (SELECT string_agg(quote_ident(c), ', ') FROM unnest(s.scope) c);
@@ -63,7 +63,7 @@ LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN (
         SELECT string_agg(format('"%s" %s', replace(a.attname, '"', '""'), format_type(a.atttypid, a.atttypmod)), ', ' ORDER BY a.attnum)
-        FROM couplet.stream_state s JOIN pg_attribute a ON a.attrelid = format('%I.%I', s.table_schema, s.table_name)::regclass
+        FROM couplet.stream_tables s JOIN pg_attribute a ON a.attrelid = format('%I.%I', s.table_schema, s.table_name)::regclass
         WHERE s.id = stream AND a.attnum > 0 AND NOT a.attisdropped AND (names IS NULL OR a.attname = ANY (names)));
 END $$;
 

@@ -2,7 +2,7 @@
 CREATE OR REPLACE FUNCTION couplet.separable(stream integer) RETURNS boolean
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    s constant couplet.stream_state := (SELECT x FROM couplet.stream_state x WHERE id = stream);
+    s constant couplet.stream_tables := (SELECT x FROM couplet.stream_tables x WHERE id = stream);
     stream_table constant oid := to_regclass(format('%I.%I', s.table_schema, s.table_name));
     tables constant oid[] := ARRAY(SELECT coalesce(pg_partition_root(target), target) FROM couplet.couple_state WHERE stream_id = stream);
 BEGIN

@@ -3,11 +3,11 @@ CREATE OR REPLACE FUNCTION couplet.spare_rejected(couple integer) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     c couplet.couple_state;
-    s couplet.stream_state;
+    s couplet.stream_tables;
     spare constant text := format('UPDATE couplet.base_%s b SET leaving = false, reason = $1 WHERE b.revisit AND b.leaving', couple);
     untold constant text := 'its row may be one that was rejected';
 BEGIN
-    FOR s IN SELECT * FROM couplet.stream_state x WHERE load = 'snapshot' AND EXISTS (SELECT FROM couplet.rejected_rows WHERE stream_id = x.id) LOOP
+    FOR s IN SELECT * FROM couplet.stream_tables x WHERE load = 'snapshot' AND EXISTS (SELECT FROM couplet.rejected_rows WHERE table_id = x.id) LOOP
         SELECT * INTO c FROM couplet.couple_state WHERE id = couple;
         IF s.id = c.stream_id AND c.runtime ? 'rejected' THEN
             BEGIN

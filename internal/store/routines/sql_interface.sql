@@ -2,21 +2,21 @@
 
 CREATE OR REPLACE VIEW couplet.streams AS
 SELECT name, source, quote_ident(table_schema) || '.' || quote_ident(table_name) AS stream_table, load, scope, assertions, timezone
-FROM couplet.stream_state;
+FROM couplet.stream_tables;
 
 CREATE OR REPLACE VIEW couplet.couples AS
 SELECT s.name AS stream, c.name, c.position, c.target, ARRAY(SELECT jsonb_array_elements_text(c.definition -> 'handle')) AS handle,
        ARRAY(SELECT jsonb_array_elements_text(c.runtime -> 'synced')) AS columns, c.runtime ->> 'source' AS source, c.definition, c.behind,
        (SELECT coalesce(sum(known), 0)::bigint FROM couplet.slice_state WHERE couple_id = c.id) AS upstream_rows,
        'couplet.couple_' || c.id || '_*' AS functions
-FROM couplet.couple_state c JOIN couplet.stream_state s ON s.id = c.stream_id;
+FROM couplet.couple_state c JOIN couplet.stream_tables s ON s.id = c.stream_id;
 
 -- The couples of a stream, or the one that is named. It refuses names that it does not know, and functions that are stale.
 CREATE OR REPLACE FUNCTION couplet.find_couples(stream text, couple text) RETURNS SETOF couplet.couple_state
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     c couplet.couple_state;
-    stream_key constant integer := (SELECT id FROM couplet.stream_state WHERE name = stream);
+    stream_key constant integer := (SELECT id FROM couplet.stream_tables WHERE name = stream);
 BEGIN
     IF stream_key IS NULL THEN
         PERFORM couplet.fail(NULL, format('there is no stream %s', to_json(stream)), 'couplet.streams lists those that couplet run has set up');
@@ -52,7 +52,7 @@ BEGIN
     SELECT couplet.merge(s.id, jsonb_strip_nulls(jsonb_build_object(
         'sql', true, 'couples', CASE WHEN couple IS NOT NULL THEN ARRAY[couple] END,
         'allow_deletes', nullif(allow_deletes, false), 'force', nullif(force, false), 'full', nullif("full", false))))
-    INTO reports FROM couplet.stream_state s WHERE s.name = stream;
+    INTO reports FROM couplet.stream_tables s WHERE s.name = stream;
     PERFORM set_config('couplet.running', running::text, true);
     INSERT INTO couplet.runs (stream, command, status, started_at, couples) VALUES (stream, 'sql', 'done', started, reports);
     PERFORM couplet.prune_history(stream);

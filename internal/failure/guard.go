@@ -1,0 +1,34 @@
+package failure
+
+// GuardCode names a guard.
+type GuardCode string
+
+// The guards. The merge's SQL uses the same words.
+const (
+	// EmptySource is a couple source with no rows, in all or in one slice.
+	EmptySource GuardCode = "empty_source"
+	// HandleChanged is a handle that is computed in a new way, which most known rows no longer match.
+	HandleChanged GuardCode = "handle_changed"
+	// MaxDelete is too many rows that have left upstream.
+	MaxDelete GuardCode = "max_delete"
+	// MaxLocalDelete is too many synced rows that are missing from the target.
+	MaxLocalDelete GuardCode = "max_local_delete"
+	// MaxUpdate is too many updates.
+	MaxUpdate GuardCode = "max_update"
+	// MaxInsert is too many inserts.
+	MaxInsert GuardCode = "max_insert"
+	// Assert is an assertion that does not hold.
+	Assert GuardCode = "assert"
+)
+
+// GuardError says that a guard stopped a run. The delivery may be right, in which case the run can be approved.
+type GuardError struct {
+	Code GuardCode `json:"code"`
+	// Couple is empty for an assertion.
+	Couple string `json:"couple"`
+	// Message says what the guard found, and Hint how to go on.
+	Message string `json:"message"`
+	Hint    string `json:"hint"`
+}
+
+func (e *GuardError) Error() string { return e.Message + "\n" + e.Hint }
