@@ -3,6 +3,8 @@ package main
 import (
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -31,7 +33,7 @@ func TestASampleOfCasesAtATinySize(t *testing.T) {
 		if c.study != nil {
 			_, err = c.study(t.Context(), l)
 		} else {
-			_, err = l.measure(t.Context(), c, 1, io.Discard)
+			_, err = l.measure(t.Context(), c, options{rounds: 1}, io.Discard)
 		}
 		if err != nil {
 			t.Errorf("%s: %v", c.name, err)
@@ -48,6 +50,47 @@ func TestASampleOfCasesAtATinySize(t *testing.T) {
 	if conn, err := pgx.Connect(t.Context(), strings.Replace(p.url("postgres"), p.pass, "wrong", 1)); err == nil {
 		conn.Close(t.Context())
 		t.Error("the proxy let in a connection without its pass")
+	}
+}
+
+func TestASecondBuildIsTimedOnItsOwnDatabases(t *testing.T) {
+	l, err := openLab(t.Context(), pgtest.Program(t), os.Getenv(localpg.BinEnv), map[string]string{"fsync": "off", "shared_buffers": "32MB"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.close()
+	// The second build is a script, which notes each call before it does the rest.
+	script := func(rest string) string {
+		path := filepath.Join(t.TempDir(), "couplet")
+		if err := os.WriteFile(path, []byte("#!/bin/sh\necho $1 >>\"$0.calls\"\n"+rest), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+	c := ordinaryDay("1%", "", 1000)
+	for _, noBaseline := range []bool{false, true} {
+		opts := options{rounds: 2, against: script("exec " + shellQuote(l.couplet) + ` "$@"`), noBaseline: noBaseline}
+		r, err := l.measure(t.Context(), c, opts, io.Discard)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if calls, err := os.ReadFile(opts.against + ".calls"); string(calls) != "run\nrun\nrun\n" {
+			t.Errorf("the second build's calls are %q (%v), want its own first load and one for each round", calls, err)
+		}
+		if r.ours.seconds == 0 || r.other.seconds == 0 || (r.theirs.seconds == 0) != noBaseline {
+			t.Errorf("with noBaseline %t, the samples are %v, %v and %v", noBaseline, r.ours, r.other, r.theirs)
+		}
+		opts.against = script("")
+		if _, err := l.measure(t.Context(), c, opts, io.Discard); err == nil || !strings.Contains(err.Error(), "the rows differ") {
+			t.Errorf("with a second build that does nothing: got %v, want a complaint that the rows differ", err)
+		}
+	}
+}
+
+func TestBuildsAreComparedByTheirRatio(t *testing.T) {
+	table := compareBuilds([]result{{benchCase: benchCase{name: "first"}, ours: sample{seconds: 2}, other: sample{seconds: 3}}})
+	if _, row, _ := strings.Cut(table, "\n"); !slices.Equal(strings.Fields(row)[:4], []string{"first", "3.000", "2.000", "1.50"}) {
+		t.Errorf("got:\n%s", table)
 	}
 }
 

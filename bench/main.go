@@ -22,7 +22,8 @@ import (
 type options struct {
 	rows, files, rounds       int
 	cases, couplet, serverBin string
-	hold                      bool
+	against                   string
+	hold, noBaseline          bool
 }
 
 func main() {
@@ -32,6 +33,8 @@ func main() {
 	flag.IntVar(&opts.rounds, "rounds", 3, "timed runs of each side")
 	flag.StringVar(&opts.cases, "cases", strings.Join(caseNames(false), ","), "the cases to run; dir-memory, scale and age run only when named")
 	flag.StringVar(&opts.couplet, "couplet", "bin/couplet", "the program to time")
+	flag.StringVar(&opts.against, "against", "", "another build of the `program`, to time beside it in each case that has a row in the table")
+	flag.BoolVar(&opts.noBaseline, "no-baseline", false, "with -against: leave the baseline out, and check that the two builds leave the same rows")
 	flag.StringVar(&opts.serverBin, "pg-bin", os.Getenv(localpg.BinEnv), "`directory` of the PostgreSQL server programs")
 	flag.BoolVar(&opts.hold, "hold", false, "for profiling: prepare the cases, print their commands, and keep the server until interrupted")
 	flag.Parse()
@@ -73,7 +76,7 @@ func run(ctx context.Context, opts options, out, progress io.Writer) (err error)
 		if c.study != nil {
 			found, caseErr = c.study(ctx, l)
 		} else {
-			r, caseErr = l.measure(ctx, c, max(opts.rounds, c.minRounds), progress)
+			r, caseErr = l.measure(ctx, c, opts, progress)
 		}
 		switch {
 		case ctx.Err() != nil:
@@ -87,7 +90,12 @@ func run(ctx context.Context, opts options, out, progress io.Writer) (err error)
 		}
 	}
 	fmt.Fprintf(out, "\n%d rows, median of %d, PostgreSQL %s, %d cores\n\n", opts.rows, opts.rounds, version, runtime.NumCPU())
-	err = errors.Join(err, printTable(out, results))
+	if !opts.noBaseline {
+		err = errors.Join(err, printTable(out, results))
+	}
+	if opts.against != "" {
+		fmt.Fprintf(out, "\nThe other build is %s. The ratio is its time over Couplet's.\n\n%s\n", opts.against, compareBuilds(results))
+	}
 	fmt.Fprint(out, findings)
 	return err
 }
@@ -105,6 +113,9 @@ func caseNames(onRequest bool) []string {
 func chooseCases(opts options) ([]benchCase, error) {
 	if opts.rows < 1 || opts.rounds < 1 {
 		return nil, errors.New("-rows and -rounds must be at least 1")
+	}
+	if opts.noBaseline && opts.against == "" {
+		return nil, errors.New("-no-baseline needs -against")
 	}
 	all, names := allCases(opts.rows, max(opts.files, 1)), caseNames(true)
 	var chosen []benchCase

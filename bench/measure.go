@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -19,6 +20,8 @@ type sample struct {
 type result struct {
 	benchCase
 	ours, theirs sample
+	// other is that of the build given with -against.
+	other sample
 }
 
 // prepareBoth returns Couplet's trial and the baseline's.
@@ -29,38 +32,53 @@ func (l *lab) prepareBoth(ctx context.Context, c benchCase) (ours, theirs trial,
 	return ours, theirs, err
 }
 
-// measure runs the two sides in turn, and fails if Couplet ever ends with the wrong rows.
+// measure runs the contenders in turn, and fails if a build of Couplet ever ends with the wrong rows.
 // A baseline that an earlier case has timed is not run again.
-func (l *lab) measure(ctx context.Context, c benchCase, rounds int, progress io.Writer) (result, error) {
-	ourTrial, theirTrial, err := l.prepareBoth(ctx, c)
+func (l *lab) measure(ctx context.Context, c benchCase, opts options, progress io.Writer) (result, error) {
+	builds, err := l.prepareBuilds(ctx, c, opts.against)
 	if err != nil {
 		return result{}, err
 	}
-	want, err := l.wanted(ctx, c, ourTrial, theirTrial)
-	if err != nil {
-		return result{}, err
-	}
-	var ours []sample
-	key := identity(c.baseline)
-	for round := range rounds {
-		if round == len(l.baselines[key]) {
-			their, err := l.sample(ctx, theirTrial)
-			if err != nil {
+	var baseline trial
+	if !opts.noBaseline {
+		if baseline, err = l.prepare(ctx, c.baseline); err != nil {
+			return result{}, err
+		}
+		for _, b := range builds {
+			if b.want, err = l.wanted(ctx, c, b.trial, baseline); err != nil {
 				return result{}, err
 			}
-			l.baselines[key] = append(l.baselines[key], their)
 		}
-		our, err := l.sample(ctx, ourTrial)
-		if err != nil {
-			return result{}, err
-		}
-		if err := l.expect(ctx, c.rows, want); err != nil {
-			return result{}, err
-		}
-		fmt.Fprintf(progress, "%s, round %d: baseline %.3f s, Couplet %.3f s\n", c.name, round+1, l.baselines[key][round].seconds, our.seconds)
-		ours = append(ours, our)
 	}
-	return result{c, summarise(ours), summarise(l.baselines[key][:rounds])}, nil
+	key, rounds := identity(c.baseline), max(opts.rounds, c.minRounds)
+	for round := range rounds {
+		var times []string
+		if !opts.noBaseline {
+			if round == len(l.baselines[key]) {
+				their, err := l.sample(ctx, baseline)
+				if err != nil {
+					return result{}, err
+				}
+				l.baselines[key] = append(l.baselines[key], their)
+			}
+			times = append(times, fmt.Sprintf("baseline %.3f s", l.baselines[key][round].seconds))
+		}
+		if err := l.sampleBuilds(ctx, c, builds, round); err != nil {
+			return result{}, err
+		}
+		for _, b := range builds {
+			times = append(times, fmt.Sprintf("%s %.3f s", b.name, b.samples[round].seconds))
+		}
+		fmt.Fprintf(progress, "%s, round %d: %s\n", c.name, round+1, strings.Join(times, ", "))
+	}
+	r := result{benchCase: c, ours: summarise(builds[0].samples)}
+	if opts.against != "" {
+		r.other = summarise(builds[1].samples)
+	}
+	if !opts.noBaseline {
+		r.theirs = summarise(l.baselines[key][:rounds])
+	}
+	return r, nil
 }
 
 // expect fails unless the last run left rows with this digest.

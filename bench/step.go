@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -15,8 +16,10 @@ import (
 // step is one process: couplet, which is given its feed as a file, or psql, which reads it from standard input.
 type step struct {
 	psql bool
-	args []string
-	feed feed
+	// program, if set, takes the place of the lab's couplet.
+	program string
+	args    []string
+	feed    feed
 	// piped is set where either reads the feed from a pipe.
 	piped bool
 	// link, if set, lies between the process and the server.
@@ -50,7 +53,7 @@ type process struct {
 
 // process writes the step's feed if need be.
 func (l *lab) process(ctx context.Context, s step, database string) (p process, err error) {
-	p = process{dir: l.dir, url: l.url(database), refusal: s.refusal, piped: s.piped, argv: slices.Concat([]string{l.couplet}, s.args)}
+	p = process{dir: l.dir, url: l.url(database), refusal: s.refusal, piped: s.piped, argv: slices.Concat([]string{cmp.Or(s.program, l.couplet)}, s.args)}
 	if s.link != nil {
 		proxy, err := l.proxy(s.link)
 		if err != nil {
