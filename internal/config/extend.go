@@ -1,7 +1,6 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -12,7 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/natefinch/atomic"
+	"github.com/moby/sys/atomicwriter"
 )
 
 var (
@@ -174,5 +173,9 @@ func (e *Extended) Save() error {
 	if err != nil {
 		return err
 	}
-	return atomic.WriteFile(path, bytes.NewBufferString(e.content))
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	return atomicwriter.WriteFile(path, []byte(e.content), info.Mode())
 }

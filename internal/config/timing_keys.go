@@ -7,14 +7,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/couplet-db/couplet/internal/config/timetable"
+	"github.com/couplet-db/couplet/internal/config/schedule"
 	"github.com/couplet-db/couplet/internal/names"
 )
 
 // Timing says when the service runs a stream.
 type Timing struct {
 	// Schedule is nil for none.
-	Schedule *timetable.Schedule `json:"schedule,omitempty"`
+	Schedule *schedule.Schedule `json:"schedule,omitempty"`
 	// After names streams that go first.
 	After []string `json:"after,omitempty"`
 	// StaleAfter is 0 where the stream never grows stale.
@@ -23,7 +23,7 @@ type Timing struct {
 
 var timingKeys = []key[Stream]{
 	optional("schedule", `When serve runs the stream: cron syntax such as "0 2 * * *", an interval such as "@every 5m", or {at: CRON, timezone: ZONE}.`,
-		pointer(schedule), func(s *Stream) **timetable.Schedule { return &s.Schedule }),
+		pointer(scheduleForms), func(s *Stream) **schedule.Schedule { return &s.Schedule }),
 	optional("after", "Streams that must have succeeded first. With no schedule, serve runs this one whenever one of them has.",
 		listOf(nonEmpty("a stream's name")).then(distinct(func(name string) string { return name })), func(s *Stream) *[]string { return &s.After }),
 	optional("stale_after", "How long the stream may go without a success before it is reported.",
@@ -35,31 +35,31 @@ var zone = scalar("a time zone, such as Europe/Oslo", func(s string) (*time.Loca
 	return location, err == nil && s != "" && s != "Local", ""
 })
 
-var times = scalar(`a schedule, such as "0 2 * * *" or "@every 5m"`, func(s string) (timetable.Schedule, bool, string) {
+var times = scalar(`a schedule, such as "0 2 * * *" or "@every 5m"`, func(s string) (schedule.Schedule, bool, string) {
 	if every, ok := parseLength(strings.TrimSpace(strings.TrimPrefix(s, "@every"))); ok {
-		return timetable.Schedule{Text: s, Every: every}, every >= time.Second, ": the shortest interval is 1s"
+		return schedule.Schedule{Text: s, Every: every}, every >= time.Second, ": the shortest interval is 1s"
 	}
-	parsed, err := timetable.Parse(s)
+	parsed, err := schedule.Parse(s)
 	if err != nil {
-		return timetable.Schedule{}, false, ": " + err.Error()
+		return schedule.Schedule{}, false, ": " + err.Error()
 	}
 	return *parsed, true, ""
 })
 
 type zoned struct {
-	at   timetable.Schedule
+	at   schedule.Schedule
 	zone *time.Location
 }
 
 var zonedKeys = object("a schedule",
-	required("at", "Cron syntax.", times, func(z *zoned) *timetable.Schedule { return &z.at }),
+	required("at", "Cron syntax.", times, func(z *zoned) *schedule.Schedule { return &z.at }),
 	optional("timezone", "The zone of its times of day. Default: that under serve.", zone, func(z *zoned) **time.Location { return &z.zone }),
 )
 
-var schedule = forms[timetable.Schedule]{
+var scheduleForms = forms[schedule.Schedule]{
 	want:   `cron syntax, an interval, or {at: CRON, timezone: ZONE}`,
 	scalar: times,
-	mapping: reader[timetable.Schedule]{schema: zonedKeys.schema, read: func(d *decoder, n node, into *timetable.Schedule) {
+	mapping: reader[schedule.Schedule]{schema: zonedKeys.schema, read: func(d *decoder, n node, into *schedule.Schedule) {
 		var z zoned
 		zonedKeys.read(d, n, &z)
 		*into, into.Zone = z.at, z.zone

@@ -8,7 +8,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/cespare/xxhash/v2"
+	"github.com/zeebo/xxh3"
 
 	"github.com/couplet-db/couplet/internal/load/values"
 	"github.com/couplet-db/couplet/internal/pg/catalog"
@@ -88,7 +88,7 @@ type rowReader struct {
 
 // isFresh spares the guesser a value that it has had, since it tries every reading on each and learns nothing from a repeat.
 func (r *rowReader) isFresh(column int, text []byte) bool {
-	sum := xxhash.Sum64(text) + uint64(column)
+	sum := xxh3.Hash(text) + uint64(column)
 	slot := &r.guessed[sum%uint64(len(r.guessed))]
 	fresh := *slot != sum
 	*slot = sum
@@ -162,5 +162,5 @@ func (c *column) hash(text []byte, scratch *[]byte) uint64 {
 			text = *scratch
 		}
 	}
-	return xxhash.Sum64(text)
+	return xxh3.Hash(text)
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/acarl005/stripansi"
+	"github.com/charmbracelet/x/ansi"
 )
 
 const (
@@ -34,7 +34,8 @@ func (t *tail) Write(p []byte) (int, error) {
 
 // quote returns the last lines, fit to end an error that goes to a terminal and to the run history.
 func (t *tail) quote(arguments []string) string {
-	text := mask(stripansi.Strip(string(t.kept)), arguments)
+	// Strip would take a stray byte of another encoding for the start of an escape sequence, and drop the text after it.
+	text := mask(ansi.Strip(strings.ToValidUTF8(string(t.kept), "\uFFFD")), arguments)
 	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
 	text = strings.Join(lines[max(0, len(lines)-shownLines):], "\n")
 	text = strings.TrimSpace(strings.Map(func(r rune) rune {
@@ -64,7 +65,7 @@ func mask(text string, arguments []string) string {
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	var pairs []string
 	for _, secret := range secrets {
-		pairs = append(pairs, secret, "***")
+		pairs = append(pairs, strings.ToValidUTF8(secret, "\uFFFD"), "***")
 	}
 	return strings.NewReplacer(pairs...).Replace(text)
 }

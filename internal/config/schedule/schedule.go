@@ -1,12 +1,12 @@
-// Package timetable says when a schedule is next due.
-package timetable
+// Package schedule parses schedules and says when they are next due.
+package schedule
 
 import (
 	"errors"
 	"strings"
 	"time"
 
-	"github.com/robfig/cron/v3"
+	"github.com/netresearch/go-cron"
 )
 
 // Schedule is an interval, or times of day in a zone.
@@ -21,16 +21,16 @@ type Schedule struct {
 	times cron.SpecSchedule
 }
 
+// parser needs RobfigCompat for schedules to keep their meaning: by default the library runs "0 2 1 * 1" only on a Monday
+// that is the 1st, where cron runs it on both.
+var parser = cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.RobfigCompat)
+
 // Parse reads five fields of cron syntax, or a word such as @daily.
 func Parse(text string) (*Schedule, error) {
 	if strings.Contains(text, "TZ=") {
 		return nil, errors.New("give the zone as in {at: 0 2 * * *, timezone: Europe/Oslo}")
 	}
-	fields := strings.Fields(text)
-	if len(fields) == 5 && fields[4] == "7" {
-		fields[4] = "0" // Most crons take either for Sunday.
-	}
-	parsed, err := cron.ParseStandard(strings.Join(fields, " "))
+	parsed, err := parser.Parse(strings.TrimSpace(text))
 	times, ok := parsed.(*cron.SpecSchedule)
 	if err != nil || !ok {
 		return nil, errors.New("cron syntax has five fields: minute, hour, day, month, and weekday from 0 for Sunday to 6")
@@ -42,7 +42,7 @@ func Parse(text string) (*Schedule, error) {
 	return s, nil
 }
 
-// String tells the schedule from any other.
+// String identifies the schedule, with its zone.
 func (s *Schedule) String() string {
 	if s.Every > 0 {
 		return s.Text
@@ -67,7 +67,7 @@ func (s *Schedule) Next(after time.Time) time.Time {
 	if times.Location = zone; times.Hour&everyHour == everyHour {
 		return times.Next(after)
 	}
-	// Left to find the instants, the library would skip the one and repeat the other.
+	// Search wall-clock times in UTC, which has no clock changes: in the zone, the library would miss a skipped time and return a repeated one twice.
 	times.Location = time.UTC
 	for wall := times.Next(clockIn(after.In(zone), time.UTC)); !wall.IsZero(); wall = times.Next(wall) {
 		at := clockIn(wall, zone)
@@ -78,7 +78,7 @@ func (s *Schedule) Next(after time.Time) time.Time {
 	return time.Time{}
 }
 
-// clockIn is when a clock in the zone reads what t's does.
+// clockIn returns the instant at which a clock in zone shows t's wall-clock time.
 func clockIn(t time.Time, zone *time.Location) time.Time {
 	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), 0, zone)
 }

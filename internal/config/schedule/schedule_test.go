@@ -1,4 +1,4 @@
-package timetable
+package schedule
 
 import (
 	"testing"
@@ -18,6 +18,11 @@ func TestTimesOfDayComeOnceWhenTheClocksChange(t *testing.T) {
 		{"30 2 * * *", "Europe/Oslo", "2027-10-30 12:00", []string{"10-31 02:30 CET", "11-01 02:30 CET"}},
 		{"30 * * * *", "Europe/Oslo", "2027-10-31 01:45", []string{"10-31 02:30 CEST", "10-31 02:30 CET", "10-31 03:30 CET"}},
 		{"0 6 * * 7", "Asia/Kolkata", "2027-01-04 00:00", []string{"01-10 06:00 IST", "01-17 06:00 IST"}},
+		{"0 6 * * 6,7", "UTC", "2027-01-04 00:00", []string{"01-09 06:00 UTC", "01-10 06:00 UTC", "01-16 06:00 UTC"}},
+		{"0 6 * * 1-7", "UTC", "2027-01-09 12:00", []string{"01-10 06:00 UTC", "01-11 06:00 UTC"}},
+		{"0 6 13 * 1", "UTC", "2027-01-05 00:00", []string{"01-11 06:00 UTC", "01-13 06:00 UTC", "01-18 06:00 UTC"}},
+		{"0 6 * * 5/2", "UTC", "2027-01-04 00:00", []string{"01-08 06:00 UTC", "01-15 06:00 UTC"}},
+		{"*/60 6 * * *", "UTC", "2027-01-04 00:00", []string{"01-04 06:00 UTC", "01-05 06:00 UTC"}},
 		{"@monthly", "UTC", "2027-01-04 00:00", []string{"02-01 00:00 UTC"}},
 	} {
 		s, err := Parse(c.cron)
@@ -39,8 +44,8 @@ func TestTimesOfDayComeOnceWhenTheClocksChange(t *testing.T) {
 	}
 }
 
-func TestWhatIsNoSchedule(t *testing.T) {
-	for _, text := range []string{"", "nightly", "* * * *", "0 0 0 * * *", "0 25 * * *", "0 0 30 2 *", "TZ=UTC", "CRON_TZ=UTC 0 2 * * *"} {
+func TestInvalidSchedulesAreRefused(t *testing.T) {
+	for _, text := range []string{"", "nightly", "* * * *", "0 0 0 * * *", "0 25 * * *", "0 0 30 2 *", "@triggered", "@every_aligned 5m", "TZ=UTC", "CRON_TZ=UTC 0 2 * * *"} {
 		if _, err := Parse(text); err == nil {
 			t.Errorf("%q is accepted", text)
 		}
