@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -160,6 +161,23 @@ func TestEveryKey(t *testing.T) {
 		},
 		{Name: "derived", Source: Source{None: true}, Load: Snapshot, Couples: []*Couple{&a, &b}, Line: 43},
 	}}, got)
+}
+
+func TestJournalIsADurationOrOff(t *testing.T) {
+	vars := Vars{Given: map[string]string{"OFF": "off", "WEEK": "7d", "ZERO": "0"}}
+	equal(t, time.Duration(0), load(t, withStream(), vars).Streams[0].Journal)
+	for written, want := range map[string]time.Duration{
+		"90d": DefaultJournal, "12h": 12 * time.Hour, "${WEEK}": 7 * 24 * time.Hour,
+		"off": JournalOff, `"off"`: JournalOff, "OFF": JournalOff, "${OFF}": JournalOff,
+	} {
+		equal(t, want, load(t, withStream("journal: "+written), vars).Streams[0].Journal)
+	}
+	// Zero must not pass for the default, nor -1ns for JournalOff.
+	for _, written := range []string{"0", "0d", "${ZERO}", "-1ns", "90", "on", "false", "", "[off]"} {
+		if got := refusal(t, withStream("journal: "+written), vars); !strings.Contains(got, "journal: ") || !strings.Contains(got, "off or a length of time") {
+			t.Errorf("journal: %s gave %s", written, got)
+		}
+	}
 }
 
 func TestScalarsKeepTheirSpelling(t *testing.T) {

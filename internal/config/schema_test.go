@@ -52,6 +52,7 @@ func TestSchemaAcceptsEveryConfiguration(t *testing.T) {
 	for _, content := range []string{
 		withStream("load: ${L}", "allow_empty: yes", "max_rejects: 5", `scope: [year, {tenant: "${T}"}]`, "version: 1.10", "couples:"),
 		withStream(`columns: {a: date, b: null, c: {decimal: ",", thousands: "."}}`, "assert: SELECT true"),
+		withStream("journal: off"), withStream("journal: 30d"),
 		withCouple("columns: [a, b]", "max_delete: ${N}%", "max_update: 2.5%", "missing: {set: {a: null, b: {sql: now()}}}"),
 		withCouple("columns: {a: {lookup: t, by: k, unresolved: wait}, b: {value: null}}", "from: {function: f, args: [1, null]}"),
 		"vars: {A: 1}\nstreams: {a: {source: {file: 'https://example.com/a', token: t, nulls: [NULL, NA]}}, b: {source: none}}",

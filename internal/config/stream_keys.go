@@ -2,6 +2,7 @@ package config
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -46,6 +47,8 @@ var streamKeys = object("a stream", slices.Concat([]key[Stream]{
 		duration, func(s *Stream) *time.Duration { return &s.Retain }),
 	optional("history", "How long the stream's runs stay in the history. Its last success always does. Default: 400d.",
 		duration, func(s *Stream) *time.Duration { return &s.History }),
+	optional("journal", "How long the journal keeps the changes of the stream's runs, or off to keep none. Default: 90d.",
+		journalRetention, func(s *Stream) *time.Duration { return &s.Journal }),
 	optional("scope", "Columns that divide the table into slices. A snapshot replaces only the slices that it holds.",
 		scope, func(s *Stream) *[]ScopeColumn { return &s.Scope }),
 	optional("allow_empty", "Accept a file with no bytes, or with a header alone.",
@@ -63,6 +66,17 @@ var streamKeys = object("a stream", slices.Concat([]key[Stream]{
 	optional("couples", "The couples, which run in this order.",
 		couples, func(s *Stream) *[]*Couple { return &s.Couples }),
 }, flowKeys, timingKeys)...)
+
+var journalRetention = scalar("off or a length of time, such as 12h or 90d", func(s string) (time.Duration, bool, string) {
+	if strings.EqualFold(s, "off") {
+		return JournalOff, true, ""
+	}
+	length, ok := parseLength(s)
+	if ok && length <= 0 {
+		return 0, false, ": it must be more than zero"
+	}
+	return length, ok, ""
+})
 
 var lockTimeout = duration.then(func(d *decoder, n node, length *time.Duration) {
 	if *length > 0 && (*length < time.Millisecond || *length > 24*24*time.Hour) {
