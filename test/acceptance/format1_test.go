@@ -1,32 +1,10 @@
 package acceptance_test
 
 import (
-	"compress/gzip"
-	"io"
-	"os"
 	"testing"
 
 	"github.com/couplet-db/couplet"
 )
-
-// formatOne is a dump of a database that Couplet left in format 1, functions and all, with the files that it ran on.
-// The dump must never be made anew: it stands for what users have.
-func formatOne(t *testing.T) *site {
-	s := setup(t, "")
-	file, err := os.Open("testdata/format1.sql.gz")
-	s.must(err)
-	defer file.Close()
-	unpacked, err := gzip.NewReader(file)
-	s.must(err)
-	dump, err := io.ReadAll(unpacked)
-	s.must(err)
-	_, err = s.Connect().Exec(t.Context(), string(dump))
-	s.must(err)
-	s.must(os.Remove(s.at("couplet.yaml")))
-	s.must(os.CopyFS(s.dir, os.DirFS("testdata/format1")))
-	s.expect("SELECT format FROM couplet.version", "1")
-	return s
-}
 
 var formatOneDifferences = []string{
 	"override 1 name: Annie, not Anne", "exclusion 2", "held 3", "exclusion 5", "local 99",
@@ -34,7 +12,7 @@ var formatOneDifferences = []string{
 }
 
 func TestFormatOneOpensWhole(t *testing.T) {
-	s := formatOne(t)
+	s := restored(t, 1)
 	s.differs(formatOneDifferences...)
 	s.expect("SELECT format FROM couplet.version", "1") // Reading changes nothing.
 
@@ -54,7 +32,7 @@ func TestFormatOneOpensWhole(t *testing.T) {
 }
 
 func TestFormatOneReleasesOnlyWhatIsPicked(t *testing.T) {
-	s := formatOne(t)
+	s := restored(t, 1)
 	s.release("hr.people", couplet.ReleaseOptions{Picks: []couplet.Pick{{Handle: couplet.Handle{"2"}, Exclusion: true}}})
 	s.expect("SELECT emp, name FROM person", "1|Annie", "2|Bob", "3|Cy", "4|Di", "6|Flo", "99|Local")
 }

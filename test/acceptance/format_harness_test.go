@@ -1,0 +1,31 @@
+package acceptance_test
+
+import (
+	"compress/gzip"
+	"fmt"
+	"io"
+	"os"
+	"testing"
+)
+
+// restored is a database that a released build left in a format, functions and all, with the files that it ran on.
+// The dumps must never be made anew: they stand for what users have.
+func restored(t *testing.T, format int) *site {
+	t.Helper()
+	s, fixture := setup(t, ""), fmt.Sprint("testdata/format", format)
+	file, err := os.Open(fixture + ".sql.gz")
+	s.must(err)
+	defer file.Close()
+	unpacked, err := gzip.NewReader(file)
+	s.must(err)
+	dump, err := io.ReadAll(unpacked)
+	s.must(err)
+	_, err = s.Connect().Exec(t.Context(), string(dump))
+	s.must(err)
+	// That was the database's zone. In another, each couple would count as changed.
+	s.Exec("ALTER DATABASE " + s.Value("SELECT current_database()") + " SET timezone = 'Etc/UTC'")
+	s.must(os.Remove(s.at("couplet.yaml")))
+	s.must(os.CopyFS(s.dir, os.DirFS(fixture)))
+	s.expect("SELECT format FROM couplet.version", fmt.Sprint(format))
+	return s
+}
