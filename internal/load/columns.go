@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/failure"
 	"github.com/couplet-db/couplet/internal/load/values"
 	"github.com/couplet-db/couplet/internal/names"
 	"github.com/couplet-db/couplet/internal/pg/catalog"
@@ -73,7 +74,7 @@ func (s Stream) writable() []string {
 // feed names the delivery's columns, and lists the headers that the table has no place for.
 func (s Stream) feed(layout source.Layout) (columns []*column, ignored []string, err error) {
 	if len(layout.Columns) > maxColumns {
-		return nil, nil, fmt.Errorf("%s has %d columns, and a stream table can have %d; check its delimiter", layout.Name, len(layout.Columns), maxColumns)
+		return nil, nil, dataErrorf(failure.BadHeader, layout, " has %d columns, and a stream table can have %d; check its delimiter", len(layout.Columns), maxColumns)
 	}
 	headers, writable := s.headers(layout), s.writable()
 	for i, name := range tableNames(headers, writable) {
@@ -87,12 +88,12 @@ func (s Stream) feed(layout source.Layout) (columns []*column, ignored []string,
 		case other == nil:
 			columns = append(columns, c)
 		case c.cell >= 0:
-			return nil, nil, fmt.Errorf("%s: columns %d and %d, %q and %q, would both be %q in the stream table; rename one of them",
-				layout.Name, other.cell+1, i+1, other.header, c.header, name)
+			return nil, nil, dataErrorf(failure.BadHeader, layout, ": columns %d and %d, %q and %q, would both be %q in the stream table; rename one of them",
+				other.cell+1, i+1, other.header, c.header, name)
 		}
 	}
 	if len(columns) == 0 && len(ignored) > 0 {
-		return nil, nil, fmt.Errorf("%s: none of its columns (%s) is in %s; check its header and delimiter", layout.Name, clip(quoteAll(ignored), 200), s.Name)
+		return nil, nil, dataErrorf(failure.BadHeader, layout, ": none of its columns (%s) is in %s; check its header and delimiter", clip(quoteAll(ignored), 200), s.Name)
 	}
 	for _, scope := range s.Config.Scope {
 		if columns, err = s.feedScope(columns, scope, layout); err != nil {
@@ -124,7 +125,7 @@ func (s Stream) feedScope(columns []*column, scope config.ScopeColumn, layout so
 	c := named(columns, name)
 	switch {
 	case c == nil && scope.Constant == nil && len(layout.Columns) > 0:
-		return nil, fmt.Errorf("%s has no column %q, which scope needs%s", layout.Name, scope.Name, names.DidYouMean(scope.Name, namesOf(columns)))
+		return nil, missingColumnError(layout, scope.Name, "scope", namesOf(columns))
 	case c == nil:
 		c = &column{name: name, header: name, cell: -1}
 		columns = append(columns, c)

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/failure"
 	"github.com/couplet-db/couplet/internal/load/values"
 	"github.com/couplet-db/couplet/internal/names"
 	"github.com/couplet-db/couplet/internal/pg/catalog"
@@ -102,7 +103,7 @@ func emptyError(layout source.Layout) error {
 	if len(layout.Columns) == 0 {
 		what = "is empty"
 	}
-	return fmt.Errorf("%s %s; if that is a valid delivery, set allow_empty: true on the stream", layout.Name, what)
+	return dataErrorf(failure.EmptyDelivery, layout, " %s; if that is a valid delivery, set allow_empty: true on the stream", what)
 }
 
 // takeSettings gives each column its entry under columns.
@@ -114,6 +115,7 @@ func (t *Table) takeSettings() error {
 	for _, key := range slices.Sorted(maps.Keys(t.stream.Config.Columns)) {
 		settings, name := t.stream.Config.Columns[key], tableName(key, known)
 		if _, ignored := names.Match(key, t.ignored); !ignored && !slices.Contains(known, name) && len(t.layout.Columns) > 0 {
+			// This is no DataError: the name may be misspelled, and then every delivery lacks it.
 			return fmt.Errorf("%s has no column %q, which the stream lists under columns%s", t.layout.Name, key, names.DidYouMean(key, known))
 		}
 		if other, ok := taken[name]; ok {

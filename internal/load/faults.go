@@ -10,6 +10,10 @@ import (
 	"unicode"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/couplet-db/couplet/internal/failure"
+	"github.com/couplet-db/couplet/internal/names"
+	"github.com/couplet-db/couplet/source"
 )
 
 // maxListed is the number of bad rows that an error lists, and maxShown the bytes of a value that it shows.
@@ -100,7 +104,32 @@ func (f *faults) settled(line int64) bool {
 
 func (f *faults) err(source, verdict string) error {
 	f.sort()
-	return &BadRowsError{Source: source, Unit: f.unit, Rows: f.rows[:min(len(f.rows), maxListed)], More: len(f.rows) > maxListed, Verdict: verdict}
+	listed := f.rows[:min(len(f.rows), maxListed)]
+	fault := &failure.DataError{
+		Code: failure.BadRows, Source: source, Column: listed[0].Column,
+		Err: &BadRowsError{Source: source, Unit: f.unit, Rows: listed, More: len(f.rows) > maxListed, Verdict: verdict},
+	}
+	for _, row := range listed {
+		if row.Line > 0 {
+			fault.Lines = append(fault.Lines, row.Line)
+		}
+		if row.Column != fault.Column {
+			fault.Column = ""
+		}
+	}
+	return fault
+}
+
+// dataErrorf returns a fault of the delivery. Its message is the source's name, directly followed by the formatted text.
+func dataErrorf(code failure.DataCode, layout source.Layout, format string, args ...any) *failure.DataError {
+	return &failure.DataError{Code: code, Source: layout.Name, Err: fmt.Errorf("%s%w", layout.Name, fmt.Errorf(format, args...))}
+}
+
+// missingColumnError is for a header that lacks a column which a setting needs.
+func missingColumnError(layout source.Layout, column, setting string, have []string) error {
+	fault := dataErrorf(failure.BadHeader, layout, " has no column %q, which %s needs%s", column, setting, names.DidYouMean(column, have))
+	fault.Column = column
+	return fault
 }
 
 // A bisection finds the rows that the server refuses, and leaves the others written.

@@ -35,7 +35,7 @@ func (t *Table) takeKey() error {
 		case !s.Managed && !slices.Contains(s.writable(), tableName(given, s.writable())):
 			return config.Errorf(s.Config.Line, "key: %s has no column %q%s", s.Name, given, names.DidYouMean(given, s.writable()))
 		case len(t.layout.Columns) > 0:
-			return fmt.Errorf("%s has no column %q, which key needs%s", t.layout.Name, given, names.DidYouMean(given, namesOf(t.columns)))
+			return missingColumnError(t.layout, given, "key", namesOf(t.columns))
 		default:
 			c = &column{name: name, header: name, cell: -1}
 			t.columns = append(t.columns, c)

@@ -86,6 +86,7 @@ type load struct {
 
 // Load brings a delivery with the designed layout into the table. Apply must have run.
 // It may be called again for another such delivery. More bad rows than the stream may reject give a *BadRowsError.
+// That and every other fault of the delivery is wrapped in a *failure.DataError.
 func (t *Table) Load(ctx context.Context, tx pgx.Tx, data source.DataSet, opts Options) (*Result, error) {
 	result, err := t.load(ctx, tx.Conn(), data, opts)
 	if !errors.Is(err, errStale) || opts.Reopen == nil {

@@ -2,9 +2,9 @@ package load
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 
+	"github.com/couplet-db/couplet/internal/failure"
 	"github.com/couplet-db/couplet/internal/load/values"
 )
 
@@ -36,8 +36,10 @@ func (l *load) checkOrders() error {
 	for _, c := range l.columns {
 		if seen := l.sightings[c.name]; len(seen) > 1 {
 			day, month := seen[values.DayFirst], seen[values.MonthFirst]
-			return fmt.Errorf("%s, column %q: %q on line %d has the day first, and %q on line %d the month; correct the file, or under columns give the format that is meant",
-				l.layout.Name, c.header, day.text, day.line, month.text, month.line)
+			fault := dataErrorf(failure.Unreadable, l.layout, ", column %q: %q on line %d has the day first, and %q on line %d the month; correct the file, or under columns give the format that is meant",
+				c.header, day.text, day.line, month.text, month.line)
+			fault.Column, fault.Lines = c.header, []int64{min(day.line, month.line), max(day.line, month.line)}
+			return fault
 		}
 	}
 	return nil
@@ -57,7 +59,7 @@ func (l *load) recordOrders(sql *script) error {
 	for name, seen := range l.sightings {
 		for order := range seen {
 			if kept && orders[name]&^order != 0 {
-				return fmt.Errorf("%s has new dates in column %q with day and month the other way round from earlier ones, so %w", l.layout.Name, name, errStale)
+				return dataErrorf(failure.Unreadable, l.layout, " has new dates in column %q with day and month the other way round from earlier ones, so %w", name, errStale)
 			}
 			orders[name] |= order
 		}

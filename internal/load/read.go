@@ -3,10 +3,10 @@ package load
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"math"
 
+	"github.com/couplet-db/couplet/internal/failure"
 	"github.com/couplet-db/couplet/internal/load/fingerprint"
 	"github.com/couplet-db/couplet/source"
 )
@@ -60,7 +60,7 @@ func (r *reader) admit(records []source.Record) error {
 	defer r.mu.Unlock()
 	r.bytes, r.rows = r.bytes+int64(size), r.rows+int64(len(records))
 	if r.rows > MaxRows {
-		return fmt.Errorf("%s has more than %d rows, the most that one delivery may have; divide it, and load the parts with scope or append", r.layout.Name, MaxRows)
+		return dataErrorf(failure.Unreadable, r.layout, " has more than %d rows, the most that one delivery may have; divide it, and load the parts with scope or append", MaxRows)
 	}
 	if r.Progress != nil {
 		r.Progress(r.bytes, r.rows)

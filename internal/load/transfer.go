@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/couplet-db/couplet/internal/failure"
 	"github.com/couplet-db/couplet/source"
 )
 
@@ -79,7 +80,7 @@ func (l *load) transfer(ctx context.Context, sql *script, data source.DataSet) e
 		return err
 	}
 	if l.withdraw(); l.prints != nil && l.prints.limbo.Delivered() > 0 {
-		return l.prints.unresolved
+		return &failure.DataError{Code: failure.BadRows, Source: l.layout.Name, Err: l.prints.unresolved}
 	}
 	return nil
 }

@@ -10,11 +10,14 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/failure"
 	"github.com/couplet-db/couplet/internal/pg/sqltext"
 )
 
 // maxProbes is the size of increment up to which each row is looked up in the index, whatever the statistics say.
 const maxProbes = 50_000
+
+const undefinedColumn = "42703"
 
 // upsertRows runs sql, and gives each key of the delivery its newest row.
 func (l *load) upsertRows(ctx context.Context, sql *script, result *Result) error {
@@ -64,6 +67,12 @@ func (l *load) findDeleted(ctx context.Context, sql *script) (string, error) {
 		known := each(l.carried(), func(c *column) string { return c.name + " " + c.typ.Declared })
 		err = fmt.Errorf("%s: deleted_when cannot be evaluated: %s; it can use %s, and a type can be given under columns",
 			l.layout.Name, describe(refused), clip(strings.Join(known, ", "), 400))
+		switch {
+		case refused.Code[:2] == "22":
+			err = &failure.DataError{Code: failure.BadRows, Source: l.layout.Name, Err: err}
+		case refused.Code == undefinedColumn && len(l.absent) > 0: // Earlier deliveries had more columns.
+			err = &failure.DataError{Code: failure.BadHeader, Source: l.layout.Name, Err: err}
+		}
 	}
 	return deleted, err
 }
@@ -118,8 +127,8 @@ func (l *load) refuseRivals(ctx context.Context, sql *script) error {
 		WHERE (%[1]s) IN (SELECT %[1]s FROM %[3]s GROUP BY %[1]s HAVING count(*) > 1)
 		GROUP BY %[1]s ORDER BY 2 DESC, %[1]s LIMIT 1`, sqltext.Idents(namesOf(l.key)), sqltext.Idents(namesOf(l.carried())), l.into).onRow = func(row [][]byte) {
 		if l.unrepeated = false; bigint(row[1]) > 1 {
-			conflict = fmt.Errorf("%s: the key %s, and nothing says which is the newest; make key (%s) unique in the source",
-				l.layout.Name, badValue(row[0], fmt.Sprintf("has %d different rows", bigint(row[1]))), quoteAll(namesOf(l.key)))
+			conflict = dataErrorf(failure.DuplicateKey, l.layout, ": the key %s, and nothing says which is the newest; make key (%s) unique in the source",
+				badValue(row[0], fmt.Sprintf("has %d different rows", bigint(row[1]))), quoteAll(namesOf(l.key)))
 		}
 	}
 	return errors.Join(sql.run(ctx, l.conn), conflict)

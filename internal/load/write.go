@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/couplet-db/couplet/internal/failure"
 	"github.com/couplet-db/couplet/internal/pg/catalog"
 	"github.com/couplet-db/couplet/internal/pg/sqltext"
 )
@@ -135,7 +136,7 @@ func (l *load) explain(ctx context.Context, c changes, whole *pgconn.PgError) er
 		if l.increment() {
 			verb = "removes"
 		}
-		return fmt.Errorf("%s %s a row that cannot be deleted from %s: %s", l.layout.Name, verb, l.stream.Name, describe(refused))
+		return dataErrorf(failure.RefusedRow, l.layout, " %s a row that cannot be deleted from %s: %s", verb, l.stream.Name, describe(refused))
 	}
 	before := len(l.faults.rows)
 	// Updates go first, as they did in the whole: a new row may take a unique value that one gives up.
@@ -159,5 +160,5 @@ func (l *load) explain(ctx context.Context, c changes, whole *pgconn.PgError) er
 	if err := l.stagedVerdict(before); err != nil {
 		return err
 	}
-	return fmt.Errorf("%s cannot be written to %s: %s", l.layout.Name, l.stream.Name, describe(whole))
+	return dataErrorf(failure.RefusedRow, l.layout, " cannot be written to %s: %s", l.stream.Name, describe(whole))
 }

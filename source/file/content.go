@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"sync/atomic"
 
 	"github.com/couplet-db/couplet/internal/read/record"
 )
@@ -49,7 +48,7 @@ func (d *dataSet) seekable(c *content) (*io.SectionReader, error) {
 		}
 		c.section = spooled
 	}
-	return io.NewSectionReader(interruptible{c.section, &d.interrupted}, 0, c.section.Size()), nil
+	return io.NewSectionReader(interruptible{c.section, d}, 0, c.section.Size()), nil
 }
 
 // spool copies r to a private file that has no name, so that not even a crash leaves it behind.
@@ -57,17 +56,17 @@ func (d *dataSet) spool(r io.Reader) (*io.SectionReader, error) {
 	const noRoom = "cannot keep a temporary copy: %w; set TMPDIR to a directory with room for it"
 	f, err := os.CreateTemp("", "couplet-")
 	if err != nil {
-		return nil, fmt.Errorf(noRoom, err)
+		return nil, d.noteIO(fmt.Errorf(noRoom, err))
 	}
 	d.opened = append(d.opened, f)
 	if err := os.Remove(f.Name()); err != nil { // Windows keeps the name of an open file.
-		d.opened[len(d.opened)-1] = named{f}
+		d.opened[len(d.opened)-1] = removeOnClose{f}
 	}
 	buffer := make([]byte, record.BatchBytes)
 	for size := int64(0); !d.interrupted.Load(); {
 		n, err := r.Read(buffer)
 		if _, err := f.Write(buffer[:n]); err != nil {
-			return nil, fmt.Errorf(noRoom, err)
+			return nil, d.noteIO(fmt.Errorf(noRoom, err))
 		}
 		if size += int64(n); errors.Is(err, io.EOF) {
 			return io.NewSectionReader(f, 0, size), nil
@@ -78,20 +77,21 @@ func (d *dataSet) spool(r io.Reader) (*io.SectionReader, error) {
 	return nil, context.Canceled
 }
 
-// named is a temporary file that is yet to be removed.
-type named struct{ *os.File }
+// removeOnClose is a temporary file that is yet to be removed.
+type removeOnClose struct{ *os.File }
 
-func (n named) Close() error { return errors.Join(n.File.Close(), os.Remove(n.Name())) }
+func (n removeOnClose) Close() error { return errors.Join(n.File.Close(), os.Remove(n.Name())) }
 
-// interruptible lets cancellation end a long pass over a file.
+// interruptible lets cancellation end a long pass over a file, and notes its failures.
 type interruptible struct {
 	io.ReaderAt
-	interrupted *atomic.Bool
+	of *dataSet
 }
 
 func (r interruptible) ReadAt(p []byte, at int64) (int, error) {
-	if r.interrupted.Load() {
+	if r.of.interrupted.Load() {
 		return 0, context.Canceled
 	}
-	return r.ReaderAt.ReadAt(p, at)
+	n, err := r.ReaderAt.ReadAt(p, at)
+	return n, r.of.noteIO(err)
 }

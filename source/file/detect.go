@@ -48,7 +48,7 @@ func extension(name string) string { return strings.ToLower(path.Ext(name)) }
 
 // unwrap returns the input's content, decompressed. If that is a workbook, it is opened too.
 func (d *dataSet) unwrap() (*content, *unpack.Archive, error) {
-	c, err := newContent(d.name, d.in, d.in.section())
+	c, err := newContent(d.name, notedReader{d}, d.in.section())
 	if err != nil {
 		return nil, nil, err
 	}

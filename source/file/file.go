@@ -6,7 +6,6 @@ package file
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -15,7 +14,6 @@ import (
 
 	"github.com/couplet-db/couplet/internal/read/charset"
 	"github.com/couplet-db/couplet/internal/read/delimited"
-	"github.com/couplet-db/couplet/internal/read/record"
 	"github.com/couplet-db/couplet/source"
 )
 
@@ -93,12 +91,17 @@ type dataSet struct {
 	unwatch func() bool
 
 	interrupted atomic.Bool
+	// ioFailed is set once the input or a temporary copy has failed. What the formats then report is no fault of the content.
+	ioFailed atomic.Bool
 	// opened holds what was put between the input and the records.
 	opened []io.Closer
 }
 
 func (d *dataSet) Discover(ctx context.Context) (source.Layout, error) {
 	if d.records == nil && d.err == nil {
+		if err := d.opts.validate(); err != nil {
+			return d.layout, d.named(err)
+		}
 		defer d.watch(ctx)()
 		records, layout, err := d.readFormat()
 		if d.err = d.check(ctx, err); d.err == nil {
@@ -138,32 +141,6 @@ func (d *dataSet) watch(ctx context.Context) (stop func() bool) {
 	})
 }
 
-// check returns the outcome of a read. Cancellation and a changing file come first, since they
-// may be the cause of err, even of io.EOF.
-func (d *dataSet) check(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return d.locate(ctx.Err())
-	}
-	if changed := d.in.verify(); changed != nil {
-		return d.locate(changed)
-	}
-	return d.locate(err)
-}
-
-// locate puts the data set's name in front of an error that ends the reading.
-func (d *dataSet) locate(err error) error {
-	if err == nil || err == io.EOF { //nolint:errorlint // Only the bare io.EOF is the end of the data.
-		return err
-	}
-	if _, ok := errors.AsType[*source.RecordError](err); ok {
-		return err
-	}
-	if _, ok := errors.AsType[*record.Error](err); ok {
-		return fmt.Errorf("%s %w", d.name, err)
-	}
-	return fmt.Errorf("%s: %w", d.name, err)
-}
-
 type recordSet struct {
 	of  *dataSet
 	ctx context.Context
@@ -183,5 +160,5 @@ func (r *recordSet) Read() ([]source.Record, error) {
 }
 
 func (r *recordSet) Decode(raw source.Record, cells []source.Cell) error {
-	return r.of.locate(r.of.records.Decode(raw, cells))
+	return r.of.classify(r.of.records.Decode(raw, cells))
 }

@@ -42,9 +42,6 @@ func (d *dataSet) readFormat() (source.RecordSet, source.Layout, error) {
 
 // openFormat also returns the number of raw bytes to expect, or 0.
 func (d *dataSet) openFormat() (r reader, size int64, err error) {
-	if err := d.opts.validate(); err != nil {
-		return nil, 0, err
-	}
 	c, workbook, err := d.unwrap()
 	if err != nil {
 		return nil, 0, err

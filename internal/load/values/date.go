@@ -67,7 +67,7 @@ func (m *moment) readDate(c *cursor) error {
 		if first.named || !second.named && second.n > 12 {
 			m.month, m.day = first.n, second.n
 		} else if !second.named && first.n <= 12 && first.n != second.n && m.validDate() {
-			return fmt.Errorf("could have the day or the month first; under columns, add format: DD%[1]sMM%[2]sYYYY or format: MM%[1]sDD%[2]sYYYY", string(gap1), string(gap2))
+			return settingNeeded(fmt.Sprintf("could have the day or the month first; under columns, add format: DD%[1]sMM%[2]sYYYY or format: MM%[1]sDD%[2]sYYYY", string(gap1), string(gap2)))
 		}
 		if !first.named && first.n > 12 && !second.named {
 			m.order = DayFirst

@@ -2,6 +2,7 @@ package values
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"strings"
 
@@ -102,8 +103,14 @@ func (g *Guesser) Add(text []byte) {
 	}
 }
 
+// settingNeeded is the error for a value that a column's format or decimal mark would make readable.
+type settingNeeded string
+
+func (e settingNeeded) Error() string { return string(e) }
+
 func needsSetting(err error) bool {
-	return err != nil && (strings.Contains(err.Error(), "add format:") || strings.Contains(err.Error(), "decimal: "))
+	_, ok := errors.AsType[settingNeeded](err)
+	return ok
 }
 
 // suggests rules out what a type would take but nobody means as one: codes, telephone numbers, and any text as a uuid.

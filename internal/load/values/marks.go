@@ -106,7 +106,11 @@ var hints = func() (all []hint) {
 		} else if s.Decimal != "" {
 			text += ` and decimal: ","`
 		}
-		all = append(all, hint{m, errors.New(text)})
+		err := errors.New(text)
+		if s.Decimal != "" {
+			err = settingNeeded(text)
+		}
+		all = append(all, hint{m, err})
 	}
 	return all
 }()

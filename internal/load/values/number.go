@@ -16,8 +16,8 @@ import (
 var (
 	errNotNumber   = errors.New("is not a number")
 	errNotWhole    = errors.New("is not a whole number")
-	errEitherComma = errors.New(`has a comma, which could be a thousands separator or a decimal comma; under columns, add thousands: "," or decimal: ","`)
-	errEitherPoint = errors.New(`has a point, which could be a thousands separator or a decimal point; under columns, add thousands: "." or decimal: "."`)
+	errEitherComma = settingNeeded(`has a comma, which could be a thousands separator or a decimal comma; under columns, add thousands: "," or decimal: ","`)
+	errEitherPoint = settingNeeded(`has a point, which could be a thousands separator or a decimal point; under columns, add thousands: "." or decimal: "."`)
 
 	negated     = regexp.MustCompile(`^(?:\(([\d.,][^()]*)\)|([\d.,].*)-)$`)
 	eitherComma = regexp.MustCompile(`^[-+]?[1-9]\d{0,2},\d{3}$`)

@@ -12,7 +12,7 @@ import (
 func (c *candidate) columnNames(opts Options) ([]string, error) {
 	header := c.header()
 	if c.columns > record.MaxColumns || len(header.cells) > maxCells {
-		return nil, record.ErrorAt(header.line, "there are more columns than the limit of %d; export fewer, or check the line ends", record.MaxColumns)
+		return nil, record.HeaderError(header.line, "there are more columns than the limit of %d; export fewer, or check the line ends", record.MaxColumns)
 	}
 	columns := make([]string, c.columns)
 	for i := range columns {
@@ -21,7 +21,7 @@ func (c *candidate) columnNames(opts Options) ([]string, error) {
 				columns[i] = opts.Names[i]
 			}
 		} else if reason := header.cells[i].fault(); reason != "" {
-			return nil, record.ErrorAt(header.line, "in the header, %s", reason)
+			return nil, record.HeaderError(header.line, "in the header, %s", reason)
 		} else {
 			columns[i] = string(header.cells[i].text)
 		}
@@ -29,7 +29,7 @@ func (c *candidate) columnNames(opts Options) ([]string, error) {
 			columns[i] = unnamed + strconv.Itoa(i+1)
 		}
 		if first := slices.Index(columns[:i], columns[i]); first >= 0 {
-			return nil, record.ErrorAt(header.line, "columns %d and %d are both named %.60q; rename one, "+
+			return nil, record.HeaderError(header.line, "columns %d and %d are both named %.60q; rename one, "+
 				"or set `header: false` if this is a record", first+1, i+1, columns[i])
 		}
 	}

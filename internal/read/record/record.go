@@ -41,6 +41,8 @@ type Error struct {
 	Line int64
 	// Reason says what is wrong and what to do about it.
 	Reason string
+	// InHeader is set where the line is a header that cannot name the columns.
+	InHeader bool
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Reason) }
@@ -48,6 +50,11 @@ func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Rea
 // ErrorAt returns an [*Error].
 func ErrorAt(line int64, format string, args ...any) error {
 	return &Error{Line: line, Reason: fmt.Sprintf(format, args...)}
+}
+
+// HeaderError returns an [*Error] for a header that cannot name the columns.
+func HeaderError(line int64, format string, args ...any) error {
+	return &Error{Line: line, Reason: fmt.Sprintf(format, args...), InHeader: true}
 }
 
 // TooLong is the error for a record past [MaxSize].

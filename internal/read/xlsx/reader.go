@@ -75,7 +75,7 @@ func (r *Reader) readHeader(opts delimited.Options) (err error) {
 	if !opts.NoHeader {
 		header := r.top[r.grid.First-1]
 		if _, reason := unpackRow(header.Raw, make([]source.Cell, len(r.grid.Names))); reason != "" {
-			return record.ErrorAt(header.Line, "in the header, %s", reason)
+			return record.HeaderError(header.Line, "in the header, %s", reason)
 		}
 	}
 	r.top = r.top[r.grid.First:]
