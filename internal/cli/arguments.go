@@ -17,17 +17,17 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// single is a flag that refuses to be empty or repeated. An unset shell variable would otherwise
+// onceFlag is a flag that refuses to be empty or repeated. An unset shell variable would otherwise
 // turn --file "$F" into the configured file, and --column "$C" into every column.
-type single struct {
+type onceFlag struct {
 	value *string
 	given bool
 }
 
-func (s *single) String() string { return *s.value }
-func (s *single) Type() string   { return "string" }
+func (s *onceFlag) String() string { return *s.value }
+func (s *onceFlag) Type() string   { return "string" }
 
-func (s *single) Set(value string) error {
+func (s *onceFlag) Set(value string) error {
 	switch {
 	case value == "":
 		return errors.New("it cannot be empty")
@@ -38,7 +38,7 @@ func (s *single) Set(value string) error {
 	return nil
 }
 
-// arguments takes from least to most of them, none empty.
+// arguments accepts between least and most arguments, and refuses an empty one.
 func arguments(least, most int) cobra.PositionalArgs {
 	return func(command *cobra.Command, args []string) error {
 		switch {
@@ -67,7 +67,7 @@ func assignments(flag string, pairs []string) (map[string]string, error) {
 	return values, nil
 }
 
-// chooseStreams returns the streams that are named, or all if none is. One wrong name stops them all.
+// chooseStreams returns the streams that are named, or all if none is. Any unknown name is an error, so that nothing runs.
 func chooseStreams(all, named []string) ([]string, error) {
 	for _, name := range named {
 		if slices.Contains(all, name) {
@@ -103,5 +103,5 @@ func addScopeFlag(command *cobra.Command, scope *[]string) {
 }
 
 func addFileFlag(command *cobra.Command, file *string) {
-	command.Flags().Var(&single{value: file}, "file", "read this `PATH` or URL in place of the stream's file; - is standard input")
+	command.Flags().Var(&onceFlag{value: file}, "file", "read this `PATH` or URL in place of the stream's file; - is standard input")
 }

@@ -13,9 +13,9 @@ import (
 func (a *app) check() *cobra.Command {
 	return &cobra.Command{
 		Use:   "check",
-		Short: "Hold the configuration against the database and the sources",
-		Long: `Check reports every problem in one go, with its line in the configuration, and changes nothing.
-It exits with 2 if any is an error, and with 0 if there are only warnings.`,
+		Short: "Validate the configuration against the database and the sources",
+		Long: `Check reports every problem at once, each with its line in the configuration, and changes nothing.
+It exits with 2 if any problem is an error, and with 0 if there are only warnings.`,
 		Example: `  couplet check
   couplet check -c feeds/couplet.yaml --vars production.env`,
 		Args: arguments(0, 0),

@@ -25,15 +25,15 @@ type app struct {
 	out, err *screen
 	command  *cobra.Command
 	status   int
-	// several is set when streams run in turn, so that one failure does not speak for all.
-	several bool
+	// multiStream is set when streams run in turn, so that a failure's "nothing was changed" covers only its own stream.
+	multiStream bool
 
 	config, varsFile string
 	vars             []string
 	json             bool
 }
 
-// Main runs a command line, less the program's name, and returns the exit status.
+// Main runs a command line, without the program's name, and returns the exit status.
 func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, out: newScreen(stdout), err: newScreen(stderr), config: "couplet.yaml"}
 	root := a.root()
@@ -77,9 +77,9 @@ Exit status: 0 done, 1 failed and rolled back, 2 wrong usage or configuration.`,
 		RunE:              a.noCommand,
 	}
 	flags := root.PersistentFlags()
-	flags.VarP(&single{value: &a.config}, "config", "c", "the configuration `FILE`")
+	flags.VarP(&onceFlag{value: &a.config}, "config", "c", "the configuration `FILE`")
 	flags.StringArrayVar(&a.vars, "var", nil, "give a variable its value, as `NAME=VALUE`; may be repeated")
-	flags.Var(&single{value: &a.varsFile}, "vars", "read variables from a `FILE` of NAME=VALUE lines, or of YAML")
+	flags.Var(&onceFlag{value: &a.varsFile}, "vars", "read variables from a `FILE` of NAME=VALUE lines, or of YAML")
 	for _, command := range []*cobra.Command{
 		a.initialise(), a.discover(), a.run(), a.plan(), a.check(), a.overrides(), a.release(), a.rejectsCommand(), a.showStatus(), a.runs(), a.rename(), a.forget(),
 		a.watch(), a.pause(), a.resume(), a.cancel(), a.tune(), a.uninstall(), a.showVersion(),

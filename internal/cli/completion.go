@@ -35,7 +35,7 @@ func (a *app) completion() *cobra.Command {
 	}
 }
 
-// completeNames has each command offer the names that its usage line says it takes.
+// completeNames makes each command complete the names that its usage line says it takes.
 func (a *app) completeNames(root *cobra.Command) {
 	for _, command := range root.Commands() {
 		_, usage, _ := strings.Cut(command.Use, " ")
@@ -47,7 +47,7 @@ func (a *app) completeNames(root *cobra.Command) {
 				return nil, cobra.ShellCompDirectiveNoFileComp
 			}
 			var offered []string
-			for _, stream := range a.configured() {
+			for _, stream := range a.configuredStreams() {
 				if usage != "STREAM.COUPLE" {
 					offered = append(offered, stream.Name)
 				}
@@ -57,7 +57,7 @@ func (a *app) completeNames(root *cobra.Command) {
 					}
 				}
 			}
-			return offer(offered, typed, args)
+			return completions(offered, typed, args)
 		}
 		if command.Flags().Lookup("couple") != nil {
 			_ = command.RegisterFlagCompletionFunc("couple", a.completeCouple) // It fails only for a flag that does not exist.
@@ -67,26 +67,26 @@ func (a *app) completeNames(root *cobra.Command) {
 
 func (a *app) completeCouple(_ *cobra.Command, streams []string, typed string) ([]string, cobra.ShellCompDirective) {
 	var offered []string
-	for _, stream := range a.configured() {
+	for _, stream := range a.configuredStreams() {
 		for _, couple := range stream.Couples {
 			if len(streams) == 0 || slices.Contains(streams, stream.Name) {
 				offered = append(offered, couple.Name)
 			}
 		}
 	}
-	return offer(offered, typed, nil)
+	return completions(offered, typed, nil)
 }
 
-// offer leaves out a name with control characters, which a shell would print raw.
-func offer(names []string, typed string, given []string) ([]string, cobra.ShellCompDirective) {
+// completions leaves out a name with control characters, which a shell would print raw.
+func completions(names []string, typed string, given []string) ([]string, cobra.ShellCompDirective) {
 	return slices.DeleteFunc(names, func(name string) bool {
 		return !strings.HasPrefix(name, typed) || slices.Contains(given, name) || escape(name) != name
 	}), cobra.ShellCompDirectiveNoFileComp
 }
 
-// configured has no streams if the configuration is wrong, since a shell has nowhere to say so.
-func (a *app) configured() []*config.Stream {
-	// Completion parses each flag twice, so a repeat is no mistake here.
+// configuredStreams has no streams if the configuration is invalid, since completion cannot show an error.
+func (a *app) configuredStreams() []*config.Stream {
+	// Completion parses each flag twice, so repeated values are dropped first.
 	given, _ := assignments("--var", slices.Compact(slices.Sorted(slices.Values(a.vars))))
 	file, err := config.Load(a.config, config.Vars{Given: given, File: a.varsFile, Env: os.LookupEnv})
 	if err != nil {

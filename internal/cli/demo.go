@@ -14,7 +14,7 @@ func (a *app) demo() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Show Couplet at work on a private PostgreSQL",
-		Long: `Demo starts a private PostgreSQL from the installed server programs, plays a short story, and removes it again.
+		Long: `Demo starts a private PostgreSQL from the installed server programs, runs a short example, and removes the server again.
 With --serve it then fills a console with three weeks of made-up feeds, and serves that until Ctrl-C.`,
 		Example: `  couplet demo
   couplet demo --serve`,
@@ -32,7 +32,7 @@ With --serve it then fills a console with three weeks of made-up feeds, and serv
 			}
 		},
 	}
-	command.Flags().BoolVar(&serve, "serve", false, "go on to serve a console with a history")
-	command.Flags().Var(&single{value: &listen}, "listen", "serve it at this `ADDRESS`")
+	command.Flags().BoolVar(&serve, "serve", false, "afterwards, serve a console with three weeks of sample runs")
+	command.Flags().Var(&onceFlag{value: &listen}, "listen", "serve the console at this `ADDRESS`")
 	return command
 }

@@ -84,7 +84,7 @@ func (d *diff) print(out *screen) {
 
 func printCells(out *screen, c couplet.Change) {
 	for _, cell := range c.Cells {
-		before, after := contrast(cell.Before, cell.After, out.room(12+width(cell.Column)))
+		before, after := shortenPair(cell.Before, cell.After, out.valueWidth(12+width(cell.Column)))
 		switch c.Action {
 		case "update":
 			out.line("      %s: %s → %s", cell.Column, out.paint(red, before), out.paint(green, after))

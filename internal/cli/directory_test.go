@@ -33,7 +33,7 @@ func TestAFailedScanSaysWhatItLoaded(t *testing.T) {
 	s.write("in/2.csv", "id,name\nx,Bob\n")
 	s.write("in/3.csv", "id,name\n3,Cy\n")
 	failed := s.couplet(1, "run")
-	failed.complains("2.csv", "not undone: 1 file loaded")
+	failed.complains("2.csv", "committed before the failure: 1 file loaded")
 	equal(t, false, strings.Contains(failed.stderr, "nothing was changed"))
 	equal(t, "1|Ada", s.people())
 	s.couplet(1, "run").complains("2.csv", "nothing was changed")

@@ -14,7 +14,7 @@ func (a *app) discover() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "discover STREAM",
 		Short: "List the source's columns and types",
-		Long: `Discover reads the head of a stream's source, and lists each column with its type, if the source has types,
+		Long: `Discover reads the start of a stream's source, and lists each column with its type, if the source has types,
 and its name in the stream table. It changes nothing.`,
 		Example: `  couplet discover hr
   couplet discover hr --file people-2027-03.xlsx --json`,

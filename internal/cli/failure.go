@@ -9,7 +9,7 @@ import (
 	"github.com/couplet-db/couplet"
 )
 
-// writes marks the commands that change the database, whose failures say that they did not.
+// writes marks the commands that change the database, so that their failures end with "nothing was changed".
 var writes = map[string]string{"writes": "true"}
 
 // failure is the JSON form of an error that has no report.
@@ -54,7 +54,7 @@ func (a *app) fail(stream string, report *couplet.Report, err error) {
 	case report != nil && report.Files+len(report.FailedFiles) > 0:
 		a.err.line("%s", progressBefore(report))
 	case unknown || a.command.Annotations["writes"] == "":
-	case a.several:
+	case a.multiStream:
 		a.err.line("nothing was changed by this stream")
 	default:
 		a.err.line("nothing was changed")
@@ -64,7 +64,7 @@ func (a *app) fail(stream string, report *couplet.Report, err error) {
 
 // progressBefore says what a scan had committed when it failed.
 func progressBefore(r *couplet.Report) string {
-	text := "before that, and not undone: " + counted(int64(r.Files), "file") + " loaded"
+	text := "committed before the failure: " + counted(int64(r.Files), "file") + " loaded"
 	if len(r.FailedFiles) > 0 {
 		text += "; moved to the failed directory: " + strings.Join(r.FailedFiles, ", ")
 	}

@@ -13,7 +13,7 @@ func (a *app) initialise() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "init SOURCE",
 		Short: "Draft a configuration from a source and the live schema",
-		Long: `Init reads the whole source and the table given with --target, and writes a stream that keeps the one in step with the other.
+		Long: `Init reads the whole source and the table given with --target, and writes a stream that keeps the table in step with the source.
 It adds the stream to the configuration if there is one, and leaves the rest as it was. It changes nothing in the database:
 for a table that does not exist it prints the CREATE TABLE. SOURCE is a file, its URL, or - for standard input.
 With --table or --query it is a postgres:// or mysql:// URL, or an SQLite file. After --, it is a program and its arguments.`,
@@ -58,11 +58,11 @@ With --table or --query it is a postgres:// or mysql:// URL, or an SQLite file. 
 		{&opts.IdentityFile, "identity-file", "the private key `FILE`, for an sftp URL"},
 		{&opts.KnownHosts, "known-hosts", "the `FILE` of host keys, for an sftp URL"},
 	} {
-		flags.Var(&single{value: f.value}, f.name, f.usage)
+		flags.Var(&onceFlag{value: f.value}, f.name, f.usage)
 	}
 	flags.StringSliceVar(&opts.Handle, "handle", nil, "the target `COLUMNS` that identify a row, in place of the proposal")
 	flags.StringSliceVar(&opts.Columns, "columns", nil, "`NAMES` for the cells of a file that has no header, in order")
-	flags.StringArrayVar(&opts.Nulls, "null", nil, "a `SPELLING` of NULL, such as NA; may be repeated")
+	flags.StringArrayVar(&opts.Nulls, "null", nil, "a `VALUE` to read as NULL, such as NA; may be repeated")
 	flags.IntVar(&opts.Skip, "skip", 0, "ignore `N` lines at the top")
 	flags.BoolVar(&opts.Trim, "trim", false, "remove the white space around each value")
 	flags.BoolVar(&opts.DryRun, "dry-run", false, "show the stream, and write nothing")

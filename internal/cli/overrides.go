@@ -59,11 +59,11 @@ func (l *differences) add(d couplet.Difference) error {
 	var local, upstream string
 	var below []string
 	if d.Kind == "override" {
-		local, upstream = contrast(d.Local, d.Upstream, l.out.room(otherColumnsWidth))
+		local, upstream = shortenPair(d.Local, d.Upstream, l.out.valueWidth(otherColumnsWidth))
 	} else {
 		below = append(l.wholeRow("local", d.Local), l.wholeRow("upstream", d.Upstream)...)
 	}
-	return l.table.addAbove(below, d.Stream+"."+d.Couple, d.Kind, handleText(d.Handle), d.Column, local, upstream, d.Reason)
+	return l.table.addWithDetails(below, d.Stream+"."+d.Couple, d.Kind, handleText(d.Handle), d.Column, local, upstream, d.Reason)
 }
 
 // wholeRow is the line that shows one side's row, if that side has it.

@@ -29,7 +29,7 @@ and an append adds to it. Long records are cut on a terminal; a pipe or --json g
 			}
 			t := newTable(a.out, "STREAM", "SOURCE", ">LINE", "COLUMN", "REASON", "RECORD")
 			err := client.Rejects(ctx, stream, func(r couplet.Reject) error {
-				return t.add(r.Stream, r.Source, strconv.FormatInt(r.Line, 10), r.Column, r.Reason, shorten(escape(r.Raw), a.out.room(rejectColumnsWidth)))
+				return t.add(r.Stream, r.Source, strconv.FormatInt(r.Line, 10), r.Column, r.Reason, shorten(escape(r.Raw), a.out.valueWidth(rejectColumnsWidth)))
 			})
 			if err == nil {
 				err = t.flush()

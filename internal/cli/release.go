@@ -13,7 +13,7 @@ func (a *app) release() *cobra.Command {
 	var scope []string
 	command := &cobra.Command{
 		Use:   "release STREAM.COUPLE",
-		Short: "Hand local edits back to upstream, now",
+		Short: "Replace local edits with upstream's values now",
 		Long: `Release gives edited cells upstream's value again, in one row (--handle) or in all of them (--all).
 Rows deleted locally come back only with --exclusions. Local rows and rows that others refer to are never deleted.`,
 		Example: `  couplet release hr.people --handle 1042 --column email
@@ -42,7 +42,7 @@ Rows deleted locally come back only with --exclusions. Local rows and rows that 
 	flags := command.Flags()
 	flags.StringArrayVar((*[]string)(&opts.Handle), "handle", nil, "the row with this handle `VALUE`; repeat it for each column of a composite handle")
 	flags.BoolVar(&opts.All, "all", false, "every row")
-	flags.Var(&single{value: &opts.Column}, "column", "only this `COLUMN`")
+	flags.Var(&onceFlag{value: &opts.Column}, "column", "only this `COLUMN`")
 	flags.BoolVar(&opts.Exclusions, "exclusions", false, "also bring back rows that were deleted locally")
 	flags.BoolVar(&opts.DryRun, "dry-run", false, "count what would change, and roll back")
 	addScopeFlag(command, &scope)

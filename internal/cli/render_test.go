@@ -99,9 +99,9 @@ func TestDiffShowsASampleOfEachAction(t *testing.T) {
 func TestOnlyATerminalCutsValuesAndItKeepsTheDifference(t *testing.T) {
 	same := strings.Repeat("abcdefghij", 9)
 	first, second := same+"X"+same, same+"Y"
-	a, b := contrast(&first, &second, (&screen{width: 90}).room(10))
+	a, b := shortenPair(&first, &second, (&screen{width: 90}).valueWidth(10))
 	equal(t, []string{"…abcdefghijXabcdefghijabcdefghijabcdefg…", "…abcdefghijY"}, []string{a, b})
-	a, b = contrast(&first, &second, (&screen{}).room(10))
+	a, b = shortenPair(&first, &second, (&screen{}).valueWidth(10))
 	equal(t, []string{first, second}, []string{a, b})
 }
 

@@ -14,7 +14,7 @@ func (a *app) run() *cobra.Command {
 	var approve int64
 	command := a.perStream(&cobra.Command{
 		Use:   "run [STREAM...]",
-		Short: "Refresh streams and couple their targets",
+		Short: "Load streams and sync their targets",
 		Long: `Run brings each stream's source into its stream table, then runs its couples, all in one transaction.
 With no name it runs every stream, in the order of the file. A stream that fails does not stop the others.
 For a directory it loads the files that are there now, in as many transactions as the protocol takes.`,
@@ -24,7 +24,7 @@ For a directory it loads the files that are there now, in as many transactions a
   couplet run upload --var TENANT=42 --json`,
 		Annotations: writes,
 	}, func(ctx context.Context, client *couplet.Client, stream string, opts couplet.RunOptions) (*couplet.Report, error) {
-		if opts.Approve = approve; approve != 0 && a.several {
+		if opts.Approve = approve; approve != 0 && a.multiStream {
 			return nil, usagef("--approve needs exactly one stream")
 		}
 		var stop func()
@@ -42,7 +42,7 @@ For a directory it loads the files that are there now, in as many transactions a
 
 type streamAction func(ctx context.Context, client *couplet.Client, stream string, opts couplet.RunOptions) (*couplet.Report, error)
 
-// perStream gives a command the arguments and flags of a run, and has it take each stream in turn.
+// perStream gives a command the arguments and flags of a run, and calls action for each stream in turn.
 func (a *app) perStream(command *cobra.Command, action streamAction) *cobra.Command {
 	var opts couplet.RunOptions
 	flags := command.Flags()
@@ -50,9 +50,9 @@ func (a *app) perStream(command *cobra.Command, action streamAction) *cobra.Comm
 	flags.BoolVar(&opts.RefreshOnly, "refresh-only", false, "refresh the stream table and leave the targets alone")
 	flags.BoolVar(&opts.CoupleOnly, "couple-only", false, "run the couples without reading the source")
 	flags.StringArrayVar(&opts.Couples, "couple", nil, "run only the couple with this `NAME`; may be repeated")
-	flags.BoolVar(&opts.Full, "full", false, "take no shortcuts: send and compare every row")
-	flags.BoolVar(&opts.AllowDeletes, "allow-deletes", false, "go past max_delete, for rows gone from upstream or deleted locally")
-	flags.BoolVar(&opts.Force, "force", false, "go past max_update, max_insert and assert")
+	flags.BoolVar(&opts.Full, "full", false, "send and compare every row, even those known to be unchanged")
+	flags.BoolVar(&opts.AllowDeletes, "allow-deletes", false, "ignore max_delete, for rows gone from upstream or deleted locally")
+	flags.BoolVar(&opts.Force, "force", false, "ignore max_update, max_insert and assert")
 	flags.BoolVar(&opts.Rehandle, "rehandle", false, "accept that a couple's handle has changed")
 	flags.BoolVar(&opts.Rebuilt, "rebuilt", false, "accept that a target was dropped and re-created with its rows")
 
@@ -62,7 +62,7 @@ func (a *app) perStream(command *cobra.Command, action streamAction) *cobra.Comm
 		if err != nil {
 			return err
 		}
-		if a.several = len(streams) > 1; a.several && (opts.File != "" || len(opts.Couples) > 0) {
+		if a.multiStream = len(streams) > 1; a.multiStream && (opts.File != "" || len(opts.Couples) > 0) {
 			return usagef("--file and --couple need exactly one stream; name one of %s", strings.Join(streams, ", "))
 		}
 		for i, stream := range streams {

@@ -53,7 +53,7 @@ func (s *screen) history(reports []couplet.Report) error {
 			return number(n)
 		}
 		cause, _, _ := strings.Cut(r.Error, "\n")
-		if err := t.add(strconv.FormatInt(r.ID, 10), r.Stream, r.Command, r.Status, moment(r.Started), took(&r),
+		if err := t.add(strconv.FormatInt(r.ID, 10), r.Stream, r.Command, r.Status, formatTime(r.Started), formatDuration(&r),
 			count(inserted), count(updated), count(deleted), r.Version, cause); err != nil {
 			return err
 		}

@@ -69,7 +69,7 @@ func (s *screen) line(format string, args ...any) {
 	_ = s.WriteByte('\n')
 }
 
-// paragraph prints a message. Lines after the first are indented further, so that none can pass for a message of its own.
+// paragraph prints a message. Lines after the first are indented further, so that none can be mistaken for a separate message.
 func (s *screen) paragraph(indent, text string) {
 	first, rest, more := strings.Cut(text, "\n")
 	s.line("%s%s", indent, first)
@@ -80,7 +80,7 @@ func (s *screen) paragraph(indent, text string) {
 	}
 }
 
-// object prints one line of JSON. It also escapes what JSON allows bare but a terminal would obey.
+// object prints one line of JSON. It also escapes the characters that JSON allows unescaped but a terminal would interpret.
 func (s *screen) object(value any) error {
 	s.buffer.Reset()
 	encoder := json.NewEncoder(&s.buffer)

@@ -20,7 +20,7 @@ func (a *app) serve() *cobra.Command {
 		Short: "Run schedules and watches, with a console and metrics",
 		Long: `Serve runs each stream on its schedule, watches each directory, and answers HTTP: the console, its API,
 /healthz, /readyz and /metrics. Any number of processes may serve one configuration, and share the work.
-SIGTERM lets the runs in hand finish. SIGHUP reads the configuration again, and keeps the old one if the new is wrong.`,
+SIGTERM lets active runs finish. SIGHUP reads the configuration again, and keeps the old one if the new one is invalid.`,
 		Example: `  couplet serve
   couplet serve --listen :8484 --json`,
 		Args: arguments(0, 0),
@@ -38,7 +38,7 @@ SIGTERM lets the runs in hand finish. SIGHUP reads the configuration again, and 
 			}
 		},
 	}
-	command.Flags().Var(&single{value: &listen}, "listen", "answer HTTP at this `ADDRESS`")
+	command.Flags().Var(&onceFlag{value: &listen}, "listen", "answer HTTP at this `ADDRESS`")
 	command.Flags().BoolVar(&a.json, "json", false, "log one JSON object a line")
 	return command
 }

@@ -19,7 +19,7 @@ type stateChange struct {
 func (a *app) rename() *cobra.Command {
 	return &cobra.Command{
 		Use:   "rename OLD NEW",
-		Short: "Carry a stream's or couple's state over to a new name",
+		Short: "Move a stream's or couple's stored state to a new name",
 		Long: `Rename keeps the overrides and exclusions of a stream or couple that was renamed in the configuration.
 Both names are STREAM, or both are STREAM.COUPLE.`,
 		Example: `  couplet rename hr staff
@@ -43,7 +43,7 @@ func (a *app) forget() *cobra.Command {
 	var discard bool
 	command := &cobra.Command{
 		Use:   "forget STREAM[.COUPLE]",
-		Short: "Drop what Couplet remembers of a stream or couple",
+		Short: "Drop the stored state of a stream or couple",
 		Long: `Forget drops the stored state of a stream or couple and, with a stream, the stream table that Couplet made for it.
 Targets stay as they are. It refuses while there are overrides or exclusions, unless --discard-edits is given.`,
 		Example: `  couplet forget hr.people

@@ -13,7 +13,7 @@ import (
 func (a *app) showStatus() *cobra.Command {
 	return &cobra.Command{
 		Use:   "status [STREAM...]",
-		Short: "Show where each stream stands",
+		Short: "Show each stream's last run and current state",
 		Example: `  couplet status
   couplet status hr --json | jq .last_success.finished_at`,
 		Args: arguments(0, math.MaxInt),
@@ -46,16 +46,16 @@ func (s *screen) status(stream couplet.StreamStatus) {
 	case last == nil:
 		s.line("%s: %sno run has finished", name, running)
 	case last.Status == couplet.Done:
-		s.line("%s: %slast run %s %s", name, running, s.paint(green, last.Status), when(last))
+		s.line("%s: %slast run %s %s", name, running, s.paint(green, last.Status), finishedAt(last))
 	default:
-		s.line("%s: %slast run %s %s", name, running, s.paint(red, last.Status), when(last))
+		s.line("%s: %slast run %s %s", name, running, s.paint(red, last.Status), finishedAt(last))
 		if last.Status == couplet.Failed {
 			s.paragraph("  ", last.Error)
 		}
 		if stream.LastSuccess == nil {
 			s.line("  no run has succeeded")
 		} else {
-			s.line("  last success %s", when(stream.LastSuccess))
+			s.line("  last success %s", finishedAt(stream.LastSuccess))
 		}
 	}
 	if stream.Stale {
@@ -80,9 +80,9 @@ func (s *screen) status(stream couplet.StreamStatus) {
 	}
 }
 
-func when(r *couplet.Report) string {
+func finishedAt(r *couplet.Report) string {
 	if r.Version == "" {
-		return "at " + moment(r.Finished)
+		return "at " + formatTime(r.Finished)
 	}
-	return "at " + moment(r.Finished) + ", version " + r.Version
+	return "at " + formatTime(r.Finished) + ", version " + r.Version
 }

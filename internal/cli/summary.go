@@ -6,10 +6,10 @@ import (
 	"github.com/couplet-db/couplet"
 )
 
-// summary prints the report of a run or release that committed or, in a trial, was rolled back on purpose.
-func (s *screen) summary(r *couplet.Report, trial bool) {
-	heading := "done in " + took(r)
-	if trial {
+// summary prints the report of a run or release that committed or, in a dry run, was rolled back on purpose.
+func (s *screen) summary(r *couplet.Report, dryRun bool) {
+	heading := "done in " + formatDuration(r)
+	if dryRun {
 		heading = "this would be the result"
 	}
 	if r.Files > 0 {
@@ -21,7 +21,7 @@ func (s *screen) summary(r *couplet.Report, trial bool) {
 	s.line("%s: %s", s.paint(bold, r.Stream), heading)
 	if f := r.Refresh; f != nil {
 		s.line("  %s: %s read, %s added, %s removed", f.Source, counted(f.Rows, "row"), number(f.Added), number(f.Removed))
-		if f.Rejected > 0 && trial {
+		if f.Rejected > 0 && dryRun {
 			s.line("    %s would be set aside", s.paint(yellow, counted(f.Rejected, "bad row")))
 		} else if f.Rejected > 0 {
 			s.line("    %s set aside; see couplet rejects %s", s.paint(yellow, counted(f.Rejected, "bad row")), r.Stream)
@@ -40,7 +40,7 @@ func (s *screen) summary(r *couplet.Report, trial bool) {
 		s.line("%s: %s", r.Stream, s.paint(red, "a run would stop here:"))
 		s.paragraph("  ", guard)
 	}
-	if trial {
+	if dryRun {
 		s.line("nothing was changed")
 	}
 }
@@ -74,11 +74,11 @@ func (s *screen) coupleSummary(c couplet.CoupleReport) {
 }
 
 // result prints a report in the form that was asked for.
-func (a *app) result(r *couplet.Report, trial bool) {
+func (a *app) result(r *couplet.Report, dryRun bool) {
 	if a.json {
 		_ = a.out.object(r)
 	} else {
-		a.out.summary(r, trial)
+		a.out.summary(r, dryRun)
 	}
 	_ = a.out.Flush()
 }

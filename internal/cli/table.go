@@ -34,9 +34,9 @@ func newTable(out *screen, headings ...string) *table {
 	return t
 }
 
-func (t *table) add(cells ...string) error { return t.addAbove(nil, cells...) }
+func (t *table) add(cells ...string) error { return t.addWithDetails(nil, cells...) }
 
-func (t *table) addAbove(below []string, cells ...string) error {
+func (t *table) addWithDetails(below []string, cells ...string) error {
 	for i, cell := range cells {
 		cells[i] = escape(cell)
 	}

@@ -8,12 +8,13 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/dustin/go-humanize"
 	"github.com/mattn/go-runewidth"
 
 	"github.com/couplet-db/couplet"
 )
 
-// escape spells out control characters, direction marks and invalid bytes as Go would.
+// escape escapes control characters, direction marks and invalid bytes as Go would.
 func escape(text string) string {
 	return replaceUnsafe(text, func(character string) string {
 		quoted := strconv.QuoteToASCII(character)
@@ -21,14 +22,14 @@ func escape(text string) string {
 	})
 }
 
-func replaceUnsafe(text string, spell func(character string) string) string {
+func replaceUnsafe(text string, replacement func(character string) string) string {
 	var out strings.Builder
 	copied := 0
 	for i := printableASCII(text); i < len(text); {
 		r, size := utf8.DecodeRuneInString(text[i:])
 		// Joiners are invisible, but several scripts cannot be written without them.
 		if r == utf8.RuneError && size == 1 || !unicode.IsGraphic(r) && !unicode.Is(unicode.Join_Control, r) {
-			out.WriteString(text[copied:i] + spell(text[i:i+size]))
+			out.WriteString(text[copied:i] + replacement(text[i:i+size]))
 			copied = i + size
 		}
 		i += size
@@ -39,7 +40,7 @@ func replaceUnsafe(text string, spell func(character string) string) string {
 	return out.String() + text[copied:]
 }
 
-// printableASCII measures the start of text that needs no look at Unicode's tables.
+// printableASCII returns the length of text's printable ASCII prefix, which needs no Unicode lookups.
 func printableASCII(text string) int {
 	for i := range len(text) {
 		if text[i] < ' ' || text[i] > '~' {
@@ -57,7 +58,7 @@ func width(text string) int {
 	return runewidth.StringWidth(text)
 }
 
-// value shows a cell. It is in quotes wherever it could otherwise be taken for another.
+// value shows a cell. It is quoted if it would be ambiguous, like "NULL" or " a".
 func value(cell *string) string {
 	if cell == nil {
 		return "NULL"
@@ -69,35 +70,35 @@ func value(cell *string) string {
 	return text
 }
 
-// room is how wide each of two values may be on a line where other text takes the given width.
+// valueWidth is how wide each of two values may be on a line where other text takes the given width.
 // Only a terminal has a limit: files and pipes get whole values.
-func (s *screen) room(taken int) int {
+func (s *screen) valueWidth(taken int) int {
 	if !s.isTerminal() {
 		return math.MaxInt
 	}
 	return max(16, (s.width-taken)/2)
 }
 
-func shorten(text string, room int) string {
-	if len(text) <= room {
+func shorten(text string, valueWidth int) string {
+	if len(text) <= valueWidth {
 		return text
 	}
-	return runewidth.Truncate(text, room, "…")
+	return runewidth.Truncate(text, valueWidth, "…")
 }
 
-// contrast shows two values of one cell, shortened such that their first difference stays in view.
-func contrast(first, second *string, room int) (string, string) {
+// shortenPair shows two values of one cell, shortened such that their first difference stays in view.
+func shortenPair(first, second *string, valueWidth int) (string, string) {
 	a, b := value(first), value(second)
-	if max(width(a), width(b)) > room {
+	if max(width(a), width(b)) > valueWidth {
 		x, y, same := []rune(a), []rune(b), 0
 		for same < min(len(x), len(y)) && x[same] == y[same] {
 			same++
 		}
-		if lead := room / 4; same > lead+1 {
+		if lead := valueWidth / 4; same > lead+1 {
 			a, b = "…"+string(x[same-lead:]), "…"+string(y[same-lead:])
 		}
 	}
-	return shorten(a, room), shorten(b, room)
+	return shorten(a, valueWidth), shorten(b, valueWidth)
 }
 
 func handleText(handle couplet.Handle) string {
@@ -114,13 +115,7 @@ func handleText(handle couplet.Handle) string {
 }
 
 // number writes a count with thousands separators.
-func number(n int64) string {
-	digits := strconv.FormatInt(n, 10)
-	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
+func number(n int64) string { return humanize.Comma(n) }
 
 // counted writes "1 row" and "2 rows".
 func counted(n int64, noun string) string {
@@ -130,7 +125,7 @@ func counted(n int64, noun string) string {
 	return number(n) + " " + noun
 }
 
-func took(r *couplet.Report) string {
+func formatDuration(r *couplet.Report) string {
 	switch d := r.Finished.Sub(r.Started); {
 	case d < time.Second:
 		return strconv.FormatInt(d.Milliseconds(), 10) + "ms"
@@ -141,4 +136,4 @@ func took(r *couplet.Report) string {
 	}
 }
 
-func moment(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05 MST") }
+func formatTime(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05 MST") }

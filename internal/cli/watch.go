@@ -16,9 +16,9 @@ func (a *app) watch() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "watch STREAM",
 		Short: "Keep loading the files that arrive in a directory",
-		Long: `Watch loads a directory stream's files as they arrive, and prints a line for each thing that happens.
-When its time is up, or at Ctrl-C or SIGTERM, it finishes or rolls back the batch in hand and exits with 0.
-A TIME is a time of day, meaning the next such, or a timestamp such as "2027-03-01 18:00".`,
+		Long: `Watch loads a directory stream's files as they arrive, and prints a line for each event.
+When its time is up, or at Ctrl-C or SIGTERM, it finishes or rolls back the current batch and exits with 0.
+A TIME is a time of day, meaning its next occurrence, or a timestamp such as "2027-03-01 18:00".`,
 		Example: `  couplet watch orders
   couplet watch orders --from 22:00 --until 06:00 --var LOAD=bulk
   couplet watch orders --every 10s --for 1h --json`,
@@ -32,7 +32,7 @@ A TIME is a time of day, meaning the next such, or a timestamp such as "2027-03-
 				return err
 			}
 			if !a.json && time.Until(from) > 0 {
-				a.out.line("%s: starts at %s", stream, moment(from))
+				a.out.line("%s: starts at %s", stream, formatTime(from))
 				_ = a.out.Flush()
 			}
 			return client.Watch(ctx, stream, couplet.WatchOptions{Every: every, From: from, Until: until, OnEvent: a.event})
@@ -40,9 +40,9 @@ A TIME is a time of day, meaning the next such, or a timestamp such as "2027-03-
 	}
 	flags := command.Flags()
 	flags.DurationVar(&every, "every", time.Second, "the longest `INTERVAL` between scans")
-	flags.Var(&single{value: &w.from}, "from", "start at this `TIME`")
-	flags.Var(&single{value: &w.length}, "for", "stop this `LONG` after the start, such as 10m")
-	flags.Var(&single{value: &w.until}, "until", "stop at this `TIME`")
+	flags.Var(&onceFlag{value: &w.from}, "from", "start at this `TIME`")
+	flags.Var(&onceFlag{value: &w.length}, "for", "stop this `DURATION` after the start, such as 10m")
+	flags.Var(&onceFlag{value: &w.until}, "until", "stop at this `TIME`")
 	command.MarkFlagsMutuallyExclusive("for", "until")
 	return command
 }
@@ -61,7 +61,7 @@ func (a *app) event(e couplet.Event) {
 	if a.json {
 		_ = a.out.object(e)
 	} else {
-		a.out.line("%s %s %s", moment(e.Time), e.Stream, eventText(e))
+		a.out.line("%s %s %s", formatTime(e.Time), e.Stream, eventText(e))
 	}
 	_ = a.out.Flush()
 }
@@ -75,7 +75,7 @@ func eventText(e couplet.Event) string {
 	}
 	var details []string
 	if r := e.Report; r != nil && r.Status == couplet.Done {
-		text += " in " + took(r)
+		text += " in " + formatDuration(r)
 		details = reportInBrief(r)
 	}
 	if message := strings.TrimSpace(e.Message); message != "" {

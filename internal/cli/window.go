@@ -8,7 +8,7 @@ import (
 // window is when a watch runs, as its flags give it.
 type window struct{ from, length, until string }
 
-// resolve returns a zero end for a watch that has none. A time of day in until is the next such after the start.
+// resolve returns a zero end for a watch that has none. A time of day in until means its first occurrence after the start.
 func (w window) resolve(now time.Time) (start, end time.Time, err error) {
 	start = now
 	if w.from != "" {
@@ -31,12 +31,12 @@ func (w window) resolve(now time.Time) (start, end time.Time, err error) {
 		return start, end, nil
 	}
 	if !end.After(start) || !end.After(now) {
-		err = usagef("the watch would end at %s, before it starts", moment(end))
+		err = usagef("the watch would end at %s, before it starts", formatTime(end))
 	}
 	return start, end, err
 }
 
-// nextTime reads a timestamp, or a time of day as the first such from after on. Without a zone, it is in after's.
+// nextTime reads a timestamp, or a time of day as its first occurrence from after on. The default zone is after's.
 func nextTime(flag, text string, after time.Time) (time.Time, error) {
 	for _, layout := range []string{"15:04", time.TimeOnly} {
 		if clock, err := time.Parse(layout, text); err == nil {

@@ -15,7 +15,7 @@ type File struct {
 	// Database is a connection string. Empty leaves the connection to the PG* variables.
 	Database string
 	Streams  []*Stream
-	// Order names the streams, each after those that it has under After.
+	// Order lists the streams' names, each after the streams in its After.
 	Order []string
 	Serve Serve
 }
@@ -51,7 +51,7 @@ type Loading struct {
 	Table string
 	Load  LoadMode
 	Scope []ScopeColumn
-	// Key and DeletedWhen are those of an upsert.
+	// Key and DeletedWhen apply only to an upsert.
 	Key         []string
 	DeletedWhen string
 	// Retain is how long the rows of an append or upsert are kept; 0 is for ever.
@@ -68,7 +68,7 @@ type Table struct {
 	// Name is also that of the stream table, unless Loading names another.
 	Name string
 	Loading
-	// Couples are those that take their scope and their rejected rows from this table.
+	// Couples are the couples that take their scope and their rejected rows from this table.
 	Couples []*Couple
 	Line    int
 }
@@ -81,7 +81,7 @@ func (s *Stream) Tables() []*Table {
 // LoadMode says what a delivery does to the rows already in the stream table.
 type LoadMode string
 
-// The loads.
+// The load modes.
 const (
 	Snapshot LoadMode = "snapshot"
 	Append   LoadMode = "append"
@@ -127,7 +127,7 @@ type Source struct {
 	Directory, Archive, Failed string
 	// Pattern is for path.Match, or empty for every name. DoneMarker is a suffix.
 	Pattern, DoneMarker string
-	// Settle is nil for the default.
+	// Settle is how long a file must have been unchanged, or nil for the default.
 	Settle *time.Duration
 	// Order is name or mtime. Protocol is auto, stream or bulk.
 	Order, Protocol string

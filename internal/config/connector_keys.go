@@ -2,12 +2,11 @@ package config
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
 
-// The sources other than files.
+// This file has the keys of database, command and connector sources.
 
 var (
 	fullEveryKey = optional("full_every", "How often an incremental source is extracted in full, which finds its deletes. Default: never.",
@@ -28,14 +27,14 @@ func databaseKeys(kind Kind, description string, location reader[string]) reader
 		optional("updates_query", "A query for the rows that changed since the time in its one parameter, in place of cursor.",
 			query, func(s *Source) *string { return &s.UpdatesQuery }),
 		overlapKey, fullEveryKey,
-		optional("timezone", "The zone of a cursor that has none.", nonEmpty("a time zone"), func(s *Source) *string { return &s.Timezone }),
-		optional("time_offset", "The clock that writes the cursor, less ours. Default: measured on the source.",
-			pointer(offset), func(s *Source) **time.Duration { return &s.TimeOffset }),
+		optional("timezone", "The time zone of a cursor column whose type has no zone.", nonEmpty("a time zone"), func(s *Source) *string { return &s.Timezone }),
+		optional("time_offset", "How far the clock that writes the cursor is ahead of Couplet's. Default: measured on the source.",
+			pointer(signedDuration), func(s *Source) **time.Duration { return &s.TimeOffset }),
 		optional("parallel", "How many connections read a table at once.", count, func(s *Source) *int { return &s.Parallel }),
 	}
 	if kind == MySQL {
 		keys = append(keys, optional("nulls", "Values to take for NULL, such as 0000-00-00.",
-			spelled(listOf(spelled(text))), func(s *Source) *[]string { return &s.Nulls }))
+			nullAsText(listOf(nullAsText(text))), func(s *Source) *[]string { return &s.Nulls }))
 	}
 	return object("a "+string(kind)+" source", keys...).then(func(d *decoder, n node, _ *Source) {
 		if n.has("table") == n.has("query") {
@@ -49,7 +48,7 @@ func databaseKeys(kind Kind, description string, location reader[string]) reader
 
 var commandKeys = object("a command source", slices.Concat([]key[Source]{
 	required("command", "A program and its arguments. It runs without a shell, and prints CSV or JSON Lines.",
-		listOf(spelled(text)).then(atLeastOne), func(s *Source) *[]string { return &s.Command }),
+		listOf(nullAsText(text)).then(atLeastOne), func(s *Source) *[]string { return &s.Command }),
 	cursorKey,
 	optional("incremental", "The program prints only what changed since COUPLET_SINCE. A cursor implies it.",
 		boolean, func(s *Source) *bool { return &s.Incremental }),
@@ -72,15 +71,15 @@ func readSettings(d *decoder, n node, into *map[string]string) {
 	}}).read(d, n, new([]string))
 }
 
-// connection never quotes its value, which may hold a password.
+// connection never shows its value in an error, which may hold a password.
 var connection = nonEmpty("a connection URL")
 
-// kinds are told apart by the key of their name.
+// kinds lists the kinds of source. A source has the kind whose name is one of its keys.
 var kinds = []struct {
 	Kind
 	reader[Source]
 }{
-	{FromFile, sourceKeys.then(refuseIdleKeys)},
+	{FromFile, sourceKeys.then(refuseUnusedKeys)},
 	{Postgres, databaseKeys(Postgres, "A connection URL or key=value string.", connection)},
 	{MySQL, databaseKeys(MySQL, "A connection URL, mysql://user:password@host/database.", connection)},
 	{SQLite, databaseKeys(SQLite, "The path of the database file.", nonEmpty("a path").then(resolvePath))},
@@ -97,7 +96,7 @@ func anyKind() reader[Source] {
 	return reader[Source]{schema: anyOf(schemas...), read: func(d *decoder, n node, s *Source) {
 		chosen := kinds[0]
 		for _, k := range kinds[1:] {
-			// A key such as postgresql gets the advice that fits it.
+			// Matching by prefix gives a misspelt key, such as postgresql, the suggestions of the right kind.
 			if !n.has("file") && slices.ContainsFunc(n.children, func(c node) bool { return strings.HasPrefix(c.key, string(k.Kind)) }) {
 				chosen, s.Kind, s.Dir = k, k.Kind, d.dir
 				break
@@ -107,12 +106,12 @@ func anyKind() reader[Source] {
 	}}
 }
 
-// sourceSQL reads a query for another database. One that has no variable is that server's business alone.
+// sourceSQL reads a query for another database. A MySQL or SQLite query with no variable is passed on unchecked.
 func sourceSQL(kind Kind) reader[string] {
 	return single("SQL", func(d *decoder, n node, into *string) {
 		switch {
 		case kind != Postgres && !strings.Contains(n.text, "${") && (!n.folded || !strings.Contains(n.text, "--")):
-			*into = strings.TrimRight(n.text, blanks+";")
+			*into = strings.TrimRight(n.text, whitespace+";")
 		case kind == MySQL && strings.ContainsAny(n.text, `\#"`):
 			d.refuse(n, `a query that has variables cannot hold \, # or ", which MySQL reads in ways that depend on its settings`)
 		default:
@@ -122,54 +121,4 @@ func sourceSQL(kind Kind) reader[string] {
 			}
 		}
 	})
-}
-
-var (
-	offset = scalar("a length of time, such as 90s, -5m, 24h or 7d", func(s string) (time.Duration, bool, string) {
-		length, ok := parseLength(s)
-		return length, ok, ""
-	})
-	duration = offset.then(func(d *decoder, n node, length *time.Duration) {
-		if *length < 0 || n.text == "0" || n.text == "0s" {
-			d.refuse(n, "must be more than zero")
-		}
-	})
-)
-
-func parseLength(s string) (time.Duration, bool) {
-	if days, ok := strings.CutSuffix(s, "d"); ok {
-		n, err := strconv.ParseInt(days, 10, 16)
-		return time.Duration(n) * 24 * time.Hour, err == nil
-	}
-	length, err := time.ParseDuration(s)
-	return length, err == nil
-}
-
-// checkLoad refuses keys that do not go with the stream's load.
-func checkLoad(d *decoder, n node, s *Stream) {
-	if load, _ := n.child("load"); hasVariable(load.text) && s.Load != Upsert {
-		return
-	}
-	src, _ := n.child("source")
-	if s.Load == Upsert && !n.has("key") && !s.Source.None {
-		d.problems.Addf(n.lineOf("load"), "load: upsert needs key, the source columns that tell its rows apart")
-	}
-	for _, name := range []string{"key", "deleted_when"} {
-		if n.has(name) && s.Load != Upsert {
-			d.problems.Addf(n.lineOf(name), "%s: is only for load: upsert", name)
-		}
-	}
-	incremental := false
-	for _, name := range []string{"cursor", "updates_query", "incremental"} {
-		if src.has(name) && (name != "incremental" || s.Source.Incremental) {
-			if incremental = true; s.Load != Upsert {
-				d.problems.Addf(src.lineOf(name), "%s: needs load: upsert, since an increment is only a part of the rows", name)
-			}
-		}
-	}
-	for _, name := range []string{"full_every", "overlap", "timezone", "time_offset"} {
-		if src.has(name) && !incremental && s.Source.Kind != Connector {
-			d.problems.Addf(src.lineOf(name), "%s: is only for an incremental source; add cursor, or remove it", name)
-		}
-	}
 }

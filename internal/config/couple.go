@@ -76,7 +76,7 @@ const (
 	Overwrite    LocalEdits = "overwrite"
 )
 
-// Adopt says whose value stands in a row that was there before upstream named it.
+// Adopt says whose values win when a new upstream row matches a row that is already in the target.
 type Adopt string
 
 // The values of adopt.

@@ -4,7 +4,7 @@ import "slices"
 
 var coupleKeys = object("a couple",
 	required("name", "The couple's name, unique in its stream.",
-		ownName, func(c *Couple) *string { return &c.Name }),
+		streamOrCoupleName, func(c *Couple) *string { return &c.Name }),
 	optional("from", "What the couple reads: a table, view, query or function. Default: the stream table.",
 		from, func(c *Couple) *From { return &c.From }),
 	optional("where", "A SQL condition on the couple source.",
@@ -13,7 +13,7 @@ var coupleKeys = object("a couple",
 		tableName, func(c *Couple) *string { return &c.Target }),
 	required("handle", "The target columns that tie an upstream row to a local one.",
 		columnNames.then(atLeastOne), func(c *Couple) *[]string { return &c.Handle }),
-	optional("distinct", "Equal rows count once.",
+	optional("distinct", "Treat identical source rows as one row.",
 		boolean, func(c *Couple) *bool { return &c.Distinct }),
 	optional("columns", "The target columns to sync, each with where its value comes from. Default: those that match by name at the first run.",
 		syncedColumns, func(c *Couple) *[]Mapping { return &c.Columns }),
@@ -21,13 +21,13 @@ var coupleKeys = object("a couple",
 		writtenColumns, func(c *Couple) *[]Mapping { return &c.OnInsert }),
 	optional("on_write", "Columns written whenever Couplet writes the row, and never compared.",
 		writtenColumns, func(c *Couple) *[]Mapping { return &c.OnWrite }),
-	optional("local_edits", "How long a local edit stands: always (keep, the default), until upstream's next change, or until the next run.",
+	optional("local_edits", "How long a local edit lasts: always (keep, the default), until upstream's next change, or until the next run.",
 		localEdits, func(c *Couple) *LocalEdits { return &c.LocalEdits }),
-	optional("adopt", "Whose values stand in a row that was there before upstream named it. Default: local.",
+	optional("adopt", "Whose values win when a new upstream row matches a row that is already in the target. Default: local.",
 		adopt, func(c *Couple) *Adopt { return &c.Adopt }),
-	optional("disposable", "Unsynced columns whose values are no reason to hold a row.",
+	optional("disposable", "Unsynced columns whose values do not count as local data, and so never hold a row.",
 		columnNames, func(c *Couple) *[]string { return &c.Disposable }),
-	optional("insert", "False maintains the columns on rows that exist, and never inserts or deletes.",
+	optional("insert", "If false, the couple only updates existing rows, and never inserts or deletes.",
 		boolean, func(c *Couple) *bool { return &c.Insert }),
 	optional("missing", "What happens to a row that leaves upstream. Default: delete.",
 		missing, func(c *Couple) *Couple { return c }),
@@ -72,7 +72,7 @@ var (
 	couples = forms[[]*Couple]{
 		want: "a list, where each couple starts with a dash: - name: ...",
 		null: ignored[[]*Couple](nullSchema),
-		list: listOf(pointer(reader[Couple]{readCouple, coupleKeys.schema})).then(separateNames),
+		list: listOf(pointer(reader[Couple]{readCouple, coupleKeys.schema})).then(refuseDuplicateNames),
 	}.reader()
 )
 
@@ -91,7 +91,7 @@ func readCouple(d *decoder, n node, c *Couple) {
 	if n.has("columns") {
 		mapHandle(c, n.lineOf("handle"))
 	}
-	separateRoles(d, n, c)
+	refuseConflictingRoles(d, n, c)
 }
 
 func refuseInsertsAndDeletes(d *decoder, n node, c *Couple) {
@@ -118,8 +118,8 @@ func mapHandle(c *Couple, line int) {
 	c.Columns = slices.Concat(implied, c.Columns)
 }
 
-// separateRoles refuses a target column that two keys claim in ways that contradict each other.
-func separateRoles(d *decoder, n node, c *Couple) {
+// refuseConflictingRoles refuses a target column that two keys claim in ways that contradict each other.
+func refuseConflictingRoles(d *decoder, n node, c *Couple) {
 	roles := map[string]string{}
 	claim := func(role, column string, line int, compatible ...string) {
 		switch other, taken := roles[column]; {
@@ -146,7 +146,7 @@ func separateRoles(d *decoder, n node, c *Couple) {
 	}
 }
 
-func separateNames(d *decoder, _ node, all *[]*Couple) {
+func refuseDuplicateNames(d *decoder, _ node, all *[]*Couple) {
 	lines := map[string]int{}
 	for _, c := range *all {
 		if first, taken := lines[c.Name]; taken && c.Name != "" {

@@ -11,7 +11,7 @@ import (
 	"github.com/couplet-db/couplet/internal/read/remote"
 )
 
-var folder = nonEmpty("a directory's path").then(func(d *decoder, n node, into *string) {
+var localDirectory = nonEmpty("a directory's path").then(func(d *decoder, n node, into *string) {
 	if *into == "-" || remote.IsURL(*into) {
 		d.refuse(n, "must be a directory on this machine")
 	} else if *into != "" {
@@ -32,7 +32,7 @@ var (
 	suffix = scalar("a suffix for a file's name, such as .done", func(s string) (string, bool, string) {
 		return s, s != "" && !strings.ContainsAny(s, `/\*?`), ""
 	})
-	pause = offset.then(func(d *decoder, n node, length *time.Duration) {
+	nonNegativeDuration = signedDuration.then(func(d *decoder, n node, length *time.Duration) {
 		if *length < 0 {
 			d.refuse(n, "cannot be less than zero")
 		}
@@ -40,33 +40,33 @@ var (
 )
 
 var directoryKeys = object("a directory source", slices.Concat([]key[Source]{
-	required("directory", "The directory in which files arrive.", folder, func(s *Source) *string { return &s.Directory }),
+	required("directory", "The directory in which files arrive.", localDirectory, func(s *Source) *string { return &s.Directory }),
 	optional("pattern", "The names to load, such as *.csv. Default: all.", pattern, func(s *Source) *string { return &s.Pattern }),
 	optional("archive", "The directory to which loaded files are moved. By default they stay.",
-		folder, func(s *Source) *string { return &s.Archive }),
-	optional("failed", "The directory to which bad files are moved. By default the stream stops at one.",
-		folder, func(s *Source) *string { return &s.Failed }),
-	optional("done_marker", "A suffix, such as .done. A file waits until there is another with this added to its name.",
+		localDirectory, func(s *Source) *string { return &s.Archive }),
+	optional("failed", "The directory to which bad files are moved. By default the stream stops at a bad file.",
+		localDirectory, func(s *Source) *string { return &s.Failed }),
+	optional("done_marker", "A suffix, such as .done. With .done, a.csv is loaded only once a.csv.done exists.",
 		suffix, func(s *Source) *string { return &s.DoneMarker }),
 	optional("settle", "How long a file must have been unchanged. 0s suits files that are renamed into place.",
-		pointer(pause), func(s *Source) **time.Duration { return &s.Settle }),
+		pointer(nonNegativeDuration), func(s *Source) **time.Duration { return &s.Settle }),
 	optional("order", "Whether files are loaded by name (the default) or by the time of their last change.",
 		oneOf("name", "mtime"), func(s *Source) *string { return &s.Order }),
-}, readingKeys)...).then(refuseIdleKeys).then(separateFolders)
+}, readingKeys)...).then(refuseUnusedKeys).then(refuseSameDirectories)
 
-func separateFolders(d *decoder, n node, s *Source) {
+func refuseSameDirectories(d *decoder, n node, s *Source) {
 	for _, to := range [][2]string{{"archive", s.Archive}, {"failed", s.Failed}} {
 		if to[1] != "" && to[1] == s.Directory {
-			d.problems.Addf(n.lineOf(to[0]), "%s: is the directory that is read; name another, such as a subdirectory of it", to[0])
+			d.problems.Addf(n.lineOf(to[0]), "%s: is the source directory itself; name another, such as a subdirectory of it", to[0])
 		}
 	}
 	if s.Failed != "" && s.Failed == s.Archive {
-		d.problems.Addf(n.lineOf("failed"), "failed: is also the archive, where a bad file would pass for a loaded one; name another")
+		d.problems.Addf(n.lineOf("failed"), "failed: is also the archive, where a bad file would be mistaken for a loaded one; name another")
 	}
 }
 
-// flowKeys are a stream's keys for how the files of its directory are loaded.
-var flowKeys = []key[Stream]{
+// directoryStreamKeys are a stream's keys for how the files of its directory are loaded.
+var directoryStreamKeys = []key[Stream]{
 	optional("protocol", "For a directory: a transaction per file (stream), many files in each (bulk), or whichever suits the backlog (auto, the default).",
 		oneOf("auto", "stream", "bulk"), func(s *Stream) *string { return &s.Source.Protocol }),
 	optional("rate", "For a directory: the most rows a second. Default: no limit.",
@@ -77,16 +77,16 @@ var flowKeys = []key[Stream]{
 		count, func(s *Stream) *int { return &s.Source.LoadSlots }),
 }
 
-// checkFlow fills in a directory's defaults, and refuses keys that its load or protocol cannot serve.
-// It lets them pass where a variable chooses, since another run may need them.
-func checkFlow(d *decoder, n node, s *Stream) {
+// checkDirectoryStream fills in a directory's defaults, and refuses keys that do not apply to its load or protocol.
+// It allows them where a variable chooses the load or protocol, since another run may need them.
+func checkDirectoryStream(d *decoder, n node, s *Stream) {
 	load, stated := n.child("load")
 	if n.has("retain") && s.Load == Snapshot && !hasVariable(load.text) {
 		d.problems.Addf(n.lineOf("retain"), "retain: is only for load: append or upsert, since a snapshot keeps no old rows")
 	}
 	src := &s.Source
 	if src.Kind != Directory {
-		for _, k := range flowKeys {
+		for _, k := range directoryStreamKeys {
 			if n.has(k.name) {
 				d.problems.Addf(n.lineOf(k.name), "%s: is only for a directory source", k.name)
 			}

@@ -40,7 +40,7 @@ type Extended struct {
 }
 
 // Extend adds a stream to the configuration at path or, if there is none, to the YAML in head.
-// Body is the YAML of the stream's keys. Every byte that was there stays, and the result is known to load.
+// Body is the YAML of the stream's keys. The existing text is kept byte for byte, and the result is validated.
 func Extend(path, head, name, body string, vars Vars) (*Extended, error) {
 	raw, text := []byte(head), head
 	_, err := os.Lstat(path)
@@ -75,7 +75,7 @@ func Extend(path, head, name, body string, vars Vars) (*Extended, error) {
 	text = lineFeeds.Replace(strings.TrimPrefix(content, "\uFEFF"))
 	if len(content) > maxFileSize {
 		problems.Addf(0, "with this stream it would be larger than %d MB; draft into another file with -c", maxFileSize>>20)
-	} else if !keeps(before, parseYAML(text, &Error{}), name) {
+	} else if !onlyAdds(before, parseYAML(text, &Error{}), name) {
 		problems.Addf(0, "a stream cannot be added without changing what the rest means; draft into another file with -c")
 	}
 	if len(problems.Problems) > 0 {
@@ -144,8 +144,8 @@ func indent(text, margin string) string {
 	return out.String()
 }
 
-// keeps reports whether after has the added stream, and otherwise says just what before does.
-func keeps(before, after node, added string) bool {
+// onlyAdds reports whether after has the added stream, and is otherwise the same as before.
+func onlyAdds(before, after node, added string) bool {
 	old, _ := before.child("streams")
 	if !before.has("streams") {
 		old = node{}

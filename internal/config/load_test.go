@@ -185,7 +185,7 @@ func TestScalarsKeepTheirSpelling(t *testing.T) {
 		"null": nil, "~": nil, "": nil, `"null"`: new("null"), "!!str null": new("null"), `""`: new(""),
 		`'it''s'`: new("it's"), `"a\tb"`: new("a\tb"), "|\n              a\n              b": new("a\nb\n"),
 	}
-	for _, s := range strings.Fields("007 no True 1.10 1e3 0x1F 0o17 1_000 +1 -0 .inf .NaN 2024-01-31 12:30:00 123456789012345678901234567890.10") {
+	for s := range strings.FieldsSeq("007 no True 1.10 1e3 0x1F 0o17 1_000 +1 -0 .inf .NaN 2024-01-31 12:30:00 123456789012345678901234567890.10") {
 		cases[s] = &s
 	}
 	for written, want := range cases {

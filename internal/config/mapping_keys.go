@@ -33,7 +33,7 @@ var (
 	syncedColumns = mappingsOrNames(forms[Mapping]{
 		want:    "a source column, or a map with from, sql, value or lookup",
 		scalar:  sourceColumn,
-		mapping: syncedKeys.then(onlyWith[Mapping]("lookup", "by", "take", "unresolved")).then(completeSynced),
+		mapping: syncedKeys.then(onlyWith[Mapping]("lookup", "by", "take", "unresolved")).then(checkSyncedColumn),
 	})
 
 	lookupBy = mappingsOrNames(plainMapping("a key of a lookup")).then(atLeastOne)
@@ -83,7 +83,7 @@ func (m *Mapping) lookup() *Lookup {
 	return m.Lookup
 }
 
-func completeSynced(d *decoder, n node, m *Mapping) {
+func checkSyncedColumn(d *decoder, n node, m *Mapping) {
 	origins := []string{"from", "sql", "value", "lookup"}
 	if !slices.ContainsFunc(origins, n.has) {
 		m.From = n.key
@@ -95,14 +95,14 @@ func completeSynced(d *decoder, n node, m *Mapping) {
 	}
 }
 
-// exactlyOne refuses a map that has several of the keys, or is empty. Any other has an unknown key, which is reported already.
+// exactlyOne refuses a map that has several of the keys, or is empty. A map with only unknown keys has been reported already.
 func exactlyOne[T any](keys ...string) step[T] {
 	return func(d *decoder, n node, _ *T) {
 		given := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !n.has(key) })
 		if len(given) > 1 {
-			d.refuse(n, "has %s; keep one", series(given, "and"))
+			d.refuse(n, "has %s; keep one", joinWords(given, "and"))
 		} else if len(n.children) == 0 {
-			d.refuse(n, "needs %s", series(keys, "or"))
+			d.refuse(n, "needs %s", joinWords(keys, "or"))
 		}
 	}
 }

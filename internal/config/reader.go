@@ -15,9 +15,9 @@ type decoder struct {
 	dir      string
 	vars     *variables
 	problems *Error
-	// unset takes the variables that have no value. Outside a stream it is problems itself.
+	// unset collects the variables that have no value. Outside a stream it is the same as problems.
 	unset *Error
-	// unsetInFile takes those of a source's file, which a run may replace.
+	// unsetInFile collects the unset variables in a source's file key, which --file may replace.
 	unsetInFile *Error
 }
 
@@ -36,7 +36,7 @@ type reader[V any] struct {
 	schema *schema
 }
 
-// as gives a reader a closer description.
+// as replaces a reader's schema with a more exact one.
 func (r reader[V]) as(s *schema) reader[V] { return reader[V]{r.read, s} }
 
 // then adds a step that completes or checks the value.
@@ -72,7 +72,7 @@ func (f forms[V]) reader() reader[V] {
 // ignored accepts what s describes, and leaves the default.
 func ignored[V any](s *schema) reader[V] { return reader[V]{func(*decoder, node, *V) {}, s} }
 
-// single reads a scalar as it is written.
+// single reads a scalar without substituting variables.
 func single[V any](want string, read step[V]) reader[V] {
 	return forms[V]{want: want, scalar: reader[V]{read, scalarSchema}}.reader()
 }
@@ -165,10 +165,10 @@ func object[T any](what string, keys ...key[T]) reader[T] {
 			name, advice := keyName(child.key), names.DidYouMean(child.key, known)
 			suggested = append(suggested, advice)
 			if n.flow && child.shape == nullShape && child.text == "" {
-				// It may be the rest of a token or a URL.
+				// The key is not shown, since it may be the rest of a token or a URL.
 				name, advice = "this key", "; within { }, a value that holds a comma needs quotes"
 			} else if advice == "" {
-				advice = "; its keys are " + series(known, "and")
+				advice = "; its keys are " + joinWords(known, "and")
 			}
 			d.problems.Addf(child.line, "%s is not known in %s%s", name, what, advice)
 		}
@@ -181,7 +181,7 @@ func object[T any](what string, keys ...key[T]) reader[T] {
 	}}}.reader()
 }
 
-// keyName spells out a key only if it looks like one: a slip in the YAML can turn a connection string into a key.
+// keyName shows a key only if it looks like one: a typo in the YAML can turn a connection string into a key.
 func keyName(key string) string {
 	if strings.ContainsFunc(key, func(r rune) bool {
 		return !unicode.In(r, unicode.Letter, unicode.Digit) && !strings.ContainsRune("_- .", r)
@@ -191,8 +191,8 @@ func keyName(key string) string {
 	return "the key " + strconv.Quote(key)
 }
 
-// series writes "a, b or c".
-func series(words []string, conjunction string) string {
+// joinWords writes "a, b or c".
+func joinWords(words []string, conjunction string) string {
 	last := len(words) - 1
 	if last == 0 {
 		return words[0]

@@ -90,21 +90,21 @@ func objectSchema[T any](what string, keys []key[T]) *schema {
 	return s
 }
 
-// referring returns a copy of s in which each part that has a title is a reference into definitions.
-func (s *schema) referring(definitions map[string]*schema) *schema {
+// withRefs returns a copy of s in which each part that has a title is a reference into definitions.
+func (s *schema) withRefs(definitions map[string]*schema) *schema {
 	if s == nil {
 		return nil
 	}
 	out := *s
-	out.Items, out.AnyOf, out.Properties = s.Items.referring(definitions), nil, map[string]*schema{}
+	out.Items, out.AnyOf, out.Properties = s.Items.withRefs(definitions), nil, map[string]*schema{}
 	for _, choice := range s.AnyOf {
-		out.AnyOf = append(out.AnyOf, choice.referring(definitions))
+		out.AnyOf = append(out.AnyOf, choice.withRefs(definitions))
 	}
 	for name, property := range s.Properties {
-		out.Properties[name] = property.referring(definitions)
+		out.Properties[name] = property.withRefs(definitions)
 	}
 	if additional, ok := s.Additional.(*schema); ok {
-		out.Additional = additional.referring(definitions)
+		out.Additional = additional.withRefs(definitions)
 	}
 	if s.Title == "" {
 		return &out
@@ -118,8 +118,8 @@ func (s *schema) referring(definitions map[string]*schema) *schema {
 func Schema() []byte {
 	root, definitions := *fileKeys.schema, map[string]*schema{}
 	root.Title = ""
-	out := root.referring(definitions)
+	out := root.withRefs(definitions)
 	out.Dialect, out.Title, out.Definitions = "http://json-schema.org/draft-07/schema#", "couplet.yaml", definitions
-	text, _ := json.MarshalIndent(out, "", "  ") // A schema holds nothing that JSON cannot.
+	text, _ := json.MarshalIndent(out, "", "  ") // A schema always marshals.
 	return append(text, '\n')
 }

@@ -9,7 +9,7 @@ import (
 
 // Serve holds the settings of the service.
 type Serve struct {
-	// Tokens has each token's holder by token. The name is empty for one that is shared.
+	// Tokens maps each token to its owner's name, which is empty for a shared token.
 	Tokens map[string]string
 	// Hosts are names by which the console may be reached, besides localhost and addresses.
 	Hosts []string
@@ -35,7 +35,7 @@ var serveSettings = object("serve",
 		listOf(nonEmpty("a host name")), func(s *Serve) *[]string { return &s.Hosts }),
 	optional("url", "Where people find the console, for links in webhooks.",
 		webAddress, func(s *Serve) *string { return &s.URL }),
-	optional("webhook", "A URL to which failures, recoveries, tripped guards and stale streams are posted.",
+	optional("webhook", "A URL to which failures, recoveries, guard stops and stale streams are posted.",
 		webAddress, func(s *Serve) *string { return &s.Webhook }),
 	optional("workers", "How many scheduled runs one process does at once. Default: 4.",
 		count.then(func(d *decoder, n node, workers *int) {
@@ -45,7 +45,7 @@ var serveSettings = object("serve",
 		}), func(s *Serve) *int { return &s.Workers }),
 	optional("drain", "How long runs may go on after SIGTERM or a reload, before they are rolled back and queued again. Default: 1m.",
 		duration, func(s *Serve) *time.Duration { return &s.Drain }),
-	optional("timezone", "The zone of schedules that name none, and of the console. Default: UTC.",
+	optional("timezone", "The time zone of the console, and of schedules that have no timezone of their own. Default: UTC.",
 		zone, func(s *Serve) **time.Location { return &s.Zone }),
 )
 
@@ -55,7 +55,7 @@ var serveKeys = reader[Serve]{schema: serveSettings.schema, read: func(d *decode
 	serveSettings.read(&own, n, s)
 }}
 
-// secret is scalar for a value that no message may show.
+// secret is like scalar, but never shows the value in an error.
 func secret(want string, valid func(string) bool) reader[string] {
 	return single(want, func(d *decoder, n node, into *string) {
 		if text, complete := d.substitute(n, n.text); complete && valid(text) {
@@ -72,7 +72,7 @@ var webAddress = secret("an http:// or https:// URL", func(s string) bool {
 })
 
 var oneToken = secret(fmt.Sprintf("a token of at least %d characters, with no spaces", minToken), func(s string) bool {
-	return len(s) >= minToken && !strings.ContainsAny(s, blanks)
+	return len(s) >= minToken && !strings.ContainsAny(s, whitespace)
 })
 
 var tokens = forms[map[string]string]{

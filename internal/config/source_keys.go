@@ -23,8 +23,8 @@ var readingKeys = []key[Source]{
 		negated(boolean), func(s *Source) *bool { return &s.NoHeader }),
 	optional("skip", "Lines to ignore at the top.",
 		count, func(s *Source) *int { return &s.Skip }),
-	optional("nulls", "Further spellings of NULL.",
-		spelled(listOf(spelled(text))), func(s *Source) *[]string { return &s.Nulls }),
+	optional("nulls", "More values to read as NULL.",
+		nullAsText(listOf(nullAsText(text))), func(s *Source) *[]string { return &s.Nulls }),
 	optional("trim", "Remove the white space around each value.",
 		boolean, func(s *Source) *bool { return &s.Trim }),
 }
@@ -76,13 +76,13 @@ func negated(plain reader[bool]) reader[bool] {
 
 var schemes = []string{"http", "https", "s3", "sftp"}
 
-// location reads a path or a URL, and never quotes it: a URL may hold a secret.
+// location reads a path or a URL, and never shows it in an error: a URL may hold a secret.
 var location = reader[string]{schema: scalarSchema, read: func(d *decoder, n node, into *string) {
 	own := *d
 	own.unset = d.unsetInFile
 	nonEmpty("a path or a URL").then(resolvePath).read(&own, n, into)
 	if scheme := schemeOf(*into); remote.IsURL(*into) && !slices.Contains(schemes, scheme) && !hasVariable(scheme) {
-		d.refuse(n, "the scheme of a URL must be %s", series(schemes, "or"))
+		d.refuse(n, "the scheme of a URL must be %s", joinWords(schemes, "or"))
 	}
 }}
 
@@ -94,7 +94,7 @@ func schemeOf(location string) string {
 	return strings.ToLower(scheme)
 }
 
-// The keys that only some schemes, and some formats, have a use for.
+// The keys that apply only to some schemes or formats.
 var (
 	schemesOfKey = map[string][]string{
 		"token": {"http", "https"}, "endpoint": {"s3"}, "region": {"s3"}, "identity_file": {"sftp"}, "known_hosts": {"sftp"},
@@ -104,8 +104,9 @@ var (
 	}
 )
 
-// refuseIdleKeys lets them pass where a variable chooses the scheme or the format, since another run may need them.
-func refuseIdleKeys(d *decoder, n node, s *Source) {
+// refuseUnusedKeys refuses keys that do not apply to the URL's scheme or the file's format.
+// It allows them where a variable chooses the scheme or format, since another run may need them.
+func refuseUnusedKeys(d *decoder, n node, s *Source) {
 	file, _ := n.child("file")
 	format, _ := n.child("format")
 	written, _, _ := strings.Cut(file.text, "/")
@@ -113,10 +114,10 @@ func refuseIdleKeys(d *decoder, n node, s *Source) {
 	fixedFormat := s.Format != "" && !hasVariable(format.text)
 	for _, child := range n.children {
 		if fit := schemesOfKey[child.key]; fit != nil && fixedScheme && !slices.Contains(fit, schemeOf(s.File)) {
-			d.refuse(child, "is only for an %s URL; remove it", series(fit, "or"))
+			d.refuse(child, "is only for an %s URL; remove it", joinWords(fit, "or"))
 		}
 		if fit := formatsOfKey[child.key]; fit != nil && fixedFormat && !slices.Contains(fit, s.Format) {
-			d.refuse(child, "is only for %s, and the format is %s; remove it", series(fit, "or"), s.Format)
+			d.refuse(child, "is only for %s, and the format is %s; remove it", joinWords(fit, "or"), s.Format)
 		}
 	}
 }

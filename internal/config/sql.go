@@ -26,7 +26,7 @@ func scanSQL(d *decoder, n node, into *string, parameter bool) {
 	*into = result
 }
 
-const blanks = " \t\r\n\f\v"
+const whitespace = " \t\r\n\f\v"
 
 // sqlScanner follows PostgreSQL's lexical rules as far as quotes, comments and brackets go.
 type sqlScanner struct {
@@ -49,7 +49,7 @@ func (s *sqlScanner) scan() (string, error) {
 	if len(s.closers) > 0 {
 		return "", fmt.Errorf("the SQL lacks a closing %c", s.closers[len(s.closers)-1])
 	}
-	result := strings.Trim(s.out.String(), blanks)
+	result := strings.Trim(s.out.String(), whitespace)
 	if result == "" {
 		return "", errors.New("the SQL is empty")
 	}
@@ -58,7 +58,7 @@ func (s *sqlScanner) scan() (string, error) {
 
 func (s *sqlScanner) next() error {
 	switch c := s.rest[0]; {
-	case strings.IndexByte(blanks, c) >= 0:
+	case strings.IndexByte(whitespace, c) >= 0:
 		s.out.WriteString(s.take(1))
 	case strings.HasPrefix(s.rest, "--") && s.folded:
 		return errors.New("YAML joins these lines into one, so the -- comment would swallow those after it; start the value with | to keep them apart")
@@ -146,7 +146,7 @@ func (s *sqlScanner) variable() error {
 
 func (s *sqlScanner) writeValue(value string) {
 	// The constant may start with E, which must not join a word before it, as in date'${DAY}'.
-	if before := s.out.String(); before != "" && !strings.ContainsAny(before[len(before)-1:], blanks+"([,=") {
+	if before := s.out.String(); before != "" && !strings.ContainsAny(before[len(before)-1:], whitespace+"([,=") {
 		s.out.WriteByte(' ')
 	}
 	s.out.WriteString(sqltext.Literal(value))

@@ -28,7 +28,7 @@ var fileKeys = object("the configuration",
 		streams, func(f *File) *[]*Stream { return &f.Streams }),
 	optional("serve", "Settings of couplet serve.",
 		serveKeys, func(f *File) *Serve { return &f.Serve }),
-).then(orderStreams).then(completeTiming)
+).then(orderStreams).then(applyDefaultZone)
 
 var streamKeys = object("a stream", slices.Concat([]key[Stream]{
 	required("source", "Where the data comes from, or none where something else fills the table.",
@@ -45,7 +45,7 @@ var streamKeys = object("a stream", slices.Concat([]key[Stream]{
 		sql, func(s *Stream) *string { return &s.DeletedWhen }),
 	optional("retain", "For append and upsert: how long rows stay in the stream table, such as 30d. Targets keep them. Default: for ever.",
 		duration, func(s *Stream) *time.Duration { return &s.Retain }),
-	optional("history", "How long the stream's runs stay in the history. Its last success always does. Default: 400d.",
+	optional("history", "How long the stream's runs stay in the history. The last successful run always stays. Default: 400d.",
 		duration, func(s *Stream) *time.Duration { return &s.History }),
 	optional("journal", "How long the journal keeps the changes of the stream's runs, or off to keep none. Default: 90d.",
 		journalRetention, func(s *Stream) *time.Duration { return &s.Journal }),
@@ -53,7 +53,7 @@ var streamKeys = object("a stream", slices.Concat([]key[Stream]{
 		scope, func(s *Stream) *[]ScopeColumn { return &s.Scope }),
 	optional("allow_empty", "Accept a file with no bytes, or with a header alone.",
 		boolean, func(s *Stream) *bool { return &s.AllowEmpty }),
-	optional("timezone", "The zone of a time that states none. Default: the database's.",
+	optional("timezone", "The time zone for times that are written without one. Default: the database's.",
 		nonEmpty("a time zone"), func(s *Stream) *string { return &s.Timezone }),
 	optional("columns", "Settings by stream table column. With header: false, they name the cells in order.",
 		streamColumns, func(s *Stream) *map[string]Column { return &s.Columns }),
@@ -65,13 +65,13 @@ var streamKeys = object("a stream", slices.Concat([]key[Stream]{
 		lockTimeout, func(s *Stream) *time.Duration { return &s.LockTimeout }),
 	optional("couples", "The couples, which run in this order.",
 		couples, func(s *Stream) *[]*Couple { return &s.Couples }),
-}, flowKeys, timingKeys)...)
+}, directoryStreamKeys, timingKeys)...)
 
 var journalRetention = scalar("off or a length of time, such as 12h or 90d", func(s string) (time.Duration, bool, string) {
 	if strings.EqualFold(s, "off") {
 		return JournalOff, true, ""
 	}
-	length, ok := parseLength(s)
+	length, ok := parseDuration(s)
 	if ok && length <= 0 {
 		return 0, false, ": it must be more than zero"
 	}
@@ -87,7 +87,7 @@ var lockTimeout = duration.then(func(d *decoder, n node, length *time.Duration) 
 var columnKeys = object("a column of a stream",
 	optional("type", "A PostgreSQL type. Default: the source's, else that of the column it is copied to, else text.",
 		columnType, func(c *Column) *string { return &c.Type }),
-	optional("format", "The layout of a date or time, such as DD/MM/YYYY.",
+	optional("format", "The format of a date or time, such as DD/MM/YYYY.",
 		nonEmpty("a format"), func(c *Column) *string { return &c.Format }),
 	optional("decimal", "The decimal mark. Default: a point, unless that is the thousands mark.",
 		oneOf(".", ","), func(c *Column) *string { return &c.Decimal }),
@@ -95,18 +95,18 @@ var columnKeys = object("a column of a stream",
 		oneOf(",", ".", " ", "'"), func(c *Column) *string { return &c.Thousands }),
 )
 
-var streams = entriesOf("a map from names to streams", pointer(reader[Stream]{readStream, streamKeys.schema})).then(atLeastOne).then(separateTables)
+var streams = entriesOf("a map from names to streams", pointer(reader[Stream]{readStream, streamKeys.schema})).then(atLeastOne).then(refuseSharedTables)
 
 func readStream(d *decoder, n node, s *Stream) {
 	*s = Stream{Name: n.key, Load: Snapshot, Line: n.line}
-	if !isOwnName(s.Name) {
-		d.problems.Addf(n.line, "%s cannot name a stream: it is not %s", keyName(s.Name), ownNameRule)
+	if !isValidName(s.Name) {
+		d.problems.Addf(n.line, "%s cannot name a stream: it is not %s", keyName(s.Name), nameRule)
 	}
 	own := *d
 	own.unset, own.unsetInFile = &Error{}, &Error{}
 	streamKeys.read(&own, n, s)
 	checkLoad(d, n, s)
-	checkFlow(d, n, s)
+	checkDirectoryStream(d, n, s)
 	gather := func(problems ...[]Problem) *Error {
 		if all := slices.Concat(problems...); len(all) > 0 {
 			return (&Error{Path: d.problems.Path, Problems: all}).sorted()
@@ -116,8 +116,8 @@ func readStream(d *decoder, n node, s *Stream) {
 	s.Unset, s.UnsetBesidesFile = gather(own.unsetInFile.Problems, own.unset.Problems), gather(own.unset.Problems)
 }
 
-// separateTables refuses two streams with one table, where each refresh would remove the other's rows.
-func separateTables(d *decoder, _ node, all *[]*Stream) {
+// refuseSharedTables refuses two streams with one table, where each refresh would remove the other's rows.
+func refuseSharedTables(d *decoder, _ node, all *[]*Stream) {
 	owners := map[string]string{}
 	for _, s := range *all {
 		table := s.Table
@@ -153,10 +153,10 @@ var streamColumn = forms[Column]{
 	want:    "a type, or a map such as {type: date, format: DD/MM/YYYY}",
 	null:    ignored[Column](nullSchema),
 	scalar:  at(columnType, func(c *Column) *string { return &c.Type }),
-	mapping: columnKeys.then(separateMarks),
+	mapping: columnKeys.then(refuseEqualMarks),
 }.reader()
 
-func separateMarks(d *decoder, n node, c *Column) {
+func refuseEqualMarks(d *decoder, n node, c *Column) {
 	if c.Thousands != "" && c.Thousands == c.Decimal {
 		d.refuse(n, "decimal and thousands are both %q; they must differ", c.Decimal)
 	}
@@ -170,4 +170,33 @@ func readStreamColumns(d *decoder, n node, into *map[string]Column) {
 		c.Position, c.Line = len(*into)+1, n.line
 		(*into)[n.key] = *c
 	})).read(d, n, new([]Column))
+}
+
+// checkLoad refuses keys that do not go with the stream's load.
+func checkLoad(d *decoder, n node, s *Stream) {
+	if load, _ := n.child("load"); hasVariable(load.text) && s.Load != Upsert {
+		return
+	}
+	src, _ := n.child("source")
+	if s.Load == Upsert && !n.has("key") && !s.Source.None {
+		d.problems.Addf(n.lineOf("load"), "load: upsert needs key, the source columns that tell its rows apart")
+	}
+	for _, name := range []string{"key", "deleted_when"} {
+		if n.has(name) && s.Load != Upsert {
+			d.problems.Addf(n.lineOf(name), "%s: is only for load: upsert", name)
+		}
+	}
+	incremental := false
+	for _, name := range []string{"cursor", "updates_query", "incremental"} {
+		if src.has(name) && (name != "incremental" || s.Source.Incremental) {
+			if incremental = true; s.Load != Upsert {
+				d.problems.Addf(src.lineOf(name), "%s: needs load: upsert, since an increment is only a part of the rows", name)
+			}
+		}
+	}
+	for _, name := range []string{"full_every", "overlap", "timezone", "time_offset"} {
+		if src.has(name) && !incremental && s.Source.Kind != Connector {
+			d.problems.Addf(src.lineOf(name), "%s: is only for an incremental source; add cursor, or remove it", name)
+		}
+	}
 }

@@ -15,9 +15,9 @@ import (
 type Timing struct {
 	// Schedule is nil for none.
 	Schedule *schedule.Schedule `json:"schedule,omitempty"`
-	// After names streams that go first.
+	// After names the streams that must succeed before this one runs.
 	After []string `json:"after,omitempty"`
-	// StaleAfter is 0 where the stream never grows stale.
+	// StaleAfter is 0 if the stream is never reported as stale.
 	StaleAfter time.Duration `json:"-"`
 }
 
@@ -35,8 +35,8 @@ var zone = scalar("a time zone, such as Europe/Oslo", func(s string) (*time.Loca
 	return location, err == nil && s != "" && s != "Local", ""
 })
 
-var times = scalar(`a schedule, such as "0 2 * * *" or "@every 5m"`, func(s string) (schedule.Schedule, bool, string) {
-	if every, ok := parseLength(strings.TrimSpace(strings.TrimPrefix(s, "@every"))); ok {
+var cronOrInterval = scalar(`a schedule, such as "0 2 * * *" or "@every 5m"`, func(s string) (schedule.Schedule, bool, string) {
+	if every, ok := parseDuration(strings.TrimSpace(strings.TrimPrefix(s, "@every"))); ok {
 		return schedule.Schedule{Text: s, Every: every}, every >= time.Second, ": the shortest interval is 1s"
 	}
 	parsed, err := schedule.Parse(s)
@@ -46,27 +46,27 @@ var times = scalar(`a schedule, such as "0 2 * * *" or "@every 5m"`, func(s stri
 	return *parsed, true, ""
 })
 
-type zoned struct {
+type zonedSchedule struct {
 	at   schedule.Schedule
 	zone *time.Location
 }
 
 var zonedKeys = object("a schedule",
-	required("at", "Cron syntax.", times, func(z *zoned) *schedule.Schedule { return &z.at }),
-	optional("timezone", "The zone of its times of day. Default: that under serve.", zone, func(z *zoned) **time.Location { return &z.zone }),
+	required("at", "Cron syntax.", cronOrInterval, func(z *zonedSchedule) *schedule.Schedule { return &z.at }),
+	optional("timezone", "The schedule's time zone. Default: the timezone under serve.", zone, func(z *zonedSchedule) **time.Location { return &z.zone }),
 )
 
 var scheduleForms = forms[schedule.Schedule]{
 	want:   `cron syntax, an interval, or {at: CRON, timezone: ZONE}`,
-	scalar: times,
+	scalar: cronOrInterval,
 	mapping: reader[schedule.Schedule]{schema: zonedKeys.schema, read: func(d *decoder, n node, into *schedule.Schedule) {
-		var z zoned
+		var z zonedSchedule
 		zonedKeys.read(d, n, &z)
 		*into, into.Zone = z.at, z.zone
 	}},
 }.reader()
 
-func completeTiming(_ *decoder, _ node, f *File) {
+func applyDefaultZone(_ *decoder, _ node, f *File) {
 	for _, s := range f.Streams {
 		if s.Schedule != nil {
 			s.Schedule.Zone = cmp.Or(s.Schedule.Zone, f.Serve.Zone)
@@ -74,7 +74,7 @@ func completeTiming(_ *decoder, _ node, f *File) {
 	}
 }
 
-// orderStreams keeps the order of the file as far as after lets it.
+// orderStreams sorts the streams by after, and otherwise keeps the order of the file.
 func orderStreams(d *decoder, _ node, f *File) {
 	const open, placed = 1, 2
 	streams, marks := map[string]*Stream{}, map[string]int{}

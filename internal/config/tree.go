@@ -21,11 +21,11 @@ const (
 	scalarShape
 	listShape
 	mapShape
-	// brokenShape is a value whose problem is already reported.
+	// brokenShape marks an invalid value whose problem has been reported.
 	brokenShape
 )
 
-// node is a YAML value with aliases and merge keys resolved, and its scalars as they were spelled.
+// node is a YAML value with aliases and merge keys resolved, and its scalars as they were written.
 type node struct {
 	// key and line are those of the map entry. An item of a list has the list's key and its own line.
 	key      string

@@ -51,12 +51,12 @@ var (
 		return s, s != "" && err == nil, ""
 	})
 
-	ownNameRule = fmt.Sprintf("a name of 1 to %d bytes with no dot", sqltext.MaxName)
-	ownName     = scalar(ownNameRule, func(s string) (string, bool, string) { return s, isOwnName(s), "" })
+	nameRule           = fmt.Sprintf("a name of 1 to %d bytes with no dot", sqltext.MaxName)
+	streamOrCoupleName = scalar(nameRule, func(s string) (string, bool, string) { return s, isValidName(s), "" })
 )
 
-// isOwnName reports whether s can name a stream or a couple. A dot separates the two on the command line.
-func isOwnName(s string) bool {
+// isValidName reports whether s can name a stream or a couple. A dot separates the two on the command line.
+func isValidName(s string) bool {
 	return strings.TrimSpace(s) != "" && len(s) <= sqltext.MaxName && !strings.Contains(s, ".")
 }
 
@@ -69,13 +69,13 @@ func oneOf[V ~string](values ...V) reader[V] {
 	for i, v := range values {
 		words[i] = string(v)
 	}
-	return scalar(series(words, "or"), func(s string) (V, bool, string) {
+	return scalar(joinWords(words, "or"), func(s string) (V, bool, string) {
 		return V(s), slices.Contains(words, s), names.DidYouMean(s, words)
 	}).as(anyOf(&schema{Type: []string{"string"}, Enum: words}, variableSchema))
 }
 
-// spelled makes the word NULL, which YAML takes for no value, text like any other.
-func spelled[V any](value reader[V]) reader[V] {
+// nullAsText reads the word NULL as text, where YAML would read it as no value.
+func nullAsText[V any](value reader[V]) reader[V] {
 	return reader[V]{schema: anyOf(value.schema, nullSchema), read: func(d *decoder, n node, into *V) {
 		if n.shape == nullShape && n.text != "" {
 			n.shape = scalarShape

@@ -22,7 +22,7 @@ type Vars struct {
 type variables struct {
 	Vars
 	fromFile, defaults map[string]string
-	// defaulted says of each variable that was asked for whether it took its default.
+	// defaulted has an entry for each variable that was looked up: true if it took its default.
 	defaulted map[string]bool
 }
 
@@ -43,9 +43,9 @@ func (v *variables) lookup(name string) (value string, ok bool) {
 	return value, v.defaulted[name]
 }
 
-// refuseMisspelt catches a given variable that was meant to replace a default, which would otherwise stand unnoticed.
+// refuseMisspelt refuses an unused --var whose name is close to one that took its default, since the typo would go unnoticed.
 func (v *variables) refuseMisspelt(problems *Error) {
-	// Any two very short names are alike.
+	// Short names are left out, since any two of them look like a typo.
 	defaulted := slices.DeleteFunc(slices.Sorted(maps.Keys(v.defaulted)), func(name string) bool { return !v.defaulted[name] || len(name) < 4 })
 	for _, name := range slices.Sorted(maps.Keys(v.Given)) {
 		_, used := v.defaulted[name]

@@ -12,7 +12,7 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// The parser takes time and memory that grow with the square of each of these.
+// These limits bound the YAML parser, whose time and memory are quadratic in both.
 const (
 	maxDepth   = 64
 	maxEntries = 5000
@@ -22,7 +22,7 @@ const (
 func parseYAML(text string, problems *Error) node {
 	broken := node{shape: brokenShape}
 	tokens := lexer.Tokenize(text)
-	if line := oversize(tokens); line > 0 {
+	if line := oversizedLine(tokens); line > 0 {
 		problems.Addf(line, "a list or map has more than %d entries, or is nested more than %d deep", maxEntries, maxDepth)
 		return broken
 	}
@@ -49,8 +49,8 @@ func parseYAML(text string, problems *Error) node {
 	return root
 }
 
-// oversize returns the line where the tokens pass maxDepth or maxEntries, or 0.
-func oversize(tokens token.Tokens) int {
+// oversizedLine returns the line where the tokens pass maxDepth or maxEntries, or 0.
+func oversizedLine(tokens token.Tokens) int {
 	type level struct{ column, entries int }
 	var levels []level
 	brackets := 0

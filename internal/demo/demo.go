@@ -23,7 +23,7 @@ var example embed.FS
 
 const tableQuery = "SELECT * FROM person ORDER BY emp_no;"
 
-// Play tells the story on out. It calls run with each couplet command line, less the program's name;
+// Play tells the story on out. It calls run with each couplet command line, without the program's name;
 // run prints to the same out and returns the exit status. Given an address to listen at, it goes on to serve the showcase until ctx ends.
 func Play(ctx context.Context, out io.Writer, listen string, run func(ctx context.Context, args ...string) int) (err error) {
 	fmt.Fprintln(out, "Starting a private PostgreSQL. No other database is touched.")
@@ -37,7 +37,7 @@ func Play(ctx context.Context, out io.Writer, listen string, run func(ctx contex
 		}
 	}()
 
-	s := stage{out: out, run: run, dir: server.Dir(), url: server.URL(localpg.Superuser, "postgres")}
+	s := player{out: out, run: run, dir: server.Dir(), url: server.URL(localpg.Superuser, "postgres")}
 	if s.conn, err = pgx.Connect(ctx, s.url); err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func Play(ctx context.Context, out io.Writer, listen string, run func(ctx contex
 	return s.serve(ctx, server.URL(localpg.Superuser, "showcase"), listen)
 }
 
-func (s stage) serve(ctx context.Context, url, listen string) error {
+func (s player) serve(ctx context.Context, url, listen string) error {
 	fmt.Fprintln(s.out, "\n== The console, after three weeks of made-up feeds. Ctrl-C ends it.")
 	if _, err := s.conn.Exec(ctx, "CREATE DATABASE showcase"); err != nil {
 		return err
@@ -73,14 +73,14 @@ func (s stage) serve(ctx context.Context, url, listen string) error {
 	return nil
 }
 
-type stage struct {
+type player struct {
 	out      io.Writer
 	run      func(ctx context.Context, args ...string) int
 	dir, url string
 	conn     *pgx.Conn
 }
 
-func (s stage) setUp(ctx context.Context) error {
+func (s player) setUp(ctx context.Context) error {
 	fmt.Fprintln(s.out, "\n== An application's table, and a configuration that ties a nightly feed to it")
 	schema, err := example.ReadFile("example/schema.sql")
 	if err != nil {
@@ -89,10 +89,10 @@ func (s stage) setUp(ctx context.Context) error {
 	if err := s.exec(ctx, string(schema)); err != nil {
 		return err
 	}
-	return s.place("couplet.yaml", "couplet.yaml")
+	return s.copyFile("couplet.yaml", "couplet.yaml")
 }
 
-func (s stage) play(ctx context.Context, scene scene) error {
+func (s player) play(ctx context.Context, scene scene) error {
 	var err error
 	if scene.edit != "" {
 		err = s.exec(ctx, scene.edit)
@@ -105,12 +105,12 @@ func (s stage) play(ctx context.Context, scene scene) error {
 	if err := s.showTable(ctx); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(s.out, "\n%s\n", scene.moral)
+	_, err = fmt.Fprintf(s.out, "\n%s\n", scene.explanation)
 	return err
 }
 
-func (s stage) deliver(ctx context.Context, scene scene) error {
-	if err := s.place(scene.delivery, "people.csv"); err != nil {
+func (s player) deliver(ctx context.Context, scene scene) error {
+	if err := s.copyFile(scene.delivery, "people.csv"); err != nil {
 		return err
 	}
 	fmt.Fprintln(s.out, "\n$ couplet run")
@@ -125,8 +125,8 @@ func (s stage) deliver(ctx context.Context, scene scene) error {
 	return nil
 }
 
-// place copies one of the example's files to where the run looks for it, and shows it.
-func (s stage) place(file, as string) error {
+// copyFile copies one of the example's files to where the run looks for it, and shows it.
+func (s player) copyFile(file, as string) error {
 	content, err := example.ReadFile("example/" + file)
 	if err != nil {
 		return err
@@ -135,13 +135,13 @@ func (s stage) place(file, as string) error {
 	return os.WriteFile(filepath.Join(s.dir, as), content, 0o600)
 }
 
-func (s stage) exec(ctx context.Context, sql string) error {
+func (s player) exec(ctx context.Context, sql string) error {
 	fmt.Fprintf(s.out, "\n=> %s\n", strings.TrimSpace(sql))
 	_, err := s.conn.Exec(ctx, sql)
 	return err
 }
 
-func (s stage) showTable(ctx context.Context) error {
+func (s player) showTable(ctx context.Context) error {
 	fmt.Fprintf(s.out, "\n=> %s\n", tableQuery)
 	result := s.conn.PgConn().ExecParams(ctx, tableQuery, nil, nil, nil, nil).Read()
 	if result.Err != nil {

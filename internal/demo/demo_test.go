@@ -54,8 +54,8 @@ func TestTheStoryIsTrue(t *testing.T) {
 	if diff := cmp.Diff(want, tables(out.String())); diff != "" {
 		t.Error(diff)
 	}
-	if place := `people.csv line 5, column "hired"`; !strings.Contains(out.String(), place) {
-		t.Errorf("no mention of %s in:\n%s", place, &out)
+	if copyFile := `people.csv line 5, column "hired"`; !strings.Contains(out.String(), copyFile) {
+		t.Errorf("no mention of %s in:\n%s", copyFile, &out)
 	}
 	if got := own.Value("SELECT to_regnamespace('couplet')"); got != "NULL" {
 		t.Error("the demo wrote to the user's own database")

@@ -32,7 +32,7 @@ var edits = map[int]string{
 		UPDATE product SET name = name || ' (refurbished)' WHERE sku = 'P-1102'`,
 }
 
-// Showcase gives an empty database three weeks of made-up feeds and local edits. The runs are real, and are dated back.
+// Showcase gives an empty database three weeks of made-up feeds and local edits. The runs are real, and are backdated.
 // It returns the path of the configuration, which it puts in dir, and which takes the database from DATABASE_URL.
 func Showcase(ctx context.Context, url, dir string) (string, error) {
 	files, _ := fs.Sub(showcase, "showcase")
@@ -55,18 +55,18 @@ func Showcase(ctx context.Context, url, dir string) (string, error) {
 		return "", err
 	}
 
-	r, firm := replay{client, conn, dir}, newFirm()
-	// The last day's runs are the latest that their schedules have had.
+	r, company := replay{client, conn, dir}, newCompany()
+	// The last day's runs fall on their schedules' most recent times, so none is overdue.
 	last := time.Now().Add(-7 * time.Hour).Truncate(24 * time.Hour)
 	for day := range days {
 		midnight := last.AddDate(0, 0, day+1-days)
-		firm.pass(day)
+		company.advance(day)
 		_, err := conn.Exec(ctx, edits[day])
 		err = errors.Join(err,
-			r.deliver(ctx, "hr", "people.csv", firm.staffList(day), midnight.Add(2*time.Hour), day == spoiltDay),
+			r.deliver(ctx, "hr", "people.csv", company.staffList(day), midnight.Add(2*time.Hour), day == duplicateDay),
 			r.deliver(ctx, "accounts", "", "", midnight.Add(2*time.Hour+3*time.Second), false),
-			r.deliver(ctx, "catalogue", "catalogue.csv", firm.catalogue(day), midnight.Add(330*time.Minute), day == days-1),
-			r.deliver(ctx, "stock", "inbox/stock-"+midnight.Format(time.DateOnly)+".csv", firm.stockCounts(), midnight.Add(401*time.Minute), false))
+			r.deliver(ctx, "catalogue", "catalogue.csv", company.catalogue(day), midnight.Add(330*time.Minute), day == days-1),
+			r.deliver(ctx, "stock", "inbox/stock-"+midnight.Format(time.DateOnly)+".csv", company.stockCounts(), midnight.Add(401*time.Minute), false))
 		if err != nil {
 			return "", err
 		}

@@ -29,8 +29,8 @@ func Snake(name string) string {
 
 func inWord(r rune) bool { return unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) }
 
-// Match finds name among candidates: as it is, or else the only one that differs from it
-// in nothing but letter case and punctuation.
+// Match finds name among candidates: exactly, or else the one candidate that differs from it
+// only in letter case and punctuation.
 func Match(name string, candidates []string) (string, bool) {
 	if slices.Contains(candidates, name) {
 		return name, true

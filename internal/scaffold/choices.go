@@ -9,8 +9,8 @@ import (
 	"github.com/couplet-db/couplet/internal/pg/catalog"
 )
 
-// choices lists, as YAML, the settings under which an ambiguous value can be read.
-func choices(builtin, example string) string {
+// formatChoices lists, as YAML, the settings under which an ambiguous value can be read.
+func formatChoices(builtin, example string) string {
 	if builtin != "date" && !strings.HasPrefix(builtin, "timestamp") {
 		return `{decimal: ","} or {thousands: ","}`
 	}

@@ -22,7 +22,7 @@ type Input struct {
 	// Data is read once, to its end. Source is the YAML that opens it, on one line.
 	Data   source.DataSet
 	Source string
-	// NoHeader has every column listed, since the list is what names the cells.
+	// NoHeader makes the draft list every column, since the list is what names the cells.
 	NoHeader bool
 	// Name is the couple's, and Target its table as the user wrote it. Table is nil if that does not exist.
 	Name, Target string
@@ -38,7 +38,7 @@ type Result struct {
 	// CreateTable is set if the target does not exist.
 	CreateTable string
 	Rows        int64
-	// ToDo lists what stands in the way of a run, and Notes what is worth a look.
+	// ToDo lists the problems that would stop a run, and Notes those that are worth checking.
 	ToDo, Notes []string
 }
 
@@ -47,12 +47,12 @@ type column struct {
 	// name is the stream table's, and header and sourceType are the source's.
 	name, header, sourceType string
 	index                    int
-	// namesake is the target's column that matches by name, or nil.
-	namesake *catalog.Column
+	// match is the target's column that matches by name, or nil.
+	match *catalog.Column
 
 	guesser *values.Guesser
 	guess   values.Guess
-	// codec spells equal values alike. It is nil where their text does.
+	// codec encodes equal values, such as 7 and 007, as equal bytes. It is nil if comparing the text is enough.
 	codec *values.Codec
 	// nulls counts empty cells, and firstNull is the line of the first.
 	nulls, firstNull int64
@@ -74,8 +74,8 @@ type drafter struct {
 	layout  source.Layout
 	columns []*column
 	hashes  *hashes
-	// verdicts spares a second pass over the hashes.
-	verdicts map[string]verdict
+	// keyChecks caches results, to avoid a second pass over the hashes.
+	keyChecks map[string]keyCheck
 
 	mappings []*mapping
 	handle   []*mapping
@@ -90,7 +90,7 @@ type drafter struct {
 
 // Stream drafts a stream with one couple. It only reads from the database.
 func Stream(ctx context.Context, tx pgx.Tx, in Input) (*Result, error) {
-	d := &drafter{Input: in, tx: tx, verdicts: map[string]verdict{}}
+	d := &drafter{Input: in, tx: tx, keyChecks: map[string]keyCheck{}}
 	if in.Table != nil && in.Table.Kind != "r" && in.Table.Kind != "p" {
 		return nil, config.Errorf(0, "%s is not a table; give --target a table", in.Target)
 	}
@@ -111,8 +111,8 @@ func Stream(ctx context.Context, tx pgx.Tx, in Input) (*Result, error) {
 		}
 	}
 	for _, c := range d.columns {
-		if c.namesake != nil && !c.namesake.Generated {
-			d.mappings = append(d.mappings, &mapping{to: c.namesake, from: c})
+		if c.match != nil && !c.match.Generated {
+			d.mappings = append(d.mappings, &mapping{to: c.match, from: c})
 		}
 	}
 	if err := d.proposeLookups(ctx); err != nil {
@@ -120,7 +120,7 @@ func Stream(ctx context.Context, tx pgx.Tx, in Input) (*Result, error) {
 	}
 	if len(d.mappings) == 0 {
 		return nil, fmt.Errorf("%s: none of its columns (%s) is named like one of %s (%s); check --target, or name the cells in order with --columns, and pass the header with --skip 1",
-			d.layout.Name, headers(d.columns), in.Target, brief(d.Table.ColumnNames()))
+			d.layout.Name, headers(d.columns), in.Target, shortList(d.Table.ColumnNames()))
 	}
 	if err := d.chooseHandle(ctx); err != nil {
 		return nil, err
@@ -154,7 +154,7 @@ func (d *drafter) matchColumns(ctx context.Context) (err error) {
 		// The match must hold both ways, or two columns could claim one.
 		if to, ok := names.Match(c.name, d.Table.ColumnNames()); ok {
 			if back, _ := names.Match(to, own); back == c.name {
-				c.namesake = d.Table.Column(to)
+				c.match = d.Table.Column(to)
 			}
 		}
 	}
@@ -239,11 +239,11 @@ func each[T, V any](list []T, of func(T) V) []V {
 }
 
 func headers(columns []*column) string {
-	return brief(each(columns, func(c *column) string { return c.header }))
+	return shortList(each(columns, func(c *column) string { return c.header }))
 }
 
-// brief lists the first few names for a message.
-func brief(list []string) string {
+// shortList lists the first few names for a message.
+func shortList(list []string) string {
 	const shown = 8
 	text := strings.Join(each(list[:min(shown, len(list))], func(name string) string { return fmt.Sprintf("%.60q", name) }), ", ")
 	if len(list) > shown {

@@ -16,8 +16,8 @@ const maxHandle = 12
 
 var (
 	keyLike = regexp.MustCompile(`(^|_)(id|key|code|no|nr|num|number|ref|sku|isbn|uuid|guid|email)($|_)`)
-	// measures may well be unique, and are expected to change.
-	measures = []string{"numeric", "float4", "float8", "money", "json", "jsonb", "xml"}
+	// measureTypes make poor handles: their values may be unique, but are expected to change.
+	measureTypes = []string{"numeric", "float4", "float8", "money", "json", "jsonb", "xml"}
 )
 
 func (d *drafter) chooseHandle(ctx context.Context) error {
@@ -38,19 +38,19 @@ func (d *drafter) chooseHandle(ctx context.Context) error {
 	}
 	v, err := d.try(ctx, d.handle, d.handle)
 	if d.distinct = v.repeats; !v.isKey() {
-		d.todof("lines %d and %d have the same handle, %s, and differ elsewhere; mend the source, or choose another handle", v.clash[0], v.clash[1], targets(d.handle))
+		d.todof("lines %d and %d have the same handle, %s, and differ elsewhere; fix the source, or choose another handle", v.duplicateLines[0], v.duplicateLines[1], targets(d.handle))
 	}
 	for _, m := range d.handle {
 		if m.from.nulls > 0 && !m.to.NotNull {
-			d.todof("the handle's %q is empty in %s, first on line %d; mend the source, or leave such rows out with where", m.from.header, rows(m.from.nulls), m.from.firstNull)
+			d.todof("the handle's %q is empty in %s, first on line %d; fix the source, or leave such rows out with where", m.from.header, rows(m.from.nulls), m.from.firstNull)
 		}
 	}
 	for _, other := range constraints {
-		if err != nil || slices.Equal(other, d.handle) || slices.ContainsFunc(other, d.numbered) {
+		if err != nil || slices.Equal(other, d.handle) || slices.ContainsFunc(other, d.isSurrogateMapping) {
 			continue
 		}
 		if v, err = d.try(ctx, other, d.handle); !v.isKey() {
-			d.todof("lines %d and %d have the same %s, which is unique in %s; mend the source", v.clash[0], v.clash[1], targets(other), d.Target)
+			d.todof("lines %d and %d have the same %s, which is unique in %s; fix the source", v.duplicateLines[0], v.duplicateLines[1], targets(other), d.Target)
 		}
 	}
 	return err
@@ -74,7 +74,7 @@ func (d *drafter) constraints() [][]*mapping {
 	for _, index := range d.Table.Indexes {
 		switch key := each(index.Columns, d.mappingTo); {
 		case !index.Unique || index.Predicate != "" || slices.Contains(key, nil):
-		case slices.ContainsFunc(key, d.numbered):
+		case slices.ContainsFunc(key, d.isSurrogateMapping):
 			surrogate = append(surrogate, key)
 		case index.Primary:
 			primary = append(primary, key)
@@ -86,12 +86,12 @@ func (d *drafter) constraints() [][]*mapping {
 	return slices.Concat(primary, natural, surrogate)
 }
 
-func (d *drafter) numbered(m *mapping) bool { return d.isSurrogate(m.to) }
+func (d *drafter) isSurrogateMapping(m *mapping) bool { return d.isSurrogate(m.to) }
 
 func hasNulls(m *mapping) bool { return m.from.nulls > 0 }
 
-// handleFromConstraints takes the first that the data confirms. Failing that it takes one
-// that the data breaks, since the table would refuse those rows under any other handle too.
+// handleFromConstraints takes the first constraint that the data satisfies. Failing that it takes one
+// that the data violates, since the table would refuse those rows under any other handle too.
 func (d *drafter) handleFromConstraints(ctx context.Context, constraints [][]*mapping) error {
 	for _, key := range constraints {
 		if slices.ContainsFunc(key, hasNulls) {
@@ -102,7 +102,7 @@ func (d *drafter) handleFromConstraints(ctx context.Context, constraints [][]*ma
 			d.handle, d.reason = key, "unique in the table and in the source"
 			return err
 		}
-		if d.handle == nil && !slices.ContainsFunc(key, d.numbered) {
+		if d.handle == nil && !slices.ContainsFunc(key, d.isSurrogateMapping) {
 			d.handle, d.reason = key, "TO DO: unique in the table, but not in the source"
 		}
 	}
@@ -118,7 +118,7 @@ func (d *drafter) handleFromData(ctx context.Context) error {
 			return 1
 		case keyLike.MatchString(names.Snake(m.to.Name)):
 			return 0
-		case slices.Contains(measures, m.to.Type.Builtin):
+		case slices.Contains(measureTypes, m.to.Type.Builtin):
 			return 3
 		}
 		return 2
@@ -129,7 +129,7 @@ func (d *drafter) handleFromData(ctx context.Context) error {
 
 	var err error
 	take := func(key []*mapping) bool {
-		var v verdict
+		var v keyCheck
 		if err == nil {
 			v, err = d.try(ctx, key, key)
 		}
@@ -147,26 +147,26 @@ func (d *drafter) handleFromData(ctx context.Context) error {
 	}
 	if found {
 		d.reason = "unique in the source; check that it always will be"
-		d.notef("the handle, %s, rests on this data alone; check that it identifies a row, and never changes", targets(d.handle))
+		d.notef("the handle, %s, was chosen from this data alone; check that it identifies a row, and never changes", targets(d.handle))
 	}
 	return err
 }
 
-// try judges a key by the columns that would be synced under a handle.
-func (d *drafter) try(ctx context.Context, key, handle []*mapping) (verdict, error) {
+// try checks whether key is unique, comparing rows by the columns that would be synced with this handle.
+func (d *drafter) try(ctx context.Context, key, handle []*mapping) (keyCheck, error) {
 	cell := func(m *mapping) int { return m.from.index }
 	rest := slices.DeleteFunc(slices.Clone(d.mappings), func(m *mapping) bool {
-		return slices.Contains(key, m) || d.numbered(m) && !slices.Contains(handle, m)
+		return slices.Contains(key, m) || d.isSurrogateMapping(m) && !slices.Contains(handle, m)
 	})
 	asked := fmt.Sprint(each(key, cell), each(rest, cell))
-	if v, known := d.verdicts[asked]; known {
+	if v, known := d.keyChecks[asked]; known {
 		return v, nil
 	}
 	v, err := d.hashes.try(ctx, each(key, cell), each(rest, cell))
-	d.verdicts[asked] = v
+	d.keyChecks[asked] = v
 	return v, err
 }
 
 func targets(mappings []*mapping) string {
-	return brief(each(mappings, func(m *mapping) string { return m.to.Name }))
+	return shortList(each(mappings, func(m *mapping) string { return m.to.Name }))
 }

@@ -86,17 +86,17 @@ func (h *hashes) scan(ctx context.Context, key, rest []int, visit func(key, rest
 	return nil
 }
 
-// verdict says how well some columns tell rows apart.
-type verdict struct {
-	// clash has the lines of two rows with one key that differ elsewhere, or zeros.
-	clash [2]int64
+// keyCheck says how well some columns tell rows apart.
+type keyCheck struct {
+	// duplicateLines has the lines of two rows with one key that differ elsewhere, or zeros.
+	duplicateLines [2]int64
 	// repeats is set if some row is there twice.
 	repeats bool
 }
 
-func (v verdict) isKey() bool { return v.clash == [2]int64{} }
+func (v keyCheck) isKey() bool { return v.duplicateLines == [2]int64{} }
 
-func (h *hashes) try(ctx context.Context, key, rest []int) (v verdict, err error) {
+func (h *hashes) try(ctx context.Context, key, rest []int) (v keyCheck, err error) {
 	type row struct {
 		rest uint64
 		line int64
@@ -114,7 +114,7 @@ func (h *hashes) try(ctx context.Context, key, rest []int) (v verdict, err error
 			case first.rest == rest:
 				v.repeats = true
 			default:
-				v.clash = [2]int64{first.line, line}
+				v.duplicateLines = [2]int64{first.line, line}
 			}
 			return v.isKey()
 		})

@@ -29,15 +29,15 @@ type candidate struct {
 	from *column
 	by   *catalog.Column
 	// missing are the sampled values that the parent lacks.
-	missing  []string
-	affinity int
+	missing   []string
+	nameMatch int
 }
 
-// The degrees to which a source column's name speaks for it.
+// How closely a source column's name matches the foreign key.
 const (
 	unrelated = iota
 	related
-	namesake
+	sameName
 )
 
 func (d *drafter) proposeLookups(ctx context.Context) error {
@@ -93,7 +93,7 @@ func (d *drafter) proposeLookup(ctx context.Context, key catalog.ForeignKey) err
 	case m.lookup != nil:
 		d.notef("%s has no %q for some values of %q, such as %q; those rows will wait for one", table, best.by.Name, m.from.header, best.missing[0])
 	default:
-		d.todof("%s has no %q for some values of %q, such as %q; add them there, or mend the source", table, best.by.Name, m.from.header, best.missing[0])
+		d.todof("%s has no %q for some values of %q, such as %q; add them there, or fix the source", table, best.by.Name, m.from.header, best.missing[0])
 	}
 	return nil
 }
@@ -114,11 +114,11 @@ func (d *drafter) bestCandidate(ctx context.Context, key catalog.ForeignKey, par
 			return nil, err
 		}
 		for _, c := range candidates {
-			c.missing = slices.DeleteFunc(slices.Sorted(maps.Keys(c.from.sample)), func(value string) bool { return found[spell(c.by, value)] })
-			if len(c.missing) > 0 && (c.affinity == unrelated || 2*len(c.missing) > len(c.from.sample)) {
+			c.missing = slices.DeleteFunc(slices.Sorted(maps.Keys(c.from.sample)), func(value string) bool { return found[canonicalText(c.by, value)] })
+			if len(c.missing) > 0 && (c.nameMatch == unrelated || 2*len(c.missing) > len(c.from.sample)) {
 				continue
 			}
-			if best == nil || c.affinity > best.affinity || c.affinity == best.affinity && len(c.missing) < len(best.missing) {
+			if best == nil || c.nameMatch > best.nameMatch || c.nameMatch == best.nameMatch && len(c.missing) < len(best.missing) {
 				best = c
 			}
 		}
@@ -127,7 +127,7 @@ func (d *drafter) bestCandidate(ctx context.Context, key catalog.ForeignKey, par
 }
 
 // candidates leaves out what would match by chance: small numbers are found among any table's ids,
-// and a column that has its place already, or that could be meant for another foreign key, needs its name to speak for it.
+// and a column that is already mapped, or that could be meant for another foreign key, must also match by name.
 func (d *drafter) candidates(key catalog.ForeignKey, by *catalog.Column) (all []*candidate) {
 	shared := slices.ContainsFunc(d.Table.ForeignKeys, func(other catalog.ForeignKey) bool { return other.ParentOID == key.ParentOID && other.Name != key.Name })
 	self := key.ParentOID == d.Table.OID
@@ -137,14 +137,14 @@ func (d *drafter) candidates(key catalog.ForeignKey, by *catalog.Column) (all []
 	}
 	for _, from := range d.columns {
 		c := &candidate{from: from, by: by}
-		if from.namesake != nil && from.namesake.Name == key.Columns[0] {
-			c.affinity = namesake
+		if from.match != nil && from.match.Name == key.Columns[0] {
+			c.nameMatch = sameName
 		} else if slices.ContainsFunc(subjects, func(subject string) bool { return mentions(from.name, subject) }) {
-			c.affinity = related
+			c.nameMatch = related
 		}
-		needsName := shared || self || from.namesake != nil || d.uses(from) || slices.Contains(integers, by.Type.Builtin) || by.Type.Builtin == "numeric"
-		taken := d.mappingTo(key.Columns[0]) != nil && c.affinity != namesake
-		if len(from.sample) > 0 && !taken && (c.affinity > unrelated || !needsName) {
+		needsName := shared || self || from.match != nil || d.uses(from) || slices.Contains(integers, by.Type.Builtin) || by.Type.Builtin == "numeric"
+		taken := d.mappingTo(key.Columns[0]) != nil && c.nameMatch != sameName
+		if len(from.sample) > 0 && !taken && (c.nameMatch > unrelated || !needsName) {
 			all = append(all, c)
 		}
 	}
@@ -156,11 +156,11 @@ func words(name string) []string { return strings.Split(names.Snake(name), "_") 
 // mentions reports whether name has a word for each of subject's, in full or shortened: dept_code mentions department.
 func mentions(name, subject string) bool {
 	return !slices.ContainsFunc(words(subject), func(wanted string) bool {
-		return !slices.ContainsFunc(words(name), func(word string) bool { return shortens(word, wanted) || shortens(wanted, word) })
+		return !slices.ContainsFunc(words(name), func(word string) bool { return abbreviates(word, wanted) || abbreviates(wanted, word) })
 	})
 }
 
-func shortens(short, long string) bool {
+func abbreviates(short, long string) bool {
 	if len(short) < 3 || long == "" || short[0] != long[0] {
 		return short == long && short != ""
 	}
@@ -173,8 +173,8 @@ func shortens(short, long string) bool {
 	return true
 }
 
-// spell writes a value as the column's cast to text would.
-func spell(by *catalog.Column, value string) string {
+// canonicalText writes a value as the column's cast to text would.
+func canonicalText(by *catalog.Column, value string) string {
 	switch builtin := by.Type.Builtin; {
 	case slices.Contains(integers, builtin):
 		if n, err := strconv.ParseInt(strings.TrimSpace(value), 10, 64); err == nil {
@@ -193,7 +193,7 @@ func (d *drafter) findValues(ctx context.Context, parent *catalog.Table, by *cat
 	for _, c := range candidates {
 		for value := range c.from.sample {
 			if !strings.Contains(value, "\x00") {
-				asked = append(asked, spell(by, value))
+				asked = append(asked, canonicalText(by, value))
 			}
 		}
 	}

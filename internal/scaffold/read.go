@@ -19,7 +19,7 @@ const (
 	// A lookup is judged by the first sampleSize distinct values of a column. No key is longer than maxKey bytes.
 	sampleSize = 500
 	maxKey     = 128
-	// maxBadRows are passed over. More than that, and the file is probably being misread.
+	// maxBadRows are skipped. More than that, and the file is probably being misread.
 	maxBadRows = 1000
 )
 
@@ -44,7 +44,7 @@ func (d *drafter) read(ctx context.Context) error {
 		}
 	}
 	if r.bad > 0 {
-		d.todof("%s cannot be read, first %v; mend the source, or set max_rejects", rows(r.bad), r.firstBad)
+		d.todof("%s cannot be read, first %v; fix the source, or set max_rejects", rows(r.bad), r.firstBad)
 	} else if d.Rows == 0 {
 		d.todof("%s has no rows, so no data confirms this draft, and a run will refuse it", d.layout.Name)
 	}
@@ -63,10 +63,10 @@ func (d *drafter) prepare(c *column) {
 	if d.Table == nil && c.sourceType == "" {
 		c.guesser = values.NewGuesser("")
 	}
-	if c.namesake == nil {
+	if c.match == nil {
 		return
 	}
-	builtin := c.namesake.Type.Builtin
+	builtin := c.match.Type.Builtin
 	if c.sourceType == "" && builtin != "" && !slices.Contains(texts, builtin) {
 		c.guesser = values.NewGuesser(builtin)
 	}
@@ -86,8 +86,8 @@ type rowReader struct {
 	guessed [1 << 18]uint64
 }
 
-// isFresh spares the guesser a value that it has had, since it tries every reading on each and learns nothing from a repeat.
-func (r *rowReader) isFresh(column int, text []byte) bool {
+// isNewValue filters out recently seen values: the guesser tries every format on each value, and learns nothing from a repeat.
+func (r *rowReader) isNewValue(column int, text []byte) bool {
 	sum := xxh3.Hash(text) + uint64(column)
 	slot := &r.guessed[sum%uint64(len(r.guessed))]
 	fresh := *slot != sum
@@ -107,7 +107,7 @@ func (r *rowReader) readSet(set source.RecordSet) error {
 			if err = set.Decode(record, r.cells); err == nil {
 				err = r.add(record.Line)
 			} else if _, confined := errors.AsType[*source.RecordError](err); confined {
-				err = r.passOver(record.Line, err)
+				err = r.skipBadRow(record.Line, err)
 			}
 			if err != nil {
 				return err
@@ -116,7 +116,7 @@ func (r *rowReader) readSet(set source.RecordSet) error {
 	}
 }
 
-func (r *rowReader) passOver(line int64, cause error) error {
+func (r *rowReader) skipBadRow(line int64, cause error) error {
 	if r.bad++; r.bad == 1 {
 		r.firstBad = fmt.Errorf("line %d: %w", line, cause)
 	} else if r.bad > maxBadRows {
@@ -136,7 +136,7 @@ func (r *rowReader) add(line int64) error {
 			r.sums[i] = nullHash
 			continue
 		}
-		if c.guesser != nil && r.isFresh(i, cell.Text) {
+		if c.guesser != nil && r.isNewValue(i, cell.Text) {
 			c.guesser.Add(cell.Text)
 		}
 		if c.sample != nil && len(c.sample) < sampleSize && len(cell.Text) <= maxKey && !c.sample[string(cell.Text)] {
@@ -148,13 +148,13 @@ func (r *rowReader) add(line int64) error {
 }
 
 func (c *column) isNull(cell source.Cell) bool {
-	if c.namesake != nil && c.namesake.NotNull && slices.Contains(texts, c.namesake.Type.Builtin) {
+	if c.match != nil && c.match.NotNull && slices.Contains(texts, c.match.Type.Builtin) {
 		return cell.Kind == source.Null
 	}
 	return cell.Kind != source.Value || c.guesser != nil && len(bytes.TrimSpace(cell.Text)) == 0
 }
 
-// hash is the same for 7 and 007 where they are bound for an integer.
+// hash is the same for 7 and 007 if the target column is an integer.
 func (c *column) hash(text []byte, scratch *[]byte) uint64 {
 	if c.codec != nil {
 		var err error

@@ -56,13 +56,13 @@ func (m *mapping) origin() string {
 	return fmt.Sprintf("{lookup: %s, by: {%s: %s}%s}", config.Quote(m.lookup.table), config.QuoteKey(m.lookup.by.Name), from, wait)
 }
 
-// columnSettings has a line for each column that needs a setting or a choice. It reports the choices, and the values that no setting reads.
+// columnSettings has a line for each column that needs a setting or a choice. It reports the choices, and the values that cannot be read with any setting.
 func (d *drafter) columnSettings() (lines []string) {
 	for _, c := range d.columns {
 		var settings []string
 		var remark string
-		// The guess is for the type of the column's namesake, so it holds only where the values go there as they are.
-		if slices.ContainsFunc(d.mappings, func(m *mapping) bool { return m.from == c && m.to == c.namesake && m.lookup == nil }) {
+		// The guess is for the type of the matching target column, so it holds only where the values go there as they are.
+		if slices.ContainsFunc(d.mappings, func(m *mapping) bool { return m.from == c && m.to == c.match && m.lookup == nil }) {
 			settings, remark = d.settingsOf(c)
 		}
 		switch name := config.QuoteKey(c.name); {
@@ -76,14 +76,14 @@ func (d *drafter) columnSettings() (lines []string) {
 }
 
 func (d *drafter) settingsOf(c *column) (settings []string, remark string) {
-	guess, typ := c.guess, c.namesake.Type
+	guess, typ := c.guess, c.match.Type
 	switch {
 	case guess.Ambiguous:
-		choices := choices(typ.Builtin, guess.Example)
+		choices := formatChoices(typ.Builtin, guess.Example)
 		d.todof("%q has values such as %.60q, which can be read in more than one way; under the stream's columns, give it %s", c.header, guess.Example, choices)
 		return nil, fmt.Sprintf("TO DO: %.60q needs %s", guess.Example, choices)
 	case guess.Example != "":
-		d.todof("%q has values such as %.60q, which cannot be read as %s; mend the source, or set nulls, a format or max_rejects", c.header, guess.Example, typ.Declared)
+		d.todof("%q has values such as %.60q, which cannot be read as %s; fix the source, or set nulls, a format or max_rejects", c.header, guess.Example, typ.Declared)
 	}
 	for _, setting := range [][2]string{{"format", guess.Format}, {"decimal", guess.Decimal}, {"thousands", guess.Thousands}} {
 		if setting[1] != "" {

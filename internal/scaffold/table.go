@@ -12,7 +12,7 @@ import (
 	"github.com/couplet-db/couplet/internal/pg/sqltext"
 )
 
-// designTable stands in for a target that does not exist, with a column for each of the source's.
+// designTable proposes a table for a target that does not exist, with a column for each of the source's.
 func (d *drafter) designTable(ctx context.Context) error {
 	d.Table = &catalog.Table{Name: catalog.ParseName(d.Target), Columns: make([]catalog.Column, len(d.columns))}
 	for i, c := range d.columns {
@@ -22,7 +22,7 @@ func (d *drafter) designTable(ctx context.Context) error {
 			builtin = "float8"
 		}
 		d.Table.Columns[i] = catalog.Column{Name: c.name, Type: catalog.Type{Declared: declared, Builtin: builtin}}
-		c.namesake = &d.Table.Columns[i]
+		c.match = &d.Table.Columns[i]
 	}
 	advice, err := catalog.Suggest(ctx, d.tx, d.Target)
 	if advice != "" {

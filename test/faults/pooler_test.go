@@ -13,13 +13,13 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/couplet-db/couplet/internal/localdb/keeper"
 	"github.com/couplet-db/couplet/internal/localdb/localpg"
+	"github.com/couplet-db/couplet/internal/localdb/tempserver"
 )
 
 // pooler starts PgBouncer in transaction mode. Each transaction gets another of the server's sessions than the last.
 func (l *lab) pooler(settings string) (address func(database string) string) {
-	k, err := keeper.New("couplet-pool-")
+	k, err := tempserver.New("couplet-pool-")
 	l.must(err)
 	l.Cleanup(func() { l.must(k.Stop()) })
 	config := filepath.Join(k.Dir(), "pgbouncer.ini")

@@ -13,14 +13,14 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
-	"github.com/couplet-db/couplet/internal/localdb/keeper"
+	"github.com/couplet-db/couplet/internal/localdb/tempserver"
 )
 
 // Superuser is the account that a new server has. It needs no password.
 const Superuser = "root"
 
 // Server is a running MariaDB that would not survive a crash. Its time zone is UTC.
-type Server struct{ keeper *keeper.Keeper }
+type Server struct{ temp *tempserver.Server }
 
 // Start returns a new server once it takes connections. The settings are options of mariadbd.
 // The context bounds only the start.
@@ -34,22 +34,22 @@ func Start(ctx context.Context, settings ...string) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{}
-	if s.keeper, err = keeper.New("couplet-maria-"); err != nil {
+	if s.temp, err = tempserver.New("couplet-maria-"); err != nil {
 		return nil, err
 	}
 	// The directories are relative because the installer, a shell script, splits its options at spaces.
-	err = s.keeper.Run(ctx, install, "--no-defaults", "--datadir=./data", "--tmpdir=.", "--innodb-log-file-size=16M", "--debug-no-sync",
+	err = s.temp.Run(ctx, install, "--no-defaults", "--datadir=./data", "--tmpdir=.", "--innodb-log-file-size=16M", "--debug-no-sync",
 		"--auth-root-authentication-method=normal", "--skip-test-db", "--force")
 	if err == nil {
 		args := append([]string{
-			"--no-defaults", "--datadir=" + s.keeper.DataDir(), "--tmpdir=" + s.keeper.DataDir(), "--socket=" + s.socket(),
+			"--no-defaults", "--datadir=" + s.temp.DataDir(), "--tmpdir=" + s.temp.DataDir(), "--socket=" + s.socket(),
 			"--skip-networking", "--character-set-server=utf8mb4", "--debug-no-sync", "--innodb-log-file-size=16M",
 			"--innodb-flush-log-at-trx-commit=0", "--innodb-fast-shutdown=2",
 		}, settings...)
-		err = s.keeper.Serve(ctx, s.ping, daemon, args...)
+		err = s.temp.Serve(ctx, s.ping, daemon, args...)
 	}
 	if err != nil {
-		return nil, s.keeper.Abandon("MariaDB", err)
+		return nil, s.temp.StartFailed("MariaDB", err)
 	}
 	return s, nil
 }
@@ -65,7 +65,7 @@ func find(program string) (string, error) {
 }
 
 // Stop ends the server and removes all its data.
-func (s *Server) Stop() error { return s.keeper.Stop() }
+func (s *Server) Stop() error { return s.temp.Stop() }
 
 // URL is what a mysql source needs to reach a database.
 func (s *Server) URL(user *url.Userinfo, database string) string {
@@ -85,7 +85,7 @@ func (s *Server) Open(database string) (*sql.DB, error) {
 	return sql.OpenDB(connector), nil
 }
 
-func (s *Server) socket() string { return filepath.Join(s.keeper.DataDir(), "socket") }
+func (s *Server) socket() string { return filepath.Join(s.temp.DataDir(), "socket") }
 
 func (s *Server) ping(ctx context.Context) error {
 	db, err := s.Open("")

@@ -1,7 +1,7 @@
 // Package localpg runs a private, throwaway PostgreSQL for the demo, the tests and the benchmark.
 //
 // The server lives in a temporary directory that no other user can enter, and listens only on a
-// socket in it. On Unix both go when the program does, however it ends.
+// socket in it. On Unix the server and the directory are removed when this process ends, even by SIGKILL.
 package localpg
 
 import (
@@ -14,13 +14,13 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/couplet-db/couplet/internal/localdb/keeper"
+	"github.com/couplet-db/couplet/internal/localdb/tempserver"
 )
 
 // Superuser is the role that a new server has. No role needs a password.
 const Superuser = "postgres"
 
-// Options vary a server. The zero value is a quick one that would not survive a crash.
+// Options configure a server. The zero value gives a fast server that would not survive a crash.
 type Options struct {
 	// Bin is the directory of the server programs. If it is empty, [Find] looks for them.
 	Bin string
@@ -33,9 +33,9 @@ type Options struct {
 // Server is a running PostgreSQL. Its encoding is UTF8, its locale C and its time zone UTC.
 type Server struct {
 	bin string
-	// port only names the socket, unless the settings have listen_addresses. It is stated so that PGPORT has no say.
-	port   string
-	keeper *keeper.Keeper
+	// port only names the socket, unless the settings have listen_addresses. It is stated so that PGPORT is ignored.
+	port string
+	temp *tempserver.Server
 }
 
 // Start returns a new server once it takes connections. The context bounds only the start.
@@ -45,18 +45,18 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{bin: bin, port: cmp.Or(opts.Settings["port"], "5432")}
-	if s.keeper, err = keeper.New("couplet-pg-"); err != nil {
+	if s.temp, err = tempserver.New("couplet-pg-"); err != nil {
 		return nil, err
 	}
-	s.keeper.Halt = exec.Command(s.Program("pg_ctl"), "stop", "--mode=immediate", "--pgdata", s.dataDir())
+	s.temp.StopCommand = exec.Command(s.Program("pg_ctl"), "stop", "--mode=immediate", "--pgdata", s.dataDir())
 	if err := s.boot(ctx, opts); err != nil {
-		return nil, s.keeper.Abandon("PostgreSQL", err)
+		return nil, s.temp.StartFailed("PostgreSQL", err)
 	}
 	return s, nil
 }
 
 // Stop ends the server at once and removes all its data.
-func (s *Server) Stop() error { return s.keeper.Stop() }
+func (s *Server) Stop() error { return s.temp.Stop() }
 
 // URL is the connection string for a role and a database.
 func (s *Server) URL(role, database string) string {
@@ -67,17 +67,17 @@ func (s *Server) URL(role, database string) string {
 // Program is the path of one of the server's own programs, such as psql or pg_dump.
 func (s *Server) Program(name string) string { return filepath.Join(s.bin, name) }
 
-// Dir is a directory in which the caller may keep files of its own. They go with the server.
-func (s *Server) Dir() string { return s.keeper.Dir() }
+// Dir is a directory in which the caller may keep files of its own. They are removed with the server.
+func (s *Server) Dir() string { return s.temp.Dir() }
 
 // LogFile is the path of the server's log.
-func (s *Server) LogFile() string { return s.keeper.LogFile() }
+func (s *Server) LogFile() string { return s.temp.LogFile() }
 
 // dataDir also holds the socket.
-func (s *Server) dataDir() string { return s.keeper.DataDir() }
+func (s *Server) dataDir() string { return s.temp.DataDir() }
 
 func (s *Server) boot(ctx context.Context, opts Options) error {
-	err := s.keeper.Run(ctx, s.Program("initdb"), "--pgdata", s.dataDir(), "--username", Superuser,
+	err := s.temp.Run(ctx, s.Program("initdb"), "--pgdata", s.dataDir(), "--username", Superuser,
 		"--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync", "--no-instructions")
 	if err != nil {
 		return err
@@ -92,7 +92,7 @@ func (s *Server) boot(ctx context.Context, opts Options) error {
 	for name, value := range settings {
 		args = append(args, "-c", name+"="+value)
 	}
-	return s.keeper.Serve(ctx, s.ping, s.Program("postgres"), args...)
+	return s.temp.Serve(ctx, s.ping, s.Program("postgres"), args...)
 }
 
 func (s *Server) ping(ctx context.Context) error {

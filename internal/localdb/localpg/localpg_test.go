@@ -103,7 +103,7 @@ func TestFailedStartLeavesNothing(t *testing.T) {
 	}
 }
 
-func TestServerGoesWithItsOwner(t *testing.T) {
+func TestServerIsRemovedWhenItsOwnerDies(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
 		t.Run(signal.String(), func(t *testing.T) {
 			temp := privateTemp(t)
@@ -115,7 +115,7 @@ func TestServerGoesWithItsOwner(t *testing.T) {
 			}
 			_ = owner.Wait()
 
-			// The keeper is no child of this process, so there is nothing to wait on but its work.
+			// The reaper is not a child of this process, so the test can only poll for its effect.
 			deadline := time.After(time.Minute)
 			for !isEmpty(t, temp) {
 				select {

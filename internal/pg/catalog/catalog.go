@@ -54,7 +54,7 @@ type Table struct {
 	Kind    string   `json:"kind"`
 	Columns []Column `json:"columns"`
 	Indexes []Index  `json:"indexes"`
-	// ForeignKeys are those that the table has.
+	// ForeignKeys are the table's references to other tables, not references to it.
 	ForeignKeys []ForeignKey `json:"foreign_keys"`
 	// Triggers reports whether a trigger or rule can change what an insert or update stores.
 	Triggers bool `json:"triggers"`
@@ -76,7 +76,7 @@ type Column struct {
 	Sequence string `json:"sequence"`
 }
 
-// Type is a column's type. Its SQL spellings are ready to use.
+// Type is a column's type. Its names are quoted, ready for use in SQL.
 type Type struct {
 	// Declared is the type as in CREATE TABLE: a domain, or character varying(3).
 	Declared string `json:"declared"`
@@ -162,7 +162,7 @@ func Describe(ctx context.Context, tx pgx.Tx, name Name) (*Table, error) {
 	return tables[name], err
 }
 
-// DescribeAll reads several tables for the price of one, which is mostly that of planning the query.
+// DescribeAll reads several tables in one query, since most of the cost is planning it.
 func DescribeAll(ctx context.Context, tx pgx.Tx, list []Name) (map[Name]*Table, error) {
 	quoted := make([]string, len(list))
 	for i, name := range list {

@@ -9,8 +9,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// inquiry is how long a server that has gone during a commit has to come back.
-const inquiry = 30 * time.Second
+// outcomeTimeout is how long to keep asking for the outcome of a commit whose connection was lost.
+const outcomeTimeout = 30 * time.Second
 
 // ErrOutcomeUnknown says that the connection was lost during COMMIT, and could not be made again.
 var ErrOutcomeUnknown = errors.New("the connection was lost during the commit, so the run may or may not have taken effect; couplet runs will show which")
@@ -18,14 +18,14 @@ var ErrOutcomeUnknown = errors.New("the connection was lost during the commit, s
 // ErrRolledBack says that the connection was lost during COMMIT, which did not take effect.
 var ErrRolledBack = errors.New("the connection was lost during the commit, and the server rolled back")
 
-// Trace is how a transaction can be told from others once its connection is lost.
+// Trace identifies a transaction after its connection is lost.
 type Trace struct {
 	XID string
-	// Witness, if set, is a condition in SQL that holds only if it committed. After a crash, the server may give its number to another.
+	// Witness, if set, is a condition in SQL that holds only if the transaction committed. After a crash, the server may reuse the XID.
 	Witness string
 }
 
-// CommitKnown commits. If the reply is lost, it asks the server which way it went, and reports that it had to.
+// CommitKnown commits. If the reply is lost, it asks the server for the outcome and sets asked.
 func (t *Tx) CommitKnown(ctx context.Context, trace Trace) (asked bool, err error) {
 	if err := ctx.Err(); err != nil {
 		return false, err
@@ -35,10 +35,10 @@ func (t *Tx) CommitKnown(ctx context.Context, trace Trace) (asked bool, err erro
 	if pgErr, ok := errors.AsType[*pgconn.PgError](lost); lost == nil || ok && pgErr.SeverityUnlocalized == "ERROR" {
 		return false, lost
 	}
-	ctx, cancel := context.WithTimeout(ctx, inquiry)
+	ctx, cancel := context.WithTimeout(ctx, outcomeTimeout)
 	defer cancel()
 	for {
-		committed, err := t.inquire(ctx, trace)
+		committed, err := t.queryOutcome(ctx, trace)
 		if err == nil && committed {
 			return true, nil
 		} else if err == nil {
@@ -52,8 +52,8 @@ func (t *Tx) CommitKnown(ctx context.Context, trace Trace) (asked bool, err erro
 	}
 }
 
-// inquire fails while the outcome is open.
-func (t *Tx) inquire(ctx context.Context, trace Trace) (committed bool, err error) {
+// queryOutcome returns an error while the transaction is still in progress.
+func (t *Tx) queryOutcome(ctx context.Context, trace Trace) (committed bool, err error) {
 	var status string
 	// A server that never got the COMMIT may not know that its client has gone.
 	err = t.pool.Side.QueryRow(ctx, `SELECT pg_catalog.pg_xact_status($1::pg_catalog.xid8), (
@@ -61,7 +61,7 @@ func (t *Tx) inquire(ctx context.Context, trace Trace) (committed bool, err erro
 		WHERE backend_xid OPERATOR(pg_catalog.=) $1::pg_catalog.xid8::pg_catalog.xid AND pg_catalog.starts_with(state, 'idle'))`,
 		trace.XID, t.PID).Scan(&status, nil)
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "22023" {
-		return false, nil // The number is in the future: a crash has left no trace of the transaction.
+		return false, nil // The XID is in the future: a crash has left no trace of the transaction.
 	}
 	switch committed = status == "committed"; {
 	case status == "in progress":

@@ -17,8 +17,8 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
-// grace is how long the server has to answer a cancellation or a rollback.
-const grace = 10 * time.Second
+// cancelTimeout is how long the server has to answer a cancellation or a rollback.
+const cancelTimeout = 10 * time.Second
 
 // ErrInvalidURL does not quote the connection string, which may hold a password.
 var ErrInvalidURL = errors.New("database is not a valid connection string; write it like postgres://user:password@host:5432/name")
@@ -26,11 +26,11 @@ var ErrInvalidURL = errors.New("database is not a valid connection string; write
 // Pool is a set of connections, made when they are first needed.
 type Pool struct {
 	pool *pgxpool.Pool
-	// Side is for single statements about a transaction of the pool's, which must not queue behind such transactions.
+	// Side is for single statements about a running transaction, such as its progress. They must not wait for a free connection of the main pool.
 	Side *pgxpool.Pool
 }
 
-// NewPool does not connect yet. It allows at least so many transactions at once, unless the URL has pool_max_conns.
+// NewPool does not connect yet. It allows at least size transactions at once, unless the URL has pool_max_conns.
 func NewPool(url string, size int) (*Pool, error) {
 	side, err := Connections(url)
 	if err != nil {
@@ -41,7 +41,7 @@ func NewPool(url string, size int) (*Pool, error) {
 		cfg.MaxConns = max(cfg.MaxConns, int32(size))
 	}
 	cfg.ConnConfig.BuildContextWatcherHandler = func(c *pgconn.PgConn) ctxwatch.Handler {
-		return &pgconn.CancelRequestContextWatcherHandler{Conn: c, DeadlineDelay: grace}
+		return &pgconn.CancelRequestContextWatcherHandler{Conn: c, DeadlineDelay: cancelTimeout}
 	}
 	pool, err := pgxpool.NewWithConfig(context.Background(), cfg)
 	return &Pool{pool, side}, err
@@ -51,9 +51,9 @@ func NewPool(url string, size int) (*Pool, error) {
 func Connections(url string) (*pgxpool.Pool, error) {
 	cfg, err := pgxpool.ParseConfig(url)
 	if err != nil {
-		return nil, refusal(err)
+		return nil, configError(err)
 	}
-	// A session keeps the buffers of its largest run.
+	// Close idle connections early, since a session keeps the buffers of its largest run.
 	cfg.MaxConnIdleTime = min(cfg.MaxConnIdleTime, time.Minute)
 	conn := cfg.ConnConfig
 	conn.DefaultQueryExecMode = pgx.QueryExecModeExec
@@ -70,8 +70,9 @@ func Connections(url string) (*pgxpool.Pool, error) {
 	return pool, nil
 }
 
-// refusal gives the driver's reason only where the string was understood, and a file that it names is at fault.
-func refusal(err error) error {
+// configError passes on pgx's reason only if a certificate or service file is at fault: any other may quote the password.
+// ParseConfigError has no code, and does not always wrap the file's error, so only its text tells these cases apart.
+func configError(err error) error {
 	if parse, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
 		parse.ConnString = ""
 		_, reason, _ := strings.Cut(parse.Error(), ": ")
@@ -92,13 +93,13 @@ func (p *Pool) Close() {
 type Tx struct {
 	pgx.Tx
 	pool *Pool
-	// SearchPath is the user's, with nothing able to stand in for what is built in.
+	// SearchPath is the user's path, between pg_catalog and pg_temp so that nothing can shadow a built-in name.
 	SearchPath string
 	// Schema is where the user's path would create a table.
 	Schema string
 	// Timezone is the database's.
 	Timezone string
-	// PID is the server's process. A pooler tells the connection another.
+	// PID is the backend's process ID. Behind a pooler, the connection's own PID is a different one.
 	PID int32
 }
 
@@ -137,19 +138,19 @@ func (p *Pool) Begin(ctx context.Context) (*Tx, error) {
 
 // End rolls back unless the transaction has committed. It does so even if ctx was cancelled.
 func (t *Tx) End(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelTimeout)
 	defer cancel()
 	_ = t.Rollback(ctx) // The server rolls back a connection that is lost.
 }
 
-// Try runs fn under a savepoint, so that the transaction outlives its failure. With undo, it undoes a success too.
-func Try(ctx context.Context, tx pgx.Tx, undo bool, fn func() error) error {
+// Try runs fn under a savepoint, so that the transaction survives if fn fails. With rollBack, it rolls back even if fn succeeds.
+func Try(ctx context.Context, tx pgx.Tx, rollBack bool, fn func() error) error {
 	if _, err := tx.Exec(ctx, "SAVEPOINT try"); err != nil {
 		return err
 	}
 	failure := fn()
 	end := "RELEASE try"
-	if failure != nil || undo {
+	if failure != nil || rollBack {
 		end = "ROLLBACK TO try; RELEASE try"
 	}
 	if _, err := tx.Exec(ctx, end); err != nil && failure == nil {

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 )
 
-// MaxName is the number of bytes at which PostgreSQL cuts a name.
+// MaxName is the number of bytes at which PostgreSQL truncates a name.
 const MaxName = 63
 
 // Ident quotes a name. A NUL byte stays, so that the server refuses the statement.

@@ -14,7 +14,7 @@ import (
 //go:embed static templates
 var files embed.FS
 
-// Options are what a console takes from the service.
+// Options configure a console.
 type Options struct {
 	// Settings must have a token.
 	Settings couplet.ServiceSettings
@@ -30,15 +30,15 @@ type console struct {
 	pages     pages
 }
 
-// call is a request from someone who has shown a token.
-type call struct {
+// request is an HTTP request and its authenticated user.
+type request struct {
 	*http.Request
 	// by is the name that goes in the history.
 	by string
 }
 
 // operation returns what a page shows and the API encodes.
-type operation func(call) (any, error)
+type operation func(request) (any, error)
 
 // New returns the handler for everything but the health checks.
 func New(client *couplet.Client, scheduler *scheduler.Scheduler, opts Options) http.Handler {
@@ -64,12 +64,12 @@ func New(client *couplet.Client, scheduler *scheduler.Scheduler, opts Options) h
 		mux.Handle(route.method+" "+route.path, c.page(route.page, route.operation))
 		mux.Handle(route.method+" /api"+route.path, c.api(route.operation))
 	}
-	mux.Handle("GET /overrides.csv", c.signedIn(c.export))
-	mux.Handle("GET /api/overrides.csv", c.bearing(c.export))
+	mux.Handle("GET /overrides.csv", c.requireSession(c.export))
+	mux.Handle("GET /api/overrides.csv", c.requireToken(c.export))
 	mux.HandleFunc("GET /signin", c.signInPage)
 	mux.HandleFunc("POST /signin", c.signIn)
 	mux.HandleFunc("POST /signout", c.signOut)
 	mux.Handle("GET /static/{file}", http.FileServerFS(files))
 	mux.Handle("GET /metrics", opts.Metrics)
-	return c.shield(mux)
+	return c.securityMiddleware(mux)
 }

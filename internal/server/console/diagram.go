@@ -65,7 +65,7 @@ func diagramOf(o couplet.StreamOutline) diagram {
 	return d
 }
 
-// place returns a column's box of that name, which it adds if need be.
+// place returns a column's box of that name, and adds it if it is missing.
 func (d *diagram) place(column int, class, caption, name string) box {
 	x := 1 + column*columnStep
 	if i := slices.IndexFunc(d.Boxes, func(b box) bool { return b.X == x && b.Name == name }); i >= 0 {

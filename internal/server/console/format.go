@@ -47,7 +47,7 @@ func took(r couplet.Report) string {
 	return d.Round(time.Second).String()
 }
 
-// state is a run's status, in which a guard's stop is told from other failures.
+// state is a run's status, or "stopped" for a run that a guard stopped.
 func state(r couplet.Report) string {
 	if r.Status == couplet.Failed && len(r.Guards) > 0 {
 		return "stopped"
@@ -76,7 +76,7 @@ func summary(r couplet.Report) string {
 	return cmp.Or(strings.Join(parts, ", "), "no changes")
 }
 
-// cells takes apart a whole row of a difference.
+// cells splits a difference's JSON row into columns.
 func cells(row *string) (list []couplet.CellChange) {
 	var values map[string]json.RawMessage
 	if row == nil || json.Unmarshal([]byte(*row), &values) != nil {
@@ -84,7 +84,7 @@ func cells(row *string) (list []couplet.CellChange) {
 	}
 	for _, column := range slices.Sorted(maps.Keys(values)) {
 		value := new(string(values[column]))
-		_ = json.Unmarshal(values[column], &value) // What is neither a string nor null stays as it is spelled.
+		_ = json.Unmarshal(values[column], &value) // A value other than a string or null keeps its JSON text.
 		list = append(list, couplet.CellChange{Column: column, After: value})
 	}
 	return list

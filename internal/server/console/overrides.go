@@ -20,17 +20,17 @@ const (
 
 var kinds = []string{"override", "exclusion", "held", "waiting", "local"}
 
-func filterOf(r call) (couplet.Filter, error) {
+func filterOf(r request) (couplet.Filter, error) {
 	f := couplet.Filter{Kind: r.FormValue("kind"), Column: strings.TrimSpace(r.FormValue("column")), Text: strings.TrimSpace(r.FormValue("q"))}
 	f.Stream, f.Couple, _ = strings.Cut(r.FormValue("in"), ".")
 	if f.Kind != "" && !slices.Contains(kinds, f.Kind) {
-		return f, refusal{http.StatusBadRequest, "kind must be one of " + strings.Join(kinds, ", ")}
+		return f, httpError{http.StatusBadRequest, "kind must be one of " + strings.Join(kinds, ", ")}
 	}
 	return f, nil
 }
 
-// reviewed is a page of differences, with what the form and the links need.
-type reviewed struct {
+// overridesPage is a page of differences, with what the form and the links need.
+type overridesPage struct {
 	*couplet.Review
 	Offset int64 `json:"offset"`
 	Limit  int64 `json:"limit"`
@@ -40,26 +40,26 @@ type reviewed struct {
 	Released []string                `json:"-"`
 }
 
-func (c *console) overrides(r call) (any, error) {
+func (c *console) overrides(r request) (any, error) {
 	f, err := filterOf(r)
 	if err != nil {
 		return nil, err
 	}
-	page := reviewed{Query: r.URL.Query(), Streams: c.streams}
+	page := overridesPage{Query: r.URL.Query(), Streams: c.streams}
 	page.Released = page.Query["released"]
 	page.Query.Del("released")
 	if page.Offset, err = r.number("offset", 0); err != nil {
 		return nil, err
 	}
 	if page.Limit, err = r.number("limit", pageLength); err != nil || page.Limit < 1 || page.Limit > maxPageLength {
-		return nil, refusal{http.StatusBadRequest, fmt.Sprint("limit must be from 1 to ", maxPageLength)}
+		return nil, httpError{http.StatusBadRequest, fmt.Sprint("limit must be from 1 to ", maxPageLength)}
 	}
 	page.Review, err = c.client.Review(r.Context(), f, page.Offset, page.Limit)
 	return page, err
 }
 
 // Link is the address of the list, or of its export, with one parameter changed.
-func (p reviewed) Link(path, name string, value any) string {
+func (p overridesPage) Link(path, name string, value any) string {
 	query := url.Values{}
 	for _, kept := range []string{"in", "q", "column", "kind", "limit"} {
 		query.Set(kept, p.Query.Get(kept))
@@ -74,9 +74,9 @@ func (p reviewed) Link(path, name string, value any) string {
 }
 
 // First and End number the page's first and last difference. Previous is the offset of the page before.
-func (p reviewed) First() int64    { return p.Offset + 1 }
-func (p reviewed) End() int64      { return p.Offset + int64(len(p.Differences)) }
-func (p reviewed) Previous() int64 { return max(0, min(p.Offset, p.Total)-p.Limit) }
+func (p overridesPage) First() int64    { return p.Offset + 1 }
+func (p overridesPage) End() int64      { return p.Offset + int64(len(p.Differences)) }
+func (p overridesPage) Previous() int64 { return max(0, min(p.Offset, p.Total)-p.Limit) }
 
 // pick names a difference to release. A listed difference can be sent back as one.
 type pick struct {
@@ -96,7 +96,7 @@ func pickOf(d couplet.Difference) (string, error) {
 	return string(text), err
 }
 
-func picksOf(r call) (picks []pick, err error) {
+func picksOf(r request) (picks []pick, err error) {
 	if r.isAPI() {
 		err = json.NewDecoder(r.Body).Decode(&picks)
 	} else if err = r.ParseForm(); err == nil {
@@ -108,20 +108,20 @@ func picksOf(r call) (picks []pick, err error) {
 	}
 	switch {
 	case err != nil:
-		return nil, refusal{http.StatusBadRequest, "the request must be a JSON array of differences: " + err.Error()}
+		return nil, httpError{http.StatusBadRequest, "the request must be a JSON array of differences: " + err.Error()}
 	case len(picks) == 0:
-		return nil, refusal{http.StatusBadRequest, "nothing was selected, so nothing was released"}
+		return nil, httpError{http.StatusBadRequest, "nothing was selected, so nothing was released"}
 	// With no column, the whole row would be released.
 	case slices.ContainsFunc(picks, func(p pick) bool {
 		return !slices.Contains(kinds[:3], p.Kind) || (p.Kind == "override") != (p.Column != "")
 	}):
-		return nil, refusal{http.StatusBadRequest, "each difference must be an override with its column, or an exclusion or a held row with none"}
+		return nil, httpError{http.StatusBadRequest, "each difference must be an override with its column, or an exclusion or a held row with none"}
 	}
 	return picks, nil
 }
 
 // release takes one transaction for each couple.
-func (c *console) release(r call) (any, error) {
+func (c *console) release(r request) (any, error) {
 	picks, err := picksOf(r)
 	if err != nil {
 		return nil, err
@@ -130,15 +130,15 @@ func (c *console) release(r call) (any, error) {
 	for _, p := range picks {
 		i := slices.IndexFunc(releases, func(o couplet.ReleaseOptions) bool { return o.Stream == p.Stream && o.Couple == p.Couple })
 		if i < 0 {
-			i, releases = len(releases), append(releases, couplet.ReleaseOptions{Selection: couplet.Selection{Stream: p.Stream, Couple: p.Couple}, RequestedBy: r.by})
+			i, releases = len(releases), append(releases, couplet.ReleaseOptions{Stream: p.Stream, Couple: p.Couple, RequestedBy: r.by})
 		}
 		releases[i].Picks = append(releases[i].Picks, couplet.Pick{Handle: p.Handle, Column: p.Column, Exclusion: p.Kind == "exclusion"})
 	}
-	done, back := outcome{Status: couplet.Done}, r.URL.Query()
+	done, back := actionResult{Status: couplet.Done}, r.URL.Query()
 	for _, opts := range releases {
 		report, err := c.client.Release(r.Context(), opts)
 		if err != nil && len(done.Runs) > 0 {
-			err = fmt.Errorf("%w\nwhat was selected in the couples before it is released, as the runs %s", err, strings.Join(back["released"], ", "))
+			err = fmt.Errorf("%w\nthe selections in earlier couples were released, in the runs %s", err, strings.Join(back["released"], ", "))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s.%s: %w", opts.Stream, opts.Couple, err)
@@ -150,7 +150,7 @@ func (c *console) release(r call) (any, error) {
 	return done, nil
 }
 
-func (c *console) export(w http.ResponseWriter, r call) {
+func (c *console) export(w http.ResponseWriter, r request) {
 	f, err := filterOf(r)
 	out, started := csv.NewWriter(w), false
 	start := func() {
@@ -158,7 +158,7 @@ func (c *console) export(w http.ResponseWriter, r call) {
 			started = true
 			w.Header().Set("Content-Type", "text/csv; charset=utf-8")
 			w.Header().Set("Content-Disposition", `attachment; filename="overrides.csv"`)
-			// The mark tells Excel the encoding.
+			// The byte-order mark tells Excel the encoding.
 			_ = out.Write([]string{"\uFEFFstream", "couple", "kind", "handle", "column", "local", "upstream", "reason", "null"})
 		}
 	}
@@ -173,7 +173,7 @@ func (c *console) export(w http.ResponseWriter, r call) {
 		start()
 		out.Flush()
 	case started:
-		panic(http.ErrAbortHandler) // A file that merely ended would pass for a whole one.
+		panic(http.ErrAbortHandler) // Abort the response, or a truncated file would look complete.
 	default:
 		c.fail(w, r, err)
 	}

@@ -10,29 +10,29 @@ import (
 	"github.com/couplet-db/couplet"
 )
 
-// refusal is an error with a status of its own.
-type refusal struct {
+// httpError is an error with an HTTP status.
+type httpError struct {
 	status  int
 	message string
 }
 
-func (r refusal) Error() string { return r.message }
+func (r httpError) Error() string { return r.message }
 
-// outcome is the result of an operation that has no page of its own.
-type outcome struct {
+// actionResult is the result of an operation that has no page of its own.
+type actionResult struct {
 	// Status is "done", or "queued" for a run that a worker is yet to take.
 	Status string            `json:"status"`
 	Runs   []*couplet.Report `json:"runs,omitempty"`
-	// next is where a browser goes on to.
+	// next is where a browser is redirected.
 	next string
 }
 
 func (c *console) page(name string, do operation) http.Handler {
-	return c.signedIn(func(w http.ResponseWriter, r call) {
+	return c.requireSession(func(w http.ResponseWriter, r request) {
 		data, err := do(r)
 		if err != nil {
 			c.fail(w, r, err)
-		} else if done, ok := data.(outcome); ok {
+		} else if done, ok := data.(actionResult); ok {
 			http.Redirect(w, r.Request, done.next, http.StatusSeeOther)
 		} else {
 			c.render(w, r, http.StatusOK, name, data)
@@ -41,11 +41,11 @@ func (c *console) page(name string, do operation) http.Handler {
 }
 
 func (c *console) api(do operation) http.Handler {
-	return c.bearing(func(w http.ResponseWriter, r call) {
+	return c.requireToken(func(w http.ResponseWriter, r request) {
 		data, err := do(r)
 		if err != nil {
 			c.fail(w, r, err)
-		} else if done, ok := data.(outcome); ok && done.Status == "queued" {
+		} else if done, ok := data.(actionResult); ok && done.Status == "queued" {
 			encode(w, http.StatusAccepted, data)
 		} else {
 			encode(w, http.StatusOK, data)
@@ -53,11 +53,11 @@ func (c *console) api(do operation) http.Handler {
 	})
 }
 
-func (r call) isAPI() bool { return strings.HasPrefix(r.URL.Path, "/api/") }
+func (r request) isAPI() bool { return strings.HasPrefix(r.URL.Path, "/api/") }
 
-func (c *console) fail(w http.ResponseWriter, r call, err error) {
+func (c *console) fail(w http.ResponseWriter, r request, err error) {
 	status := http.StatusUnprocessableEntity
-	if refused, ok := errors.AsType[refusal](err); ok {
+	if refused, ok := errors.AsType[httpError](err); ok {
 		status = refused.status
 	} else if _, wrong := errors.AsType[*couplet.ConfigError](err); wrong {
 		status = http.StatusBadRequest
@@ -74,10 +74,10 @@ func (c *console) fail(w http.ResponseWriter, r call, err error) {
 func encode(w http.ResponseWriter, status int, data any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(data) // The client has gone.
+	_ = json.NewEncoder(w).Encode(data) // It fails only if the client has disconnected.
 }
 
-func (c *console) render(w http.ResponseWriter, r call, status int, name string, data any) {
+func (c *console) render(w http.ResponseWriter, r request, status int, name string, data any) {
 	var page bytes.Buffer
 	if err := c.pages[name].Execute(&page, map[string]any{"Page": name, "By": r.by, "Data": data}); err != nil {
 		c.Log.Error("a page cannot be shown", "page", name, "error", err)

@@ -17,8 +17,8 @@ const (
 	planLength = 200
 )
 
-// standing is how one stream is doing.
-type standing struct {
+// streamView is a stream's status, schedule and recent runs.
+type streamView struct {
 	couplet.StreamStatus
 	// Health is the first that applies of "running", "stopped" (by a guard), "failing", "paused", "stale", "new" and "ok".
 	Health  string                `json:"health"`
@@ -47,7 +47,7 @@ func health(s couplet.StreamStatus) string {
 	return "ok"
 }
 
-func (c *console) standings(ctx context.Context, outlines []couplet.StreamOutline, before int64) ([]standing, error) {
+func (c *console) streamViews(ctx context.Context, outlines []couplet.StreamOutline, before int64) ([]streamView, error) {
 	query := couplet.HistoryQuery{Before: before, Limit: runsShown}
 	for _, o := range outlines {
 		query.Streams = append(query.Streams, o.Name)
@@ -66,10 +66,10 @@ func (c *console) standings(ctx context.Context, outlines []couplet.StreamOutlin
 	for _, run := range runs {
 		byStream[run.Stream] = append(byStream[run.Stream], run)
 	}
-	all := make([]standing, len(outlines))
+	all := make([]streamView, len(outlines))
 	for i, o := range outlines {
 		own := append([]couplet.Report{}, byStream[o.Name]...)
-		all[i] = standing{StreamStatus: statuses[i], Health: health(statuses[i]), Next: next[o.Name], Outline: o, Runs: own}
+		all[i] = streamView{StreamStatus: statuses[i], Health: health(statuses[i]), Next: next[o.Name], Outline: o, Runs: own}
 		if len(own) == runsShown {
 			all[i].Older = own[runsShown-1].ID
 		}
@@ -77,16 +77,16 @@ func (c *console) standings(ctx context.Context, outlines []couplet.StreamOutlin
 	return all, err
 }
 
-func (c *console) overview(r call) (any, error) { return c.standings(r.Context(), c.streams, 0) }
+func (c *console) overview(r request) (any, error) { return c.streamViews(r.Context(), c.streams, 0) }
 
 func (c *console) find(stream string) (couplet.StreamOutline, error) {
 	if i := slices.IndexFunc(c.streams, func(o couplet.StreamOutline) bool { return o.Name == stream }); i >= 0 {
 		return c.streams[i], nil
 	}
-	return couplet.StreamOutline{}, refusal{http.StatusNotFound, fmt.Sprintf("there is no stream %q", stream)}
+	return couplet.StreamOutline{}, httpError{http.StatusNotFound, fmt.Sprintf("there is no stream %q", stream)}
 }
 
-func (c *console) stream(r call) (any, error) {
+func (c *console) stream(r request) (any, error) {
 	o, err := c.find(r.PathValue("stream"))
 	if err != nil {
 		return nil, err
@@ -95,7 +95,7 @@ func (c *console) stream(r call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	all, err := c.standings(r.Context(), []couplet.StreamOutline{o}, before)
+	all, err := c.streamViews(r.Context(), []couplet.StreamOutline{o}, before)
 	if err != nil {
 		return nil, err
 	}
@@ -103,56 +103,56 @@ func (c *console) stream(r call) (any, error) {
 }
 
 // number reads a parameter that may be left out.
-func (r call) number(name string, otherwise int64) (int64, error) {
+func (r request) number(name string, otherwise int64) (int64, error) {
 	if r.FormValue(name) == "" {
 		return otherwise, nil
 	}
 	n, err := strconv.ParseInt(r.FormValue(name), 10, 53)
 	if err != nil || n < 0 {
-		return 0, refusal{http.StatusBadRequest, name + " must be a whole number"}
+		return 0, httpError{http.StatusBadRequest, name + " must be a whole number"}
 	}
 	return n, nil
 }
 
 func streamPath(stream string) string { return "/streams/" + url.PathEscape(stream) }
 
-func (c *console) runNow(r call) (any, error) { return c.request(r, r.PathValue("stream"), 0) }
+func (c *console) runNow(r request) (any, error) { return c.queueRun(r, r.PathValue("stream"), 0) }
 
-func (c *console) request(r call, stream string, approve int64) (any, error) {
+func (c *console) queueRun(r request, stream string, approve int64) (any, error) {
 	if _, err := c.find(stream); err != nil {
 		return nil, err
 	}
 	c.Log.Info("a run was requested", "stream", stream, "by", r.by, "approves", approve)
-	return outcome{Status: "queued", next: streamPath(stream)}, c.scheduler.Request(r.Context(), stream, approve, r.by)
+	return actionResult{Status: "queued", next: streamPath(stream)}, c.scheduler.Request(r.Context(), stream, approve, r.by)
 }
 
 func (c *console) control(act func(context.Context, string) error) operation {
-	return func(r call) (any, error) {
+	return func(r request) (any, error) {
 		o, err := c.find(r.PathValue("stream"))
 		if err != nil {
 			return nil, err
 		}
-		c.Log.Info("a stream was steered", "stream", o.Name, "by", r.by, "with", r.URL.Path)
-		return outcome{Status: couplet.Done, next: streamPath(o.Name)}, act(r.Context(), o.Name)
+		c.Log.Info("a stream was paused, resumed or cancelled", "stream", o.Name, "by", r.by, "with", r.URL.Path)
+		return actionResult{Status: couplet.Done, next: streamPath(o.Name)}, act(r.Context(), o.Name)
 	}
 }
 
-// planned is a plan's report with the first of its changes.
-type planned struct {
+// planView is a plan's report with the first of its changes.
+type planView struct {
 	*couplet.Report
 	Changes []couplet.Change `json:"changes"`
 	// Unlisted counts the rest.
 	Unlisted int64 `json:"unlisted"`
 }
 
-func (c *console) plan(r call) (any, error) {
+func (c *console) plan(r request) (any, error) {
 	o, err := c.find(r.PathValue("stream"))
 	if err != nil {
 		return nil, err
 	} else if !o.Runnable {
-		return nil, refusal{http.StatusBadRequest, o.Name + " needs a variable or standard input from its caller; use couplet plan"}
+		return nil, httpError{http.StatusBadRequest, o.Name + " needs a variable or standard input from its caller; use couplet plan"}
 	}
-	p, listed := planned{Changes: []couplet.Change{}}, map[[2]string]int{}
+	p, listed := planView{Changes: []couplet.Change{}}, map[[2]string]int{}
 	p.Report, err = c.client.Plan(r.Context(), o.Name, couplet.RunOptions{}, func(change couplet.Change) error {
 		if listed[[2]string{change.Couple, change.Action}]++; listed[[2]string{change.Couple, change.Action}] > planLength {
 			p.Unlisted++
@@ -164,23 +164,23 @@ func (c *console) plan(r call) (any, error) {
 	return p, err
 }
 
-func (c *console) detail(r call) (*couplet.RunDetail, error) {
+func (c *console) detail(r request) (*couplet.RunDetail, error) {
 	id, _ := strconv.ParseInt(r.PathValue("id"), 10, 64)
 	detail, err := c.client.RunDetail(r.Context(), id)
 	if err == nil && detail == nil {
-		err = refusal{http.StatusNotFound, fmt.Sprintf("the history has no run %q", r.PathValue("id"))}
+		err = httpError{http.StatusNotFound, fmt.Sprintf("the history has no run %q", r.PathValue("id"))}
 	}
 	return detail, err
 }
 
-func (c *console) run(r call) (any, error) { return c.detail(r) }
+func (c *console) run(r request) (any, error) { return c.detail(r) }
 
-func (c *console) approve(r call) (any, error) {
+func (c *console) approve(r request) (any, error) {
 	detail, err := c.detail(r)
 	if err != nil {
 		return nil, err
 	} else if !detail.Approvable {
-		return nil, refusal{http.StatusConflict, fmt.Sprintf("run %d cannot be approved: no guard stopped it, or a later run has succeeded", detail.ID)}
+		return nil, httpError{http.StatusConflict, fmt.Sprintf("run %d cannot be approved: no guard stopped it, or a later run has succeeded", detail.ID)}
 	}
-	return c.request(r, detail.Stream, detail.ID)
+	return c.queueRun(r, detail.Stream, detail.ID)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/couplet-db/couplet"
 )
 
-// alert is a row of couplet.alerts: what has been announced of a stream.
+// alert is a row of couplet.alerts: the last health that was announced for a stream.
 type alert struct {
 	Stream  string
 	SeenRun int64
@@ -24,7 +24,7 @@ func (s *Scheduler) alerts(ctx context.Context) ([]alert, error) {
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[alert])
 }
 
-// announce queues a notice for each change in a stream's health. Of several processes, the one that moves the alert on does.
+// announce queues a notice for each change in a stream's health. With several processes, only the one that updates the alert row does so.
 // The alerts must have been read first, so that the statuses are no older.
 func (s *Scheduler) announce(ctx context.Context, alerts []alert, statuses []couplet.StreamStatus) (err error) {
 	for _, status := range statuses {
@@ -33,7 +33,7 @@ func (s *Scheduler) announce(ctx context.Context, alerts []alert, statuses []cou
 			last = status.Last.ID
 		}
 		if i := slices.IndexFunc(alerts, func(a alert) bool { return a.Stream == status.Stream }); i < 0 {
-			// Of the runs before the stream was first served, only the last is news.
+			// When a stream is first served, only its last run is announced.
 			_, err = s.pool.Exec(ctx, "INSERT INTO couplet.alerts (stream, seen_run) VALUES ($1, $2) ON CONFLICT DO NOTHING", status.Stream, max(0, last-1))
 		} else if was := alerts[i]; last > was.SeenRun || status.Stale != was.Stale {
 			err = s.advance(ctx, was, status, max(last, was.SeenRun))
@@ -45,7 +45,7 @@ func (s *Scheduler) announce(ctx context.Context, alerts []alert, statuses []cou
 	return nil
 }
 
-// advance goes through the runs up to last, since a failure may have come and gone between two looks.
+// advance examines every run up to last, since a stream may have failed and recovered between two checks.
 func (s *Scheduler) advance(ctx context.Context, was alert, status couplet.StreamStatus, last int64) error {
 	runs, err := s.client.History(ctx, couplet.HistoryQuery{Streams: []string{was.Stream}, After: was.SeenRun, Before: last + 1, Limit: 1000})
 	if err != nil {
@@ -86,7 +86,7 @@ func (s *Scheduler) advance(ctx context.Context, was alert, status couplet.Strea
 	})
 }
 
-// announceOutage cannot use the queue, so each process says it for itself.
+// announceOutage posts directly, from each process, since the queue is in the unreachable database.
 func (s *Scheduler) announceOutage(ctx context.Context, down bool) error {
 	n := Notice{ID: rand.Text(), Event: eventRecovery, Time: time.Now(), Text: "Couplet reaches its database again"}
 	if down {

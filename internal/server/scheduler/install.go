@@ -14,11 +14,11 @@ func (s *Scheduler) install(ctx context.Context) error {
 	if err := s.client.Install(ctx); err != nil {
 		return err
 	}
-	migrator, err := rivermigrate.New(riverpgxv5.New(s.pool), &rivermigrate.Config{Schema: schema, Logger: quiet(s.Log)})
+	migrator, err := rivermigrate.New(riverpgxv5.New(s.pool), &rivermigrate.Config{Schema: schema, Logger: warningsOnly(s.Log)})
 	if err != nil {
 		return err
 	}
-	// Each of River's steps needs a transaction of its own, so each is taken under the lock by itself.
+	// Each of River's steps needs a transaction of its own, so the lock is taken for each step.
 	for more := true; more; {
 		err := pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
 			if _, err := tx.Exec(ctx, "SELECT pg_catalog.pg_advisory_xact_lock(1668249968, 1)"); err != nil {

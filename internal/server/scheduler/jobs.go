@@ -61,7 +61,7 @@ func (s *Scheduler) queueScheduled(ctx context.Context, tx pgx.Tx, o couplet.Str
 	return err
 }
 
-// Request queues a run for now, or hastens one that was asked for and waits to be tried again.
+// Request queues a run for now. If a requested run is already waiting for a retry, it is retried now.
 // Approve is 0, or the ID of a run that a guard stopped.
 func (s *Scheduler) Request(ctx context.Context, stream string, approve int64, by string) error {
 	if !s.streams[stream].Runnable {
@@ -84,7 +84,7 @@ type Upcoming struct {
 	// Retry is set where it has failed before, and Running once a process has taken it.
 	Retry   bool `json:"retry,omitempty"`
 	Running bool `json:"running,omitempty"`
-	// Due is set once it is to run, even if it is held back by a pause or by the streams that go first.
+	// Due is set once it is to run, even if it is held back by a pause or by after.
 	Due bool `json:"due,omitempty"`
 
 	stream string
@@ -104,10 +104,10 @@ func (s *Scheduler) Upcoming(ctx context.Context) (map[string]*Upcoming, error) 
 func (s *Scheduler) queued(ctx context.Context) ([]Upcoming, error) {
 	rows, _ := s.pool.Query(ctx, `SELECT kind, scheduled_at, args ->> 'cause', errors IS NOT NULL, state = 'running', scheduled_at <= now() OR attempted_at IS NOT NULL
 		FROM couplet.river_job WHERE state IN ('available', 'retryable', 'running', 'scheduled') AND queue = $1 AND kind = ANY ($2::text[])
-		ORDER BY scheduled_at`, runQueue, slices.Collect(maps.Keys(s.owners)))
+		ORDER BY scheduled_at`, runQueue, slices.Collect(maps.Keys(s.streamByKind)))
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (u Upcoming, err error) {
 		err = row.Scan(&u.stream, &u.At, &u.Cause, &u.Retry, &u.Running, &u.Due)
-		u.stream = s.owners[u.stream]
+		u.stream = s.streamByKind[u.stream]
 		return u, err
 	})
 }

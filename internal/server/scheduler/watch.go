@@ -9,14 +9,14 @@ import (
 	"github.com/couplet-db/couplet"
 )
 
-// watch keeps a directory watched. Every process watches: the stream's lock and the ledger have each file loaded once.
+// watch keeps a directory watched. Every process watches: the stream's lock and the ledger ensure that each file is loaded once.
 func (s *Scheduler) watch(ctx context.Context, stream string) {
 	for attempt := 1; ; attempt++ {
 		err := s.client.Watch(ctx, stream, couplet.WatchOptions{OnEvent: s.event})
 		if err != nil {
 			s.Log.Error("the directory cannot be watched", "stream", stream, "error", err)
 		}
-		if !pause(ctx, min(retryDelay(attempt), time.Minute)) {
+		if !sleep(ctx, min(retryDelay(attempt), time.Minute)) {
 			return
 		}
 	}
@@ -24,7 +24,7 @@ func (s *Scheduler) watch(ctx context.Context, stream string) {
 
 func (s *Scheduler) event(e couplet.Event) {
 	if e.Kind == couplet.EventLoaded {
-		s.ran(e.Report, "files", len(e.Files))
+		s.recordRun(e.Report, "files", len(e.Files))
 		return
 	}
 	level := slog.LevelInfo
@@ -37,8 +37,8 @@ func (s *Scheduler) event(e couplet.Event) {
 	s.Log.Log(context.Background(), level, e.Kind, "stream", e.Stream, "files", e.Files, "detail", e.Message)
 }
 
-// ran logs a run, and passes it on.
-func (s *Scheduler) ran(r *couplet.Report, more ...any) {
+// recordRun logs a run and passes it to OnRun.
+func (s *Scheduler) recordRun(r *couplet.Report, more ...any) {
 	s.OnRun(r)
 	attributes := append([]any{"stream", r.Stream, "run", r.ID, "seconds", r.Finished.Sub(r.Started).Round(time.Millisecond).Seconds()}, more...)
 	if r.Status != couplet.Done {

@@ -44,7 +44,7 @@ type Notice struct {
 	Run  *couplet.Report `json:"run,omitempty"`
 }
 
-// Kind makes a notice a job.
+// Kind implements [river.JobArgs].
 func (n Notice) Kind() string { return kind("notice", n.Stream) }
 
 // InsertOpts allows attempts for about six hours.
@@ -70,7 +70,7 @@ type noticeWorker struct {
 }
 
 func (w *noticeWorker) Work(ctx context.Context, job *river.Job[Notice]) error {
-	defer w.hold(job.ID)()
+	defer w.trackJob(job.ID)()
 	return w.post(ctx, job.Args)
 }
 
@@ -78,9 +78,9 @@ func (*noticeWorker) NextRetry(job *river.Job[Notice]) time.Time {
 	return time.Now().Add(retryDelay(job.Attempt))
 }
 
-var poster = &http.Client{
+var webhookClient = &http.Client{
 	Timeout: 10 * time.Second,
-	// Following one would turn the POST into a GET, which would pass for a delivery.
+	// Following a redirect would turn the POST into a GET, whose success would be mistaken for a delivery.
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
@@ -109,7 +109,7 @@ func send(ctx context.Context, address string, n Notice) error {
 		return err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	response, err := poster.Do(request)
+	response, err := webhookClient.Do(request)
 	if err != nil {
 		return err
 	}

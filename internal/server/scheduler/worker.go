@@ -19,16 +19,16 @@ type runWorker struct {
 
 // Work returns an error only for what is worth another attempt. The history has every outcome.
 func (w *runWorker) Work(ctx context.Context, job *river.Job[runJob]) error {
-	defer w.hold(job.ID)()
+	defer w.trackJob(job.ID)()
 	o, started := w.streams[job.Args.Stream], time.Now()
-	wait, needed, err := w.consider(ctx, o, job)
+	wait, needed, err := w.checkReady(ctx, o, job)
 	if err == nil && wait > 0 {
 		return river.JobSnooze(wait)
 	} else if err == nil && needed {
 		err = w.run(ctx, job.Args)
 	}
 	switch {
-	case err != nil && ctx.Err() != nil: // The time to drain is up, so another process is to do it.
+	case err != nil && ctx.Err() != nil: // The drain timeout has passed, so leave the run to another process.
 		return river.JobSnooze(0)
 	case couplet.Transient(err) && job.Attempt < job.MaxAttempts:
 		w.Log.Warn("the run will be tried again", "stream", o.Name, "attempt", job.Attempt, "error", err)
@@ -39,7 +39,7 @@ func (w *runWorker) Work(ctx context.Context, job *river.Job[runJob]) error {
 		if _, err := river.JobCompleteTx[*riverpgxv5.Driver](ctx, tx, job); err != nil || job.Args.Cause != bySchedule || o.Schedule == nil {
 			return err
 		}
-		// By this machine's clock it may have begun before it was due. An interval does not drift by the time to fetch it.
+		// Count from the due time: this machine's clock may be behind the database's, and an interval must not drift by the fetch delay.
 		if started.Sub(job.ScheduledAt) < time.Second {
 			started = job.ScheduledAt
 		}
@@ -50,7 +50,7 @@ func (w *runWorker) Work(ctx context.Context, job *river.Job[runJob]) error {
 func (w *runWorker) run(ctx context.Context, job runJob) error {
 	report, err := w.client.Run(ctx, job.Stream, couplet.RunOptions{Approve: job.Approve, RequestedBy: job.RequestedBy})
 	if report != nil {
-		w.ran(report, "cause", job.Cause)
+		w.recordRun(report, "cause", job.Cause)
 	} else {
 		w.Log.Error("the run could not begin", "stream", job.Stream, "error", err)
 	}
@@ -70,9 +70,9 @@ func retryDelay(attempt int) time.Duration {
 	return min(time.Second<<min(attempt, 10), 10*time.Minute)
 }
 
-// consider says how long a job must wait, and otherwise whether its run is still needed.
+// checkReady says how long a job must wait, and otherwise whether its run is still needed.
 // A person's request waits only for runs that are under way.
-func (w *runWorker) consider(ctx context.Context, o couplet.StreamOutline, job *river.Job[runJob]) (wait time.Duration, needed bool, err error) {
+func (w *runWorker) checkReady(ctx context.Context, o couplet.StreamOutline, job *river.Job[runJob]) (wait time.Duration, needed bool, err error) {
 	const soon, later = time.Second, 3 * time.Second
 	// The queue is read first: a run that ends in between then shows in one reading or the other.
 	var queued []Upcoming
@@ -87,9 +87,9 @@ func (w *runWorker) consider(ctx context.Context, o couplet.StreamOutline, job *
 	}
 	own, upstream, cause := statuses[0], statuses[1:], job.Args.Cause
 	switch {
-	case cause == byUpstream && job.Attempt == 1 && !outdated(own, upstream) && (own.Last == nil || own.Last.Status != couplet.Cancelled):
+	case cause == byUpstream && job.Attempt == 1 && !upstreamIsNewer(own, upstream) && (own.Last == nil || own.Last.Status != couplet.Cancelled):
 		return 0, false, nil
-	case own.Running && !o.Watched: // Waiting for its lock would take a worker from the others.
+	case own.Running && !o.Watched: // Waiting for the stream's lock would tie up a worker.
 		return soon, true, nil
 	case own.Paused && cause != byRequest:
 		return later, true, nil
@@ -106,8 +106,8 @@ func (w *runWorker) consider(ctx context.Context, o couplet.StreamOutline, job *
 	return 0, true, nil
 }
 
-// outdated reports whether one of the streams that go first has succeeded since a stream was last tried.
-func outdated(own couplet.StreamStatus, upstream []couplet.StreamStatus) bool {
+// upstreamIsNewer reports whether a stream in own's after has succeeded since own last started.
+func upstreamIsNewer(own couplet.StreamStatus, upstream []couplet.StreamStatus) bool {
 	return slices.ContainsFunc(upstream, func(first couplet.StreamStatus) bool {
 		return first.LastSuccess != nil && (own.Last == nil || first.LastSuccess.Finished.After(own.Last.Started))
 	})

@@ -1,4 +1,4 @@
-// Package service is couplet serve: a scheduler and a console for one configuration at a time, behind one listener.
+// Package service is couplet serve. It joins the scheduler, the console and the metrics behind one listener, and reloads the configuration.
 package service
 
 import (
@@ -16,6 +16,7 @@ import (
 
 	"github.com/couplet-db/couplet"
 	"github.com/couplet-db/couplet/internal/server/console"
+	"github.com/couplet-db/couplet/internal/server/metrics"
 	"github.com/couplet-db/couplet/internal/server/scheduler"
 )
 
@@ -26,14 +27,14 @@ type Options struct {
 	Listen string
 	Reload <-chan os.Signal
 	Log    *slog.Logger
-	// Out is told where the console is and, if it was generated, its token. The log never has that.
+	// Out receives the console's address and any generated token, which must stay out of the log.
 	Out io.Writer
 }
 
 type service struct {
 	Options
-	metrics *metrics
-	// token stands in while the configuration has none.
+	metrics *metrics.Metrics
+	// token is generated, and used while the configuration has none.
 	token string
 	// running counts the generations that have not closed.
 	running sync.WaitGroup
@@ -42,12 +43,12 @@ type service struct {
 	current *generation
 }
 
-// generation is what one reading of the configuration gave.
+// generation is the client, scheduler and console for one version of the configuration. A reload starts a new one.
 type generation struct {
 	client    *couplet.Client
 	scheduler *scheduler.Scheduler
 	console   http.Handler
-	// users counts the requests in hand, and the service while the generation is current.
+	// users counts the requests in progress, and the service while the generation is current.
 	users sync.WaitGroup
 	stop  context.CancelFunc
 	// drained is closed once the scheduler has no run left.
@@ -62,7 +63,7 @@ func Run(ctx context.Context, opts Options) error {
 	}
 	defer listener.Close()
 	s := &service{Options: opts}
-	s.metrics = newMetrics(s.use)
+	s.metrics = metrics.New(func(fn func(*couplet.Client)) { s.use(func(g *generation) { fn(g.client) }) })
 	if err := s.load(ctx, listener.Addr()); err != nil {
 		return err
 	}
@@ -99,7 +100,7 @@ func Run(ctx context.Context, opts Options) error {
 	return err
 }
 
-// load puts a new generation in the place of the current one, which drains meanwhile.
+// load reads the configuration and starts a new generation. The previous one drains in the background.
 func (s *service) load(ctx context.Context, address net.Addr) error {
 	client, err := s.Open()
 	if err != nil {
@@ -111,7 +112,7 @@ func (s *service) load(ctx context.Context, address net.Addr) error {
 		err = client.Verify(ctx)
 	}
 	if err == nil {
-		g.scheduler, err = scheduler.New(ctx, client, settings, scheduler.Options{Log: s.Log, OnRun: s.metrics.observe})
+		g.scheduler, err = scheduler.New(ctx, client, settings, scheduler.Options{Log: s.Log, OnRun: s.metrics.Observe})
 	}
 	if err != nil {
 		client.Close()
@@ -127,7 +128,7 @@ func (s *service) load(ctx context.Context, address net.Addr) error {
 		}
 		settings.Tokens = map[string]string{s.token: ""}
 	}
-	g.console = console.New(client, g.scheduler, console.Options{Settings: settings, Log: s.Log, Metrics: s.metrics.handler})
+	g.console = console.New(client, g.scheduler, console.Options{Settings: settings, Log: s.Log, Metrics: s.metrics.Handler()})
 
 	ctx, g.stop = context.WithCancel(ctx)
 	g.users.Add(1)

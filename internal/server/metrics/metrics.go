@@ -1,4 +1,5 @@
-package service
+// Package metrics exports the service's Prometheus metrics.
+package metrics
 
 import (
 	"context"
@@ -13,13 +14,13 @@ import (
 	"github.com/couplet-db/couplet"
 )
 
-// freshness is how long one reading of the database answers scrapes, which need no token.
-const freshness = 2 * time.Second
+// cacheTime is how long the gauges are cached. Scrapes need no token, so they must not be able to load the database.
+const cacheTime = 2 * time.Second
 
-// metrics has counters of this process's runs, and gauges that every process reads from the database.
-type metrics struct {
+// Metrics has counters of this process's runs, and gauges that every process reads from the database.
+type Metrics struct {
 	handler    http.Handler
-	use        func(func(*generation))
+	withClient func(func(*couplet.Client))
 	runs, rows *prometheus.CounterVec
 	durations  *prometheus.HistogramVec
 
@@ -46,9 +47,10 @@ var (
 	backlog      = describe("backlog_files", "Complete files that a directory has yet to load.", "stream")
 )
 
-func newMetrics(use func(func(*generation))) *metrics {
-	m := &metrics{
-		use: use,
+// New registers the metrics. WithClient calls its argument with the current configuration's client, which a reload replaces.
+func New(withClient func(func(*couplet.Client))) *Metrics {
+	m := &Metrics{
+		withClient: withClient,
 		runs: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "couplet_runs_total", Help: "Runs that this process has done.",
 		}, []string{"stream", "status"}),
@@ -65,13 +67,17 @@ func newMetrics(use func(func(*generation))) *metrics {
 	return m
 }
 
+// Handler serves the metrics in Prometheus's format.
+func (m *Metrics) Handler() http.Handler { return m.handler }
+
 func byAction(c couplet.CoupleReport) map[string]int64 {
 	return map[string]int64{
 		"inserted": c.Inserted, "updated": c.Updated, "deleted": c.Deleted, "adopted": c.Adopted, "overridden": c.Overridden, "excluded": c.Excluded,
 	}
 }
 
-func (m *metrics) observe(r *couplet.Report) {
+// Observe counts a run of this process.
+func (m *Metrics) Observe(r *couplet.Report) {
 	m.runs.WithLabelValues(r.Stream, r.Status).Inc()
 	if r.Status == couplet.Done {
 		m.durations.WithLabelValues(r.Stream).Observe(r.Finished.Sub(r.Started).Seconds())
@@ -83,14 +89,15 @@ func (m *metrics) observe(r *couplet.Report) {
 	}
 }
 
-// Describe names nothing, which the registry allows.
-func (*metrics) Describe(chan<- *prometheus.Desc) {}
+// Describe sends nothing, which makes this an unchecked [prometheus.Collector].
+func (*Metrics) Describe(chan<- *prometheus.Desc) {}
 
-func (m *metrics) Collect(out chan<- prometheus.Metric) {
+// Collect sends the gauges, and reads them again if the cache has expired.
+func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if time.Since(m.read) > freshness {
-		m.use(func(g *generation) { m.refresh(g.client) })
+	if time.Since(m.read) > cacheTime {
+		m.withClient(m.refresh)
 		m.read = time.Now()
 	}
 	for _, gauge := range m.gauges {
@@ -98,7 +105,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-func (m *metrics) refresh(client *couplet.Client) {
+func (m *Metrics) refresh(client *couplet.Client) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	statuses, err := client.Status(ctx)
@@ -114,7 +121,7 @@ func (m *metrics) refresh(client *couplet.Client) {
 	}
 }
 
-func (m *metrics) stream(s couplet.StreamStatus) {
+func (m *Metrics) stream(s couplet.StreamStatus) {
 	var succeeded int64
 	if s.LastSuccess != nil {
 		succeeded = s.LastSuccess.Finished.Unix()
@@ -138,10 +145,10 @@ func (m *metrics) stream(s couplet.StreamStatus) {
 	}
 }
 
-func (m *metrics) set(gauge *prometheus.Desc, value float64, labels ...string) {
+func (m *Metrics) set(gauge *prometheus.Desc, value float64, labels ...string) {
 	m.gauges = append(m.gauges, prometheus.MustNewConstMetric(gauge, prometheus.GaugeValue, value, labels...))
 }
 
-func (m *metrics) flag(gauge *prometheus.Desc, on bool, labels ...string) {
+func (m *Metrics) flag(gauge *prometheus.Desc, on bool, labels ...string) {
 	m.set(gauge, map[bool]float64{true: 1}[on], labels...)
 }

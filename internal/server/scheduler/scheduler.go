@@ -29,36 +29,36 @@ const (
 	noticeQueue = "notices"
 )
 
-// Options are what a [Scheduler] takes from the process.
+// Options configure a [Scheduler].
 type Options struct {
 	Log *slog.Logger
-	// OnRun is told of each run that this process has done.
+	// OnRun is called after each run of this process.
 	OnRun func(*couplet.Report)
 }
 
-// Scheduler works on one configuration.
+// Scheduler runs the streams of one configuration.
 type Scheduler struct {
 	Options
 	client   *couplet.Client
 	settings couplet.ServiceSettings
 	streams  map[string]couplet.StreamOutline
-	// owners has, for each kind of run of this configuration, its stream.
-	owners map[string]string
-	pool   *pgxpool.Pool
-	queue  *river.Client[pgx.Tx]
-	// working has the IDs of the jobs in hand.
-	working sync.Map
-	// reached is when the database last answered, in Unix nanoseconds.
-	reached atomic.Int64
+	// streamByKind maps each River job kind of this configuration to its stream.
+	streamByKind map[string]string
+	pool         *pgxpool.Pool
+	queue        *river.Client[pgx.Tx]
+	// activeJobs has the IDs of the jobs that this process is running.
+	activeJobs sync.Map
+	// lastContact is when the database last answered, in Unix nanoseconds.
+	lastContact atomic.Int64
 }
 
-// New readies the database for the configuration, and starts nothing.
+// New prepares the database for the configuration, and starts nothing.
 func New(ctx context.Context, client *couplet.Client, settings couplet.ServiceSettings, opts Options) (s *Scheduler, err error) {
-	s = &Scheduler{Options: opts, client: client, settings: settings, streams: map[string]couplet.StreamOutline{}, owners: map[string]string{}}
+	s = &Scheduler{Options: opts, client: client, settings: settings, streams: map[string]couplet.StreamOutline{}, streamByKind: map[string]string{}}
 	workers := river.NewWorkers()
 	for _, o := range client.Outline() {
 		run := runJob{Stream: o.Name}
-		s.streams[o.Name], s.owners[run.Kind()] = o, o.Name
+		s.streams[o.Name], s.streamByKind[run.Kind()] = o, o.Name
 		river.AddWorkerArgs(workers, run, &runWorker{Scheduler: s})
 		river.AddWorkerArgs(workers, Notice{Stream: o.Name}, &noticeWorker{Scheduler: s})
 	}
@@ -66,7 +66,7 @@ func New(ctx context.Context, client *couplet.Client, settings couplet.ServiceSe
 		return nil, err
 	}
 	s.queue, err = river.NewClient(riverpgxv5.New(s.pool), &river.Config{
-		Schema: schema, Workers: workers, Logger: quiet(opts.Log),
+		Schema: schema, Workers: workers, Logger: warningsOnly(opts.Log),
 		Queues: map[string]river.QueueConfig{runQueue: {MaxWorkers: s.settings.Workers}, noticeQueue: {MaxWorkers: 1}},
 		// Other configurations may use the same database.
 		FetchOnlyKnownKinds: true,
@@ -83,17 +83,17 @@ func New(ctx context.Context, client *couplet.Client, settings couplet.ServiceSe
 		s.pool.Close()
 		return nil, err
 	}
-	s.reached.Store(time.Now().UnixNano())
+	s.lastContact.Store(time.Now().UnixNano())
 	return s, nil
 }
 
-// Close follows [Scheduler.Run].
+// Close closes the connections. Call it after [Scheduler.Run] has returned.
 func (s *Scheduler) Close() { s.pool.Close() }
 
-// Run works until ctx ends, and then until the runs in hand have finished or the time to drain is up.
+// Run works until ctx ends, and then until the active runs have finished or the drain timeout has passed.
 func (s *Scheduler) Run(ctx context.Context) {
 	for err := s.queue.Start(ctx); err != nil; err = s.queue.Start(ctx) {
-		if !pause(ctx, tick) {
+		if !sleep(ctx, tick) {
 			return
 		}
 		s.Log.Error("the queue cannot start", "error", err)
@@ -101,8 +101,8 @@ func (s *Scheduler) Run(ctx context.Context) {
 	var background sync.WaitGroup
 	// The heartbeat outlasts ctx, or other processes would take the draining runs for dead.
 	alive, drained := context.WithCancel(context.WithoutCancel(ctx))
-	background.Go(func() { s.beat(alive) })
-	background.Go(func() { s.oversee(ctx) })
+	background.Go(func() { s.heartbeat(alive) })
+	background.Go(func() { s.reconcileLoop(ctx) })
 	for _, o := range s.streams {
 		if o.Watched {
 			background.Go(func() { s.watch(ctx, o.Name) })
@@ -114,18 +114,20 @@ func (s *Scheduler) Run(ctx context.Context) {
 }
 
 // Ready reports whether the database has answered lately.
-func (s *Scheduler) Ready() bool { return s.silence() < 3*tick }
+func (s *Scheduler) Ready() bool { return s.sinceContact() < 3*tick }
 
-func (s *Scheduler) silence() time.Duration { return time.Since(time.Unix(0, s.reached.Load())) }
+func (s *Scheduler) sinceContact() time.Duration {
+	return time.Since(time.Unix(0, s.lastContact.Load()))
+}
 
 // kind gives each stream kinds of job of its own, so that a process fetches only what its configuration has.
-// River allows few characters in one.
+// The name is hashed because River allows few characters in a kind.
 func kind(prefix, stream string) string {
 	return fmt.Sprintf("%s_%.12x", prefix, sha256.Sum256([]byte(stream)))
 }
 
-// pause reports whether ctx outlasted it.
-func pause(ctx context.Context, d time.Duration) bool {
+// sleep waits for d, and returns false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-ctx.Done():
 	case <-time.After(d):
@@ -133,9 +135,11 @@ func pause(ctx context.Context, d time.Duration) bool {
 	return ctx.Err() == nil
 }
 
-// quiet leaves out River's account of its routine.
-func quiet(log *slog.Logger) *slog.Logger { return slog.New(warnings{log.Handler()}) }
+// warningsOnly drops River's routine log messages.
+func warningsOnly(log *slog.Logger) *slog.Logger { return slog.New(warningHandler{log.Handler()}) }
 
-type warnings struct{ slog.Handler }
+type warningHandler struct{ slog.Handler }
 
-func (warnings) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
+func (warningHandler) Enabled(_ context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn
+}

@@ -25,41 +25,41 @@ func sign(token, text string) string {
 	return hex.EncodeToString(mac.Sum(nil))
 }
 
-// holder finds the token that signed a text, in a time that says nothing of the tokens.
-func (c *console) holder(text, signature string) (name string, found bool) {
-	for token, holder := range c.Settings.Tokens {
+// tokenOwner returns the owner of the token that signed text. It compares every token in constant time.
+func (c *console) tokenOwner(text, signature string) (name string, found bool) {
+	for token, owner := range c.Settings.Tokens {
 		if hmac.Equal([]byte(sign(token, text)), []byte(signature)) {
-			name, found = holder, true
+			name, found = owner, true
 		}
 	}
 	return name, found
 }
 
-// identify returns the name for the history of someone who shows a token. With a shared one it is only what they say.
+// identify returns the name that the history records for a token's user. For a shared token it is the name they state, unverified.
 func (c *console) identify(token, stated string) (string, bool) {
-	name, found := c.holder("", sign(token, ""))
+	name, found := c.tokenOwner("", sign(token, ""))
 	stated = strings.ToValidUTF8(strings.TrimSpace(stated[:min(len(stated), maxName)]), "")
 	return cmp.Or(name, cmp.Or(stated, "someone")+" (shared token)"), found && token != ""
 }
 
-// bearing admits a request with a token in its Authorization header.
-func (c *console) bearing(handle func(http.ResponseWriter, call)) http.HandlerFunc {
+// requireToken admits a request with a token in its Authorization header.
+func (c *console) requireToken(handle func(http.ResponseWriter, request)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		if by, ok := c.identify(token, r.Header.Get("From")); ok && strings.EqualFold(scheme, "Bearer") {
-			handle(w, call{r, by})
+			handle(w, request{r, by})
 			return
 		}
 		w.Header().Set("WWW-Authenticate", "Bearer")
-		c.fail(w, call{Request: r}, refusal{http.StatusUnauthorized, "give the console's token, as Authorization: Bearer TOKEN"})
+		c.fail(w, request{Request: r}, httpError{http.StatusUnauthorized, "give the console's token, as Authorization: Bearer TOKEN"})
 	}
 }
 
-// signedIn admits a request with a session, and sends any other to sign in.
-func (c *console) signedIn(handle func(http.ResponseWriter, call)) http.HandlerFunc {
+// requireSession admits a request with a session, and sends any other to sign in.
+func (c *console) requireSession(handle func(http.ResponseWriter, request)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if by, ok := c.session(r); ok {
-			handle(w, call{r, by})
+			handle(w, request{r, by})
 		} else if r.Method == http.MethodGet {
 			http.Redirect(w, r, "/signin?next="+url.QueryEscape(r.URL.RequestURI()), http.StatusSeeOther)
 		} else {
@@ -78,9 +78,9 @@ func (c *console) session(r *http.Request) (by string, ok bool) {
 	expiry, name, _ := strings.Cut(claim, ":")
 	seconds, _ := strconv.ParseInt(expiry, 10, 64)
 	by, _ = url.QueryUnescape(name)
-	holder, ok := c.holder(claim, signature)
-	// The holder of a token could sign any name.
-	return cmp.Or(holder, strings.TrimSuffix(by, " (shared token)")+" (shared token)"), ok && time.Now().Unix() < seconds
+	owner, ok := c.tokenOwner(claim, signature)
+	// A personal token's owner overrides the name in the cookie, since they could sign any name.
+	return cmp.Or(owner, strings.TrimSuffix(by, " (shared token)")+" (shared token)"), ok && time.Now().Unix() < seconds
 }
 
 type signInForm struct {
@@ -90,13 +90,13 @@ type signInForm struct {
 
 func (c *console) signInPage(w http.ResponseWriter, r *http.Request) {
 	form, status := signInForm{Next: r.FormValue("next"), Name: r.PostFormValue("name"), Wrong: r.Method == http.MethodPost}, http.StatusOK
-	for _, holder := range c.Settings.Tokens {
-		form.Shared = holder == ""
+	for _, owner := range c.Settings.Tokens {
+		form.Shared = owner == ""
 	}
 	if form.Wrong {
 		status = http.StatusUnauthorized
 	}
-	c.render(w, call{Request: r}, status, "signin", form)
+	c.render(w, request{Request: r}, status, "signin", form)
 }
 
 func (c *console) signIn(w http.ResponseWriter, r *http.Request) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// spoiltDay has a staff list that names one person twice.
-const spoiltDay = 11
+// duplicateDay is the day on which the staff list names one person twice.
+const duplicateDay = 11
 
 var (
 	firstNames  = strings.Fields("Amara Robert Chen Ines Tariq Sofia Mateo Priya Lars Yuki Olga Kwame Elena Omar Hana Diego Maya")
@@ -19,8 +19,8 @@ var (
 	goods       = []string{"desk", "shelf", "lamp", "stool", "cabinet", "hook", "tray", "side table", "screen"}
 )
 
-// firm is the made-up upstream of the showcase.
-type firm struct {
+// company is the made-up upstream of the showcase.
+type company struct {
 	*rand.Rand
 	staff []employee
 	hired int
@@ -33,64 +33,64 @@ type employee struct {
 	title, department string
 }
 
-func newFirm() *firm {
-	f := &firm{Rand: rand.New(rand.NewPCG(1, 2))}
-	f.hire(180)
-	f.launch(400)
-	return f
+func newCompany() *company {
+	c := &company{Rand: rand.New(rand.NewPCG(1, 2))}
+	c.hire(180)
+	c.addProducts(400)
+	return c
 }
 
-func (f *firm) one(of []string) string { return of[f.IntN(len(of))] }
+func (c *company) pick(of []string) string { return of[c.IntN(len(of))] }
 
-func (f *firm) hire(n int) {
+func (c *company) hire(n int) {
 	for range n {
-		f.hired++
-		f.staff = append(f.staff, employee{1000 + f.hired, f.one(titles), f.one(departments)})
+		c.hired++
+		c.staff = append(c.staff, employee{1000 + c.hired, c.pick(titles), c.pick(departments)})
 	}
 }
 
-func (f *firm) launch(n int) {
+func (c *company) addProducts(n int) {
 	for range n {
-		f.prices = append(f.prices, 900+100*f.IntN(300))
+		c.prices = append(c.prices, 900+100*c.IntN(300))
 	}
 }
 
-// pass makes a day's changes. Nothing happens at weekends.
-func (f *firm) pass(day int) {
+// advance makes a day's changes. Nothing happens at weekends.
+func (c *company) advance(day int) {
 	if day == 0 || day%7 == 5 || day%7 == 4 {
 		return
 	}
-	f.hire(f.IntN(4))
-	for range 2 + f.IntN(12) {
-		f.staff[f.IntN(len(f.staff))].title = f.one(titles)
+	c.hire(c.IntN(4))
+	for range 2 + c.IntN(12) {
+		c.staff[c.IntN(len(c.staff))].title = c.pick(titles)
 	}
-	leaver := 1070 + f.IntN(200)
+	leaver := 1070 + c.IntN(200)
 	if day == 15 {
 		leaver = 1015 // who has a laptop
 	}
-	f.staff = slices.DeleteFunc(f.staff, func(e employee) bool { return e.number == leaver })
-	f.launch(f.IntN(9))
-	for range 5 + f.IntN(70) {
-		f.prices[f.IntN(len(f.prices))] += 50
+	c.staff = slices.DeleteFunc(c.staff, func(e employee) bool { return e.number == leaver })
+	c.addProducts(c.IntN(9))
+	for range 5 + c.IntN(70) {
+		c.prices[c.IntN(len(c.prices))] += 50
 	}
 }
 
-func (f *firm) staffList(day int) string {
+func (c *company) staffList(day int) string {
 	lines := []string{"emp_no,name,title,email,dept,dept_name"}
-	for _, e := range f.staff {
+	for _, e := range c.staff {
 		first, last := firstNames[(e.number-1001)%len(firstNames)], lastNames[(e.number-1002+len(lastNames))%len(lastNames)]
 		lines = append(lines, fmt.Sprintf("E%d,%s %s,%s,%s@example.com,%s", e.number, first, last, e.title, strings.ToLower(first+"."+last), e.department))
 	}
-	if day == spoiltDay {
+	if day == duplicateDay {
 		lines = append(lines, lines[30])
 	}
 	return strings.Join(lines, "\n") + "\n"
 }
 
-// catalogue has a bad price on the day before the last, and on the last is cut short.
-func (f *firm) catalogue(day int) string {
+// catalogue has a bad price on the day before the last, and is truncated on the last.
+func (c *company) catalogue(day int) string {
 	lines := []string{"sku,name,price"}
-	for i, cents := range f.prices {
+	for i, cents := range c.prices {
 		price := fmt.Sprintf("%d.%02d", cents/100, cents%100)
 		if day == days-2 && i%150 == 42 {
 			price = "on request"
@@ -103,10 +103,10 @@ func (f *firm) catalogue(day int) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-func (f *firm) stockCounts() string {
+func (c *company) stockCounts() string {
 	lines := []string{"sku,quantity"}
-	for _, i := range f.Perm(120)[:10+f.IntN(60)] {
-		lines = append(lines, fmt.Sprintf("P-%d,%d", 1001+i, f.IntN(200)))
+	for _, i := range c.Perm(120)[:10+c.IntN(60)] {
+		lines = append(lines, fmt.Sprintf("P-%d,%d", 1001+i, c.IntN(200)))
 	}
 	return strings.Join(lines, "\n") + "\n"
 }

@@ -15,8 +15,8 @@ const (
 	maxBody = 4 << 20
 )
 
-// shield keeps other sites from using a browser against the console.
-func (c *console) shield(next http.Handler) http.Handler {
+// securityMiddleware sets security headers, limits the body's size, and refuses cross-origin requests and unknown host names.
+func (c *console) securityMiddleware(next http.Handler) http.Handler {
 	hosts := append([]string{"localhost"}, c.Settings.Hosts...)
 	if public, err := url.Parse(c.Settings.URL); err == nil && public.Host != "" {
 		hosts = append(hosts, public.Host)
@@ -28,7 +28,7 @@ func (c *console) shield(next http.Handler) http.Handler {
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Referrer-Policy", "same-origin")
 		header.Set("Cache-Control", "no-store")
-		// Another site can point a name of its own at this machine, but cannot be an address.
+		// This stops DNS rebinding, which needs a host name, so IP addresses are allowed.
 		host := hostName(r.Host)
 		if _, err := netip.ParseAddr(host); err != nil && !slices.ContainsFunc(hosts, func(known string) bool { return hostName(known) == host }) {
 			http.Error(w, "the console does not answer to this host name; add it under serve: hosts", http.StatusMisdirectedRequest)

@@ -41,7 +41,7 @@ func (s *Stream) Couple(name string) *Couple {
 	return nil
 }
 
-// CellNames names the cells of a source with no header: the stream's columns, in order, but for the constants of its scope.
+// CellNames names the cells of a source with no header: the stream's columns, in order, without the constants of its scope.
 func (s *Loading) CellNames() []string {
 	list := slices.SortedFunc(maps.Keys(s.Columns), func(a, b string) int { return s.Columns[a].Position - s.Columns[b].Position })
 	return slices.DeleteFunc(list, func(name string) bool {
