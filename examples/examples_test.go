@@ -47,7 +47,7 @@ func TestPages(t *testing.T) {
 		shown[name[1]] = true
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			got := play(t, name[1], page)
-			diff := cmp.Diff(timeless(page), timeless(got))
+			diff := cmp.Diff(withoutDurations(page), withoutDurations(got))
 			switch {
 			case diff == "":
 			case !*update:
@@ -107,7 +107,7 @@ func connect(t *testing.T, db *pgtest.DB) {
 	must(t, err)
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "PG") || name == "DATABASE_URL" {
-			t.Setenv(name, "") // This has the test restore it.
+			t.Setenv(name, "") // Setenv makes the test restore the variable.
 			must(t, os.Unsetenv(name))
 		}
 	}
@@ -154,7 +154,7 @@ func run(t *testing.T, dir, line string) (output string, status int) {
 	return printed.String(), status
 }
 
-func timeless(page string) string { return duration.ReplaceAllString(page, "done") }
+func withoutDurations(page string) string { return duration.ReplaceAllString(page, "done") }
 
 func glob(t *testing.T, pattern string) []string {
 	paths, err := filepath.Glob(pattern)

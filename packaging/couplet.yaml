@@ -1,7 +1,7 @@
 # The couplet service reads this file. Add your streams, then: systemctl enable --now couplet
 database: ${DATABASE_URL}
 serve:
-  # A generated token would be printed to the journal.
+  # A generated token would end up in systemd's log.
   token: ${COUPLET_TOKEN}
 streams:
   hr:

@@ -51,7 +51,7 @@ type files struct {
 	done    int
 }
 
-// Read gives a file's name and its content, around a slash, which no name holds.
+// Read gives a record with a file's name, a slash and its content. No name can hold a slash.
 func (f *files) Read() ([]source.Record, error) {
 	if err := f.ctx.Err(); err != nil {
 		return nil, err
