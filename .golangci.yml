@@ -74,6 +74,30 @@ linters:
             - github.com/couplet-db/couplet/internal/names
             - github.com/couplet-db/couplet/internal/load
           deny: *others
+        engine:
+          files: ["**/internal/engine/**", "!$test"]
+          deny:
+            - {pkg: github.com/couplet-db/couplet$, desc: "the root package is a facade over the engine"}
+            - {pkg: github.com/couplet-db/couplet/internal/directory, desc: "directories call the engine"}
+            - {pkg: github.com/couplet-db/couplet/internal/read, desc: "the engine opens sources through internal/connect"}
+        directory:
+          files: ["**/internal/directory/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/couplet-db/couplet/types
+            - github.com/couplet-db/couplet/internal/config$
+            - github.com/couplet-db/couplet/internal/engine$
+            - github.com/couplet-db/couplet/internal/failure
+            - github.com/couplet-db/couplet/internal/pg/session
+            - github.com/couplet-db/couplet/internal/read/inbox
+            - github.com/couplet-db/couplet/internal/store
+          deny: *others
+        types:
+          files: ["**/types/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/couplet-db/couplet/source$
+          deny: *others
         service:
           files: ["**/internal/server/**", "!$test"]
           list-mode: lax

@@ -1,92 +1,36 @@
 package couplet
 
-import (
-	"io"
+import "github.com/couplet-db/couplet/types"
 
-	"github.com/couplet-db/couplet/source"
-)
+// Options say how [Open] reads a configuration. See [types.Options].
+type Options = types.Options
 
-// Options say how [Open] reads a configuration.
-type Options struct {
-	// Vars, then VarsFile, then the environment, then the configuration's own vars give each ${NAME} its value.
-	Vars     map[string]string
-	VarsFile string
-	// Stdin is what the file "-" reads. The default is the process's standard input.
-	Stdin io.Reader
-	// Connectors adds sources, by the names that the configuration gives under connector.
-	Connectors map[string]source.Connector
-}
+// RunOptions vary one run or plan. See [types.RunOptions].
+type RunOptions = types.RunOptions
 
-// RunOptions vary one run or plan. The zero value refreshes the stream and runs all of its couples.
-type RunOptions struct {
-	// File replaces the stream's source file. It is relative to the working directory; "-" is standard input.
-	File        string
-	RefreshOnly bool
-	CoupleOnly  bool
-	// Couples, if not empty, names the only couples to run.
-	Couples []string
-	// Full takes no shortcuts.
-	Full bool
-	// AllowDeletes passes max_delete, both for rows that leave upstream and for rows deleted locally.
-	AllowDeletes bool
-	// Force passes max_update, max_insert and assert.
-	Force bool
-	// Rehandle accepts that a couple's handle has changed.
-	Rehandle bool
-	// Rebuilt accepts that a target was dropped and re-created with its rows.
-	Rebuilt bool
-	// Approve is the ID of a run that a guard stopped. That guard lets this run pass if it has the very same delivery,
-	// and no run has succeeded since. With any other delivery this run fails.
-	Approve int64
-	// RequestedBy names, for the history, the person who asked for the run.
-	RequestedBy string
-	// Progress, if set, is called often as the run advances, by one goroutine at a time.
-	Progress func(Progress)
-	// OnEvent, if set, is told what a run of a directory stream does with its files.
-	OnEvent func(Event)
-}
+// WatchOptions vary [Client.Watch]. See [types.WatchOptions].
+type WatchOptions = types.WatchOptions
 
-// Progress says how far a run has come.
-type Progress struct {
-	// Phase is "waiting" (for another run), "reading" or "coupling".
-	Phase string `json:"phase"`
-	// Bytes of Total have been read. Total is 0 where the size is not known.
-	Bytes int64 `json:"bytes"`
-	Total int64 `json:"total"`
-	Rows  int64 `json:"rows"`
-}
+// Selection picks couples, and rows of their targets. See [types.Selection].
+type Selection = types.Selection
 
-// Selection picks couples, and rows of their targets.
-type Selection struct {
-	// Stream is empty for every stream, and Couple for every couple of the stream.
-	Stream, Couple string
-	// Scope gives values for scope columns, and keeps the rows of the slices that have them.
-	Scope map[string]string
-}
+// Filter narrows the differences of a [Selection]. See [types.Filter].
+type Filter = types.Filter
 
-// ReleaseOptions say what [Client.Release] hands back to upstream.
-type ReleaseOptions struct {
-	// Selection must name a couple.
-	Selection
-	// Either Handle picks one row, or Picks lists some cells and rows, or All is set.
-	Handle Handle
-	Picks  []Pick
-	All    bool
-	// Column, if set, is the only column released.
-	Column string
-	// Exclusions brings back rows that were deleted locally.
-	Exclusions bool
-	// DryRun rolls everything back.
-	DryRun bool
-	// RequestedBy names, for the history, the person who asked for the release.
-	RequestedBy string
-}
+// ReleaseOptions say what [Client.Release] hands back to upstream. See [types.ReleaseOptions].
+type ReleaseOptions = types.ReleaseOptions
 
-// Pick is a cell or a row to release.
-type Pick struct {
-	Handle Handle `json:"handle"`
-	// Column is empty for the whole row.
-	Column string `json:"column,omitempty"`
-	// Exclusion brings the row back if it was deleted locally.
-	Exclusion bool `json:"exclusion,omitempty"`
-}
+// Pick is a cell or a row to release. See [types.Pick].
+type Pick = types.Pick
+
+// RunQuery picks runs from the history. See [types.RunQuery].
+type RunQuery = types.RunQuery
+
+// TuneOptions say what [Client.Tune] changes. See [types.TuneOptions].
+type TuneOptions = types.TuneOptions
+
+// DiscoverOptions vary [Client.Discover]. See [types.DiscoverOptions].
+type DiscoverOptions = types.DiscoverOptions
+
+// DraftOptions say what [Draft] reads. See [types.DraftOptions].
+type DraftOptions = types.DraftOptions

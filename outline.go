@@ -3,8 +3,10 @@ package couplet
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/engine"
 	"github.com/couplet-db/couplet/internal/merge/install"
 )
 
@@ -45,7 +47,11 @@ func (c *Client) Outline() []StreamOutline {
 		o.Directory = s.Source.Kind == config.Directory
 		o.Watched = o.Directory && s.Schedule == nil
 		if !s.Source.None || s.Table != "" {
-			o.Table = install.TableName(s.Tables()[0]).String()
+			var tables []string
+			for _, table := range s.Tables() {
+				tables = append(tables, install.TableName(table).String())
+			}
+			o.Table = strings.Join(tables, ", ")
 		}
 		for _, couple := range s.Couples {
 			o.Couples = append(o.Couples, outlineCouple(couple))
@@ -89,5 +95,5 @@ func (c *Client) ServiceSettings() (ServiceSettings, error) {
 			problems = append(problems, config.Errorf(s.Line, "the stream %s reads standard input, so it cannot run unattended; give it a file, or remove schedule and after", s.Name))
 		}
 	}
-	return ServiceSettings{c.file.Database, c.file.Serve}, c.explain(errors.Join(problems...))
+	return ServiceSettings{c.file.Database, c.file.Serve}, engine.Explain(c.file, errors.Join(problems...))
 }

@@ -22,7 +22,7 @@ func (a *app) runs() *cobra.Command {
 			if limit < 1 {
 				return usagef("--limit must be 1 or more")
 			}
-			reports, err := client.Runs(ctx, strings.Join(args, ""), limit)
+			reports, err := client.Runs(ctx, couplet.RunQuery{Streams: args, Limit: limit})
 			if err != nil {
 				return err
 			}

@@ -2,6 +2,7 @@ package acceptance_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 
 	"github.com/couplet-db/couplet"
@@ -10,7 +11,7 @@ import (
 func (s *site) history(stream string, limit int) (runs []couplet.Report) {
 	s.t.Helper()
 	s.must(s.harmless(func(ctx context.Context, c *couplet.Client) (err error) {
-		runs, err = c.Runs(ctx, stream, limit)
+		runs, err = c.Runs(ctx, couplet.RunQuery{Streams: strings.Fields(stream), Limit: limit})
 		return err
 	}))
 	return runs

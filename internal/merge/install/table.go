@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/failure"
 	"github.com/couplet-db/couplet/internal/load"
 	"github.com/couplet-db/couplet/internal/merge/sqlgen"
 	"github.com/couplet-db/couplet/internal/names"
@@ -244,8 +245,9 @@ func (t *Table) CheckAbsent(ctx context.Context, layout source.Layout, opts Opti
 			return err
 		}
 		if reader != nil && !opts.Force {
-			return fmt.Errorf("%s has no column %q, which %s may read%s\nput it back or, if nothing needs it, run again with --force",
-				layout.Name, column, *reader, names.DidYouMean(column, have))
+			return &failure.DataError{Code: failure.BadHeader, Source: layout.Name, Column: column, Err: fmt.Errorf(
+				"%s has no column %q, which %s may read%s\nput it back or, if nothing needs it, run again with --force",
+				layout.Name, column, *reader, names.DidYouMean(column, have))}
 		}
 		t.stream.Notices = append(t.stream.Notices, fmt.Sprintf("%s has no column %q; no couple reads it", layout.Name, column))
 	}

@@ -163,7 +163,7 @@ func (c *console) export(w http.ResponseWriter, r request) {
 		}
 	}
 	if err == nil {
-		err = c.client.Search(r.Context(), f, func(d couplet.Difference) error {
+		err = c.client.Overrides(r.Context(), f, func(d couplet.Difference) error {
 			start()
 			return out.Write(record(d))
 		})

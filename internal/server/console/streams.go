@@ -48,7 +48,7 @@ func health(s couplet.StreamStatus) string {
 }
 
 func (c *console) streamViews(ctx context.Context, outlines []couplet.StreamOutline, before int64) ([]streamView, error) {
-	query := couplet.HistoryQuery{Before: before, Limit: runsShown}
+	query := couplet.RunQuery{Before: before, Limit: runsShown}
 	for _, o := range outlines {
 		query.Streams = append(query.Streams, o.Name)
 	}
@@ -57,11 +57,11 @@ func (c *console) streamViews(ctx context.Context, outlines []couplet.StreamOutl
 	if err != nil {
 		return nil, err
 	}
-	statuses, err := c.client.StatusOf(ctx, query.Streams...)
+	statuses, err := c.client.Status(ctx, query.Streams...)
 	if err != nil {
 		return nil, err
 	}
-	runs, err := c.client.History(ctx, query)
+	runs, err := c.client.Runs(ctx, query)
 	byStream := map[string][]couplet.Report{}
 	for _, run := range runs {
 		byStream[run.Stream] = append(byStream[run.Stream], run)

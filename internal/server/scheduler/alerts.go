@@ -47,7 +47,7 @@ func (s *Scheduler) announce(ctx context.Context, alerts []alert, statuses []cou
 
 // advance examines every run up to last, since a stream may have failed and recovered between two checks.
 func (s *Scheduler) advance(ctx context.Context, was alert, status couplet.StreamStatus, last int64) error {
-	runs, err := s.client.History(ctx, couplet.HistoryQuery{Streams: []string{was.Stream}, After: was.SeenRun, Before: last + 1, Limit: 1000})
+	runs, err := s.client.Runs(ctx, couplet.RunQuery{Streams: []string{was.Stream}, After: was.SeenRun, Before: last + 1, Limit: 1000})
 	if err != nil {
 		return err
 	}

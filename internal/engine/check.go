@@ -1,0 +1,77 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/merge/install"
+	"github.com/couplet-db/couplet/internal/merge/sqlgen"
+	"github.com/couplet-db/couplet/internal/pg/session"
+	"github.com/couplet-db/couplet/types"
+)
+
+// DirectoryCheck validates a directory source, and returns the file whose header stands for it, or "" if it has none.
+type DirectoryCheck func(ctx context.Context, tx pgx.Tx, cfg *config.Stream) (file string, err error)
+
+// Check validates the configuration against the database and the sources, and changes nothing.
+func (e *Engine) Check(ctx context.Context, checkDirectory DirectoryCheck) ([]types.Finding, error) {
+	tx, err := e.begin(ctx, false)
+	if err != nil {
+		return nil, e.explain(err)
+	}
+	defer tx.End(ctx)
+	var findings []types.Finding
+	// The streams share the transaction, so that each sees the tables that the earlier ones would make.
+	for _, s := range e.file.Streams {
+		r := &run{engine: e, file: e.file, config: s, tx: tx, tables: newTables(s, "")}
+		var warnings []config.Problem
+		failed := session.Try(ctx, tx, false, func() (err error) {
+			warnings, err = r.check(ctx, checkDirectory)
+			return err
+		})
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		var found []types.Finding
+		for _, err := range joinedErrors(failed) {
+			for _, p := range e.problemsOf(err, s) {
+				found = append(found, types.Finding{Severity: "error", Stream: s.Name, Line: p.Line, Message: p.Message})
+			}
+		}
+		for _, p := range warnings {
+			found = append(found, types.Finding{Severity: "warning", Stream: s.Name, Line: p.Line, Message: p.Message})
+		}
+		slices.SortStableFunc(found, func(a, b types.Finding) int { return a.Line - b.Line })
+		findings = append(findings, slices.Compact(found)...)
+	}
+	return findings, nil
+}
+
+// Verify is the part of [Engine.Check] that opens no source and waits for no run: it returns a [config.Error]
+// if a couple names a table that is not there, or no longer matches what is stored for it.
+func (e *Engine) Verify(ctx context.Context) error {
+	return e.Read(ctx, func(tx *session.Tx) error {
+		var failures []error
+		for _, s := range e.file.Streams {
+			if s.Unset == nil {
+				failures = append(failures, install.Survey(ctx, tx, e.file, s))
+			}
+		}
+		return errors.Join(failures...)
+	})
+}
+
+func (e *Engine) problemsOf(err error, s *config.Stream) []config.Problem {
+	if found, ok := errors.AsType[*config.Error](err); ok {
+		return found.Problems
+	}
+	line := s.Line
+	if missing, ok := errors.AsType[*sqlgen.MissingColumnError](err); ok && missing.Line > 0 {
+		line = missing.Line
+	}
+	return []config.Problem{{Line: line, Message: e.explain(err).Error()}}
+}

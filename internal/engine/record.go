@@ -1,0 +1,54 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/couplet-db/couplet/internal/pg/session"
+	"github.com/couplet-db/couplet/internal/store"
+	"github.com/couplet-db/couplet/types"
+)
+
+// details are what couplet.run_details is to keep of a run, as JSON.
+type details struct {
+	// sampled is set where the changes are those that the transaction has listed.
+	sampled           bool
+	changes, approval *string
+}
+
+// record is the last step of a run before its commit.
+func (r *run) record(ctx context.Context) (session.Trace, error) {
+	return insertRun(ctx, r.tx, r.report, details{sampled: r.sampled})
+}
+
+// insertRun adds a run to the history, and returns the transaction's trace.
+// Its times are the server's, so that runs from several machines fall in order.
+func insertRun(ctx context.Context, tx *session.Tx, report *types.Report, more details) (trace session.Trace, err error) {
+	stored := *report
+	stored.Error, stored.RequestedBy = strings.ReplaceAll(stored.Error, "\x00", `\0`), strings.ReplaceAll(stored.RequestedBy, "\x00", `\0`)
+	err = tx.QueryRow(ctx, `INSERT INTO couplet.runs AS r (stream, command, status, started_at, version, refresh, couples, error, requested_by, guards, approves)
+		SELECT stream, command, status, clock_timestamp() - (finished_at - started_at), version, refresh, couples, error, requested_by, guards, approves
+		FROM json_populate_record(NULL::couplet.runs, $1)
+		RETURNING id, run_by, pg_current_xact_id()::text,
+			format('EXISTS (SELECT FROM couplet.runs WHERE id OPERATOR(pg_catalog.=) %s AND finished_at OPERATOR(pg_catalog.=) %L)', id, finished_at),
+			couplet.hand_to_owner(), couplet.prune_history(stream),
+			couplet.keep_details(r, CASE WHEN $2 THEN couplet.sample() ELSE $3::jsonb END, $4)`,
+		store.JSON(stored), more.sampled, more.changes, more.approval).Scan(&report.ID, &report.RunBy, &trace.XID, &trace.Witness, nil, nil, nil)
+	return trace, err
+}
+
+// RecordFailure adds a failed run to the history if it can: the cause of the failure may well keep the history from being written too.
+func (e *Engine) RecordFailure(ctx context.Context, report *types.Report, cause error) {
+	var more details
+	if stop, ok := errors.AsType[*guardStop](cause); ok {
+		more = stop.details
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	_ = e.write(ctx, func(tx *session.Tx) error {
+		_, err := insertRun(ctx, tx, report, more)
+		return err
+	})
+}

@@ -1,0 +1,68 @@
+package types
+
+// Selection picks couples, and rows of their targets.
+type Selection struct {
+	// Stream is empty for every stream, and Couple for every couple of the stream.
+	Stream, Couple string
+	// Scope gives values for scope columns, and keeps the rows of the slices that have them.
+	Scope map[string]string
+}
+
+// Filter narrows the differences of a selection. What is empty lets all pass.
+type Filter struct {
+	Selection
+	// Kind and Column must equal those of the [Difference].
+	Kind, Column string
+	// Text must occur, in any letter case, in its handle, column, values or reason.
+	Text string
+}
+
+// Difference is one way in which a target departs from upstream.
+type Difference struct {
+	Stream string `json:"stream"`
+	Couple string `json:"couple"`
+	// Kind is "override", "exclusion", "held", "waiting" or "local".
+	Kind   string `json:"kind"`
+	Handle Handle `json:"handle"`
+	// Column, Local and Upstream are those of an override; nil is NULL.
+	// For the other kinds Column is empty, and the values are whole rows as JSON objects, where they exist.
+	Column   string  `json:"column,omitempty"`
+	Local    *string `json:"local"`
+	Upstream *string `json:"upstream"`
+	Reason   string  `json:"reason,omitempty"`
+}
+
+// Review is a page of the differences that pass a filter.
+type Review struct {
+	Differences []Difference `json:"differences"`
+	// Total counts those of all pages. Kinds counts what the filter would let pass with each kind.
+	Total int64            `json:"total"`
+	Kinds map[string]int64 `json:"kinds"`
+}
+
+// ReleaseOptions say what Client.Release hands back to upstream.
+type ReleaseOptions struct {
+	// Selection must name a couple.
+	Selection
+	// Either Handle picks one row, or Picks lists some cells and rows, or All is set.
+	Handle Handle
+	Picks  []Pick
+	All    bool
+	// Column, if set, is the only column released.
+	Column string
+	// Exclusions brings back rows that were deleted locally.
+	Exclusions bool
+	// DryRun rolls everything back.
+	DryRun bool
+	// RequestedBy names, for the history, the person who asked for the release.
+	RequestedBy string
+}
+
+// Pick is a cell or a row to release.
+type Pick struct {
+	Handle Handle `json:"handle"`
+	// Column is empty for the whole row.
+	Column string `json:"column,omitempty"`
+	// Exclusion brings the row back if it was deleted locally.
+	Exclusion bool `json:"exclusion,omitempty"`
+}
