@@ -192,12 +192,3 @@ func (t *Table) moved() bool {
 }
 
 func (t *Table) snapshot() bool { return t.stream.Config.Load != config.Append && !t.upsert() }
-
-// staged reports whether new rows must wait for the old ones to make way.
-func (t *Table) staged() bool {
-	if t.stream.Managed && t.upsert() {
-		// Only the server knows which rows delete, so only it can reject the others for an empty cell.
-		return !t.empty || t.facts.Constrained || t.rejecting() && t.stream.Config.DeletedWhen != ""
-	}
-	return !t.stream.Managed || t.facts.Constrained && t.snapshot()
-}

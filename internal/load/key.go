@@ -112,6 +112,3 @@ func (l *load) requireKey(ctx context.Context, sql *script) error {
 	return fmt.Errorf("the key (%s) does not fit the rows of %s: %s; correct key, or first replace the rows: with load: snapshot, or from a database with --full",
 		quoteAll(namesOf(l.key)), l.stream.Name, obstacle)
 }
-
-// matchKey is the condition that the rows o and n have the same key.
-func (t *Table) matchKey() string { return spell(namesOf(t.key), "o.%[1]s = n.%[1]s", " AND ") }

@@ -58,7 +58,7 @@ func (r *Result) Lines(ctx context.Context, tx pgx.Tx, refs []string) ([]int64, 
 // stagedLines matches rows with staged ones by key, or else by content; equal rows take their lines in turn.
 // A ctid that several partitions have names no row.
 func (l *load) stagedLines(ctx context.Context, conn *pgx.Conn, refs []string) ([]int64, error) {
-	identity := l.image()
+	identity := l.contentHash()
 	if keys := l.keys(); keys != nil {
 		identity = fmt.Sprintf("CASE WHEN num_nulls(%[1]s) = 0 THEN textsend(ROW(%[1]s)::text) ELSE %s END", sqltext.Idents(keys[0]), identity)
 	}

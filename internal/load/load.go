@@ -65,12 +65,8 @@ type load struct {
 	// withdrawn counts the rejected records that had been given a number.
 	withdrawn int64
 	faults    faults
-	// unrepeated is set once the delivery is known to have each key once.
-	unrepeated bool
 	// sets counts the record sets.
 	sets int
-	// arriving selects the staged rows to insert, where the list of changes does not.
-	arriving string
 
 	// mu guards the rest while the source is read. It is taken before connMu.
 	mu sync.Mutex
@@ -154,10 +150,11 @@ func (l *load) finish(ctx context.Context, result *Result) error {
 	for _, columns := range l.missingIndexes {
 		sql.addf("CREATE INDEX ON %s (%s)", s.Name.SQL(), sqltext.Idents(columns))
 	}
-	if err := l.place(ctx, &sql, result); err != nil {
-		return err
+	write := l.finishDirect
+	if l.staged() {
+		write = l.writeStaged
 	}
-	if err := l.storeRejects(ctx, &sql); err != nil {
+	if err := write(ctx, &sql, result); err != nil {
 		return err
 	}
 	if l.prints != nil {
@@ -187,33 +184,13 @@ func (l *load) finish(ctx context.Context, result *Result) error {
 	return sql.run(ctx, l.conn)
 }
 
-// place runs sql, and puts the rows that were sent in the place of the old ones.
-// Staged rows that the table refuses are rejected, and the rest tried again.
-func (l *load) place(ctx context.Context, sql *script, result *Result) (err error) {
-	for keyMissing := l.keyMissing; ; l.keyMissing = keyMissing { // undoing an attempt undoes its index
-		if l.stagesRecords() {
-			sql.add("SAVEPOINT couplet_write")
-		}
-		if len(l.scope) > 0 {
-			l.listSlices(sql)
-		}
-		switch result.Added, result.Rejected = l.sent(), int64(len(l.faults.rows)); {
-		case l.prints != nil:
-			result.Removed, err = l.remove(ctx, sql, l.leaving())
-		case l.upsert():
-			err = l.upsertRows(ctx, sql, result)
-		case !l.stream.Managed:
-			result.Added, result.Removed, err = l.reconcile(ctx, sql)
-		}
-		if !errors.Is(err, errRejected) {
-			return err
-		}
-		if err := l.unstage(ctx); err != nil {
-			return err
-		}
-		l.withdraw()
-		*sql = script{}
+// recordDelivery has sql list the slices delivered and store the rejected records. It may flush sql.
+func (l *load) recordDelivery(ctx context.Context, sql *script, result *Result) error {
+	if len(l.scope) > 0 {
+		l.listSlices(sql)
 	}
+	result.Rejected = int64(len(l.faults.rows))
+	return l.storeRejects(ctx, sql)
 }
 
 // line is that of a row that this load numbered, or 0.

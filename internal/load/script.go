@@ -42,6 +42,15 @@ func (s *script) scratch(name, columns string) {
 	s.add("SELECT couplet.scratch($1, $2)", strings.TrimPrefix(name, "pg_temp."), columns)
 }
 
+// withIndexScans adds statements through add. If on is set, they use an index wherever they can, whatever the statistics say.
+func (s *script) withIndexScans(on bool, add func()) {
+	if on {
+		s.add("SET LOCAL enable_seqscan = off")
+		defer s.add("SET LOCAL enable_seqscan TO DEFAULT")
+	}
+	add()
+}
+
 // run sends the statements, if there are any, and leaves the script empty.
 func (s *script) run(ctx context.Context, conn *pgx.Conn) error {
 	statements := s.statements

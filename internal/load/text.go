@@ -22,6 +22,11 @@ func spell(names []string, pattern, separator string) string {
 	return strings.Join(each(names, func(name string) string { return fmt.Sprintf(pattern, sqltext.Ident(name)) }), separator)
 }
 
+// equalIn is the condition that two rows, given by their aliases, agree in some columns.
+func equalIn(columns []string, a, b string) string {
+	return spell(columns, a+".%[1]s = "+b+".%[1]s", " AND ")
+}
+
 // collated is the collation clause of a type, if it needs one.
 func collated(t catalog.Type) string {
 	if t.Collation == "" {

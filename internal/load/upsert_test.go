@@ -18,6 +18,11 @@ func (f *fixture) upsert(deletedWhen string, key ...string) *fixture {
 	return f
 }
 
+// requiredColumn is the limits of a column that is copied to a NOT NULL one.
+func requiredColumn(name string) map[string][]catalog.Column {
+	return map[string][]catalog.Column{name: {{Name: name, NotNull: true}}}
+}
+
 // eachTable runs a test on each route by which the columns k and v are written.
 func eachTable(t *testing.T, test func(t *testing.T, f *fixture)) {
 	for name, start := range map[string]func(t *testing.T) *fixture{
@@ -90,7 +95,7 @@ func TestUpsertBadRows(t *testing.T) {
 		f.refuse("k,v\n1,a\n", "deleted_when", `"op"`)
 
 		f.config.MaxRejects = 5
-		f.opts.Limits = map[string][]catalog.Column{"v": {{Name: "v", NotNull: true}}}
+		f.opts.Limits = requiredColumn("v")
 		f.load("k,v,op\n1,a,U\n2,b,U\n3,c,U\n4,d,U\n5,,U\n", 4, 0)
 		f.load("k,v,op\n1,,D\n2,,U\n", 0, 1)
 		f.same(f.Rows("SELECT raw FROM couplet.rejects"), "5,,U", "2,,U")
