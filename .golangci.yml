@@ -25,12 +25,17 @@ linters:
             - github.com/couplet-db/couplet/internal/names
           deny: &others
             - {pkg: github.com/couplet-db/couplet, desc: "imports follow the order in docs/architecture.md"}
+        leaves:
+          files: ["**/internal/failure/**", "**/internal/strategy/**", "**/internal/names/**", "!$test"]
+          deny: *others
         reading:
           files: ["**/internal/read/**", "**/source/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/couplet-db/couplet/source
             - github.com/couplet-db/couplet/internal/read
+            - github.com/couplet-db/couplet/internal/failure
+            - github.com/couplet-db/couplet/internal/strategy
             - github.com/couplet-db/couplet/internal/pg/sqltext
             - github.com/couplet-db/couplet/internal/names
           deny: *others
@@ -53,6 +58,8 @@ linters:
             - github.com/couplet-db/couplet/internal/pg
             - github.com/couplet-db/couplet/internal/names
             - github.com/couplet-db/couplet/internal/load
+            - github.com/couplet-db/couplet/internal/failure
+            - github.com/couplet-db/couplet/internal/strategy
           deny: *others
         generator:
           files: ["**/internal/merge/sqlgen/**", "!$test"]
@@ -71,8 +78,11 @@ linters:
             - github.com/couplet-db/couplet/internal/config
             - github.com/couplet-db/couplet/internal/pg
             - github.com/couplet-db/couplet/internal/merge
+            - github.com/couplet-db/couplet/internal/store
             - github.com/couplet-db/couplet/internal/names
             - github.com/couplet-db/couplet/internal/load
+            - github.com/couplet-db/couplet/internal/failure
+            - github.com/couplet-db/couplet/internal/strategy
           deny: *others
         engine:
           files: ["**/internal/engine/**", "!$test"]

@@ -10,7 +10,7 @@ import (
 	"github.com/couplet-db/couplet/internal/pg/sqltext"
 )
 
-// traps stand in, ahead of pg_catalog, for the built-in functions and operators that take the commonest types.
+// traps shadow, from a schema ahead of pg_catalog, the built-in functions and operators that take the commonest types.
 const traps = `
 CREATE SCHEMA trap;
 DO $do$

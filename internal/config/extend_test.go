@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -26,6 +27,24 @@ func TestExtendKeepsEveryByte(t *testing.T) {
 		equal(t, nil, err)
 		equal(t, c.head+c.inserted+c.tail, string(got))
 	}
+}
+
+func TestSaveKeepsTheModeAndFollowsALink(t *testing.T) {
+	path, link := write(t, "couplet.yaml", "streams:\n"), filepath.Join(t.TempDir(), "link.yaml")
+	equal(t, nil, os.Chmod(path, 0o640))
+	equal(t, nil, os.Symlink(path, link))
+	extended, err := Extend(link, "", "new", "source: none\n", Vars{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, nil, extended.Save())
+	got, _ := os.ReadFile(path)
+	equal(t, "streams:\n  new:\n    source: none\n", string(got))
+	info, err := os.Stat(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, os.FileMode(0o640), info.Mode())
 }
 
 func TestExtendRefusals(t *testing.T) {

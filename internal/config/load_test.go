@@ -172,7 +172,7 @@ func TestJournalIsADurationOrOff(t *testing.T) {
 	} {
 		equal(t, want, load(t, withStream("journal: "+written), vars).Streams[0].Journal)
 	}
-	// Zero must not pass for the default, nor -1ns for JournalOff.
+	// Zero must not be mistaken for the default, nor -1ns for JournalOff.
 	for _, written := range []string{"0", "0d", "${ZERO}", "-1ns", "90", "on", "false", "", "[off]"} {
 		if got := refusal(t, withStream("journal: "+written), vars); !strings.Contains(got, "journal: ") || !strings.Contains(got, "off or a length of time") {
 			t.Errorf("journal: %s gave %s", written, got)

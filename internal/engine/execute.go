@@ -51,11 +51,11 @@ func (r *run) commit(ctx context.Context) error {
 	if r.partOfScan && r.report.Files == 0 {
 		return r.tx.Commit(ctx)
 	}
-	trace, err := r.record(ctx)
+	ref, err := r.record(ctx)
 	if err != nil {
 		return err
 	}
-	asked, err := r.tx.CommitKnown(ctx, trace)
+	asked, err := r.tx.CommitAndVerify(ctx, ref)
 	if asked && err == nil {
 		r.report.Notices = append(r.report.Notices, "the connection was lost during the commit, and the server confirms that it committed")
 	}

@@ -19,13 +19,13 @@ type details struct {
 }
 
 // record is the last step of a run before its commit.
-func (r *run) record(ctx context.Context) (session.Trace, error) {
+func (r *run) record(ctx context.Context) (session.TxRef, error) {
 	return insertRun(ctx, r.tx, r.report, details{sampled: r.sampled})
 }
 
-// insertRun adds a run to the history, and returns the transaction's trace.
+// insertRun adds a run to the history, and returns a reference to the transaction.
 // Its times are the server's, so that runs from several machines fall in order.
-func insertRun(ctx context.Context, tx *session.Tx, report *types.Report, more details) (trace session.Trace, err error) {
+func insertRun(ctx context.Context, tx *session.Tx, report *types.Report, more details) (ref session.TxRef, err error) {
 	stored := *report
 	stored.Error, stored.RequestedBy = strings.ReplaceAll(stored.Error, "\x00", `\0`), strings.ReplaceAll(stored.RequestedBy, "\x00", `\0`)
 	err = tx.QueryRow(ctx, `INSERT INTO couplet.runs AS r (stream, command, status, started_at, version, refresh, couples, error, requested_by, guards, approves)
@@ -35,8 +35,8 @@ func insertRun(ctx context.Context, tx *session.Tx, report *types.Report, more d
 			format('EXISTS (SELECT FROM couplet.runs WHERE id OPERATOR(pg_catalog.=) %s AND finished_at OPERATOR(pg_catalog.=) %L)', id, finished_at),
 			couplet.hand_to_owner(), couplet.prune_history(stream),
 			couplet.keep_details(r, CASE WHEN $2 THEN couplet.sample() ELSE $3::jsonb END, $4)`,
-		store.JSON(stored), more.sampled, more.changes, more.approval).Scan(&report.ID, &report.RunBy, &trace.XID, &trace.Witness, nil, nil, nil)
-	return trace, err
+		store.JSON(stored), more.sampled, more.changes, more.approval).Scan(&report.ID, &report.RunBy, &ref.XID, &ref.CommitCheck, nil, nil, nil)
+	return ref, err
 }
 
 // RecordFailure adds a failed run to the history if it can: the cause of the failure may well keep the history from being written too.

@@ -55,12 +55,12 @@ func (e *Engine) write(ctx context.Context, fn func(*session.Tx) error) error {
 		return e.explain(err)
 	}
 	defer tx.End(ctx)
-	var trace session.Trace
+	var ref session.TxRef
 	if err = fn(tx); err == nil {
-		err = tx.QueryRow(ctx, "SELECT pg_current_xact_id()::text").Scan(&trace.XID)
+		err = tx.QueryRow(ctx, "SELECT pg_current_xact_id()::text").Scan(&ref.XID)
 	}
 	if err == nil {
-		_, err = tx.CommitKnown(ctx, trace)
+		_, err = tx.CommitAndVerify(ctx, ref)
 	}
 	return e.explain(err)
 }

@@ -23,7 +23,7 @@ type Schedule struct {
 
 // parser needs RobfigCompat for schedules to keep their meaning: by default the library runs "0 2 1 * 1" only on a Monday
 // that is the 1st, where cron runs it on both.
-var parser = cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.RobfigCompat)
+var parser = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.RobfigCompat)
 
 // Parse reads five fields of cron syntax, or a word such as @daily.
 func Parse(text string) (*Schedule, error) {

@@ -18,15 +18,15 @@ var ErrOutcomeUnknown = errors.New("the connection was lost during the commit, s
 // ErrRolledBack says that the connection was lost during COMMIT, which did not take effect.
 var ErrRolledBack = errors.New("the connection was lost during the commit, and the server rolled back")
 
-// Trace identifies a transaction after its connection is lost.
-type Trace struct {
+// TxRef identifies a transaction after its connection is lost.
+type TxRef struct {
 	XID string
-	// Witness, if set, is a condition in SQL that holds only if the transaction committed. After a crash, the server may reuse the XID.
-	Witness string
+	// CommitCheck, if set, is a condition in SQL that holds only if the transaction committed. After a crash, the server may reuse the XID.
+	CommitCheck string
 }
 
-// CommitKnown commits. If the reply is lost, it asks the server for the outcome and sets asked.
-func (t *Tx) CommitKnown(ctx context.Context, trace Trace) (asked bool, err error) {
+// CommitAndVerify commits. If the reply is lost, it asks the server for the outcome and sets asked.
+func (t *Tx) CommitAndVerify(ctx context.Context, ref TxRef) (asked bool, err error) {
 	if err := ctx.Err(); err != nil {
 		return false, err
 	}
@@ -38,7 +38,7 @@ func (t *Tx) CommitKnown(ctx context.Context, trace Trace) (asked bool, err erro
 	ctx, cancel := context.WithTimeout(ctx, outcomeTimeout)
 	defer cancel()
 	for {
-		committed, err := t.queryOutcome(ctx, trace)
+		committed, err := t.queryOutcome(ctx, ref)
 		if err == nil && committed {
 			return true, nil
 		} else if err == nil {
@@ -53,21 +53,21 @@ func (t *Tx) CommitKnown(ctx context.Context, trace Trace) (asked bool, err erro
 }
 
 // queryOutcome returns an error while the transaction is still in progress.
-func (t *Tx) queryOutcome(ctx context.Context, trace Trace) (committed bool, err error) {
+func (t *Tx) queryOutcome(ctx context.Context, ref TxRef) (committed bool, err error) {
 	var status string
 	// A server that never got the COMMIT may not know that its client has gone.
 	err = t.pool.Side.QueryRow(ctx, `SELECT pg_catalog.pg_xact_status($1::pg_catalog.xid8), (
 		SELECT pg_catalog.pg_terminate_backend(pid) FROM pg_catalog.pg_stat_get_activity($2)
 		WHERE backend_xid OPERATOR(pg_catalog.=) $1::pg_catalog.xid8::pg_catalog.xid AND pg_catalog.starts_with(state, 'idle'))`,
-		trace.XID, t.PID).Scan(&status, nil)
+		ref.XID, t.PID).Scan(&status, nil)
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "22023" {
 		return false, nil // The XID is in the future: a crash has left no trace of the transaction.
 	}
 	switch committed = status == "committed"; {
 	case status == "in progress":
 		err = ErrOutcomeUnknown
-	case committed && trace.Witness != "":
-		err = t.pool.Side.QueryRow(ctx, "SELECT "+trace.Witness).Scan(&committed)
+	case committed && ref.CommitCheck != "":
+		err = t.pool.Side.QueryRow(ctx, "SELECT "+ref.CommitCheck).Scan(&committed)
 	}
 	return committed, err
 }

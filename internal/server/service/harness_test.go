@@ -73,7 +73,7 @@ func (s *site) mentions(text string, parts ...string) {
 	}
 }
 
-// write replaces a file at a stroke, since a run may be reading it.
+// write replaces a file atomically, since a run may be reading it.
 func (s *site) write(name, content string) {
 	s.t.Helper()
 	s.must(os.WriteFile(filepath.Join(s.dir, ".next"), []byte(content), 0o600))
@@ -170,7 +170,7 @@ func decode[T any](s *site, text string) (value T) {
 	return value
 }
 
-// awaitRuns returns once the history has so many runs that meet a condition.
+// awaitRuns returns once the history has n runs that meet a condition.
 func (s *site) awaitRuns(n int, condition string) {
 	s.t.Helper()
 	s.Await(fmt.Sprintf("(SELECT count(*) FROM couplet.runs WHERE %s) >= %d", condition, n))
