@@ -26,7 +26,7 @@ linters:
           deny: &others
             - {pkg: github.com/couplet-db/couplet, desc: "imports follow the order in docs/architecture.md"}
         leaves:
-          files: ["**/internal/failure/**", "**/internal/strategy/**", "**/internal/names/**", "!$test"]
+          files: ["**/failure/**", "**/internal/strategy/**", "**/internal/names/**", "!$test"]
           deny: *others
         reading:
           files: ["**/internal/read/**", "**/source/**", "!$test"]
@@ -34,7 +34,7 @@ linters:
           allow:
             - github.com/couplet-db/couplet/source
             - github.com/couplet-db/couplet/internal/read
-            - github.com/couplet-db/couplet/internal/failure
+            - github.com/couplet-db/couplet/failure
             - github.com/couplet-db/couplet/internal/strategy
             - github.com/couplet-db/couplet/internal/pg/sqltext
             - github.com/couplet-db/couplet/internal/names
@@ -45,6 +45,7 @@ linters:
           allow:
             - github.com/couplet-db/couplet/source
             - github.com/couplet-db/couplet/internal/read
+            - github.com/couplet-db/couplet/failure
             - github.com/couplet-db/couplet/internal/config
             - github.com/couplet-db/couplet/internal/pg/sqltext
             - github.com/couplet-db/couplet/internal/names
@@ -58,7 +59,7 @@ linters:
             - github.com/couplet-db/couplet/internal/pg
             - github.com/couplet-db/couplet/internal/names
             - github.com/couplet-db/couplet/internal/load
-            - github.com/couplet-db/couplet/internal/failure
+            - github.com/couplet-db/couplet/failure
             - github.com/couplet-db/couplet/internal/strategy
           deny: *others
         generator:
@@ -81,7 +82,7 @@ linters:
             - github.com/couplet-db/couplet/internal/store
             - github.com/couplet-db/couplet/internal/names
             - github.com/couplet-db/couplet/internal/load
-            - github.com/couplet-db/couplet/internal/failure
+            - github.com/couplet-db/couplet/failure
             - github.com/couplet-db/couplet/internal/strategy
           deny: *others
         engine:
@@ -97,7 +98,7 @@ linters:
             - github.com/couplet-db/couplet/types
             - github.com/couplet-db/couplet/internal/config$
             - github.com/couplet-db/couplet/internal/engine$
-            - github.com/couplet-db/couplet/internal/failure
+            - github.com/couplet-db/couplet/failure
             - github.com/couplet-db/couplet/internal/pg/session
             - github.com/couplet-db/couplet/internal/read/inbox
             - github.com/couplet-db/couplet/internal/store

@@ -7,4 +7,10 @@
 // [Client.Plan] shows what a run would do. [Client.Overrides] lists the local edits, and [Client.Release]
 // hands them back to upstream. [Client.Check], [Client.Status] and [Client.Runs] say where things stand.
 // The couplet command, and its service and console, are thin layers over these.
+//
+// Tell errors apart with [errors.AsType], not by their text. A [ConfigError] is a fault of the configuration, a [DataError]
+// one of the delivery, and a [GuardError] a delivery that may be right but needs approval. [Transient] finds those worth a retry.
+//
+// The options and reports are aliases of the types in [github.com/couplet-db/couplet/types], and the errors of those in
+// [github.com/couplet-db/couplet/failure]. The fields are documented there.
 package couplet

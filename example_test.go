@@ -48,6 +48,18 @@ func ExampleClient_Run() {
 	// Output: 1 updated, 1 overridden
 }
 
+func ExampleDataError() {
+	client, db := install(new("emp_no,name\n1,Ada\ntwo,Grace\n"))
+	defer client.Close()
+	defer db.Close(ctx)
+
+	_, err := client.Run(ctx, "hr", couplet.RunOptions{})
+	if bad, ok := errors.AsType[*couplet.DataError](err); ok {
+		fmt.Println(bad.Code, bad.Source, bad.Lines, bad.Column)
+	}
+	// Output: bad_rows feed.csv [3] emp_no
+}
+
 func ExampleClient_Plan() {
 	client, db := install(new("emp_no,name\n1,Ada\n"))
 	defer client.Close()

@@ -29,6 +29,9 @@ type RunQuery = types.RunQuery
 // TuneOptions say what [Client.Tune] changes. See [types.TuneOptions].
 type TuneOptions = types.TuneOptions
 
+// CheckOptions vary [Client.Check]. See [types.CheckOptions].
+type CheckOptions = types.CheckOptions
+
 // DiscoverOptions vary [Client.Discover]. See [types.DiscoverOptions].
 type DiscoverOptions = types.DiscoverOptions
 

@@ -1,12 +1,11 @@
 package couplet
 
 import (
-	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/engine"
 	"github.com/couplet-db/couplet/internal/merge/install"
 )
 
@@ -23,7 +22,12 @@ type StreamOutline struct {
 	Watched bool `json:"watched"`
 	// Runnable is set unless the stream needs a variable or standard input from its caller.
 	Runnable bool `json:"runnable"`
-	config.Timing
+	// Schedule is nil for none.
+	Schedule *Schedule `json:"schedule,omitempty"`
+	// After names the streams that must have succeeded first.
+	After []string `json:"after,omitempty"`
+	// StaleAfter is how long the stream may go without a success, or 0 for ever.
+	StaleAfter time.Duration `json:"-"`
 }
 
 // CoupleOutline is a couple's configuration in brief.
@@ -37,28 +41,24 @@ type CoupleOutline struct {
 	Lookups []string `json:"lookups,omitempty"`
 }
 
-// Outline describes the streams, in the order of [Client.Streams].
-func (c *Client) Outline() []StreamOutline {
-	outlines := make([]StreamOutline, len(c.file.Order))
-	for i, name := range c.file.Order {
-		s := c.file.Stream(name)
-		o := StreamOutline{Name: name, Source: s.Source.String(), Load: string(s.Load), Timing: s.Timing, Couples: []CoupleOutline{}}
-		o.Runnable = s.Unset == nil && s.Source.File != "-"
-		o.Directory = s.Source.Kind == config.Directory
-		o.Watched = o.Directory && s.Schedule == nil
-		if !s.Source.None || s.Table != "" {
-			var tables []string
-			for _, table := range s.Tables() {
-				tables = append(tables, install.TableName(table).String())
-			}
-			o.Table = strings.Join(tables, ", ")
-		}
-		for _, couple := range s.Couples {
-			o.Couples = append(o.Couples, outlineCouple(couple))
-		}
-		outlines[i] = o
+func outlineStream(s *config.Stream) StreamOutline {
+	o := StreamOutline{
+		Name: s.Name, Source: s.Source.String(), Load: string(s.Load), Couples: []CoupleOutline{},
+		Directory: s.Source.Kind == config.Directory, Runnable: s.Unset == nil && s.Source.File != "-",
+		Schedule: newSchedule(s.Schedule), After: s.After, StaleAfter: s.StaleAfter,
 	}
-	return outlines
+	o.Watched = o.Directory && s.Schedule == nil
+	var tables []string
+	for _, table := range s.Tables() {
+		if !table.Source.None || table.Table != "" {
+			tables = append(tables, install.TableName(table).String())
+		}
+	}
+	o.Table = strings.Join(tables, ", ")
+	for _, couple := range s.Couples {
+		o.Couples = append(o.Couples, outlineCouple(couple))
+	}
+	return o
 }
 
 func outlineCouple(c *config.Couple) CoupleOutline {
@@ -74,26 +74,4 @@ func outlineCouple(c *config.Couple) CoupleOutline {
 		}
 	}
 	return o
-}
-
-// ServiceSettings are the configuration's database and its section serve. They hold secrets.
-type ServiceSettings struct {
-	Database string
-	config.Serve
-}
-
-// ServiceSettings returns what a program needs to run the streams unattended.
-// It fails if a stream that is to run so lacks a variable, or reads standard input.
-func (c *Client) ServiceSettings() (ServiceSettings, error) {
-	problems := []error{c.file.Serve.Unset.OrNil()}
-	for _, o := range c.Outline() {
-		switch s := c.file.Stream(o.Name); {
-		case o.Runnable || !o.Watched && s.Schedule == nil && len(s.After) == 0:
-		case s.Unset != nil:
-			problems = append(problems, s.Unset)
-		default:
-			problems = append(problems, config.Errorf(s.Line, "the stream %s reads standard input, so it cannot run unattended; give it a file, or remove schedule and after", s.Name))
-		}
-	}
-	return ServiceSettings{c.file.Database, c.file.Serve}, engine.Explain(c.file, errors.Join(problems...))
 }

@@ -2,6 +2,7 @@ package couplet
 
 import (
 	"context"
+	"slices"
 
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/directory"
@@ -10,13 +11,12 @@ import (
 
 // Check validates the configuration against the database and the sources, and changes nothing.
 // It connects to each source, and reads only its head. The error is for a check that could not be made.
-func (c *Client) Check(ctx context.Context) ([]Finding, error) {
+func (c *Client) Check(ctx context.Context, opts ...CheckOptions) ([]Finding, error) {
+	if slices.ContainsFunc(opts, func(o CheckOptions) bool { return o.TablesOnly }) {
+		return c.engine.CheckTables(ctx)
+	}
 	return c.engine.Check(ctx, directory.Check)
 }
-
-// Verify is the part of [Client.Check] that opens no source and waits for no run: it returns a [ConfigError]
-// if a couple names a table that is not there, or no longer matches what is stored for it.
-func (c *Client) Verify(ctx context.Context) error { return c.engine.Verify(ctx) }
 
 // Discover lists the columns of a stream's source. It reads only the head, takes no lock and changes nothing.
 // It works on a stream whose couples are wrong, so that it can help to correct them.

@@ -31,6 +31,8 @@ type Event struct {
 	// Report is that of the transaction, for "loaded".
 	Report  *Report `json:"report,omitempty"`
 	Message string  `json:"message,omitempty"`
+	// Err is the error behind "failed", "retrying" and "stopped", unless the stream only waits for a file's marker.
+	Err error `json:"-"`
 }
 
 // WatchOptions vary Client.Watch.

@@ -6,7 +6,7 @@ import (
 	"github.com/couplet-db/couplet/source"
 )
 
-// Options say how couplet.Open reads a configuration.
+// Options say how Open reads a configuration.
 type Options struct {
 	// Vars, then VarsFile, then the environment, then the configuration's own vars give each ${NAME} its value.
 	Vars     map[string]string
@@ -44,4 +44,11 @@ type RunOptions struct {
 	Progress func(Progress)
 	// OnEvent, if set, is told what a run of a directory stream does with its files.
 	OnEvent func(Event)
+}
+
+// CheckOptions vary Client.Check.
+type CheckOptions struct {
+	// TablesOnly opens no source and waits for no run. It finds only a couple that names a table which is not there,
+	// or that no longer matches what is stored for it.
+	TablesOnly bool
 }

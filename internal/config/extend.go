@@ -68,7 +68,7 @@ func Extend(path, head, name, body string, vars Vars) (*Extended, error) {
 		problems.Addf(streams.line, "a stream cannot be added within { }; write streams as indented lines, or draft into another file with -c")
 	}
 	if len(problems.Problems) > 0 {
-		return nil, problems.sorted()
+		return nil, sortedByLine(problems)
 	}
 
 	content, first, last := insertStream(string(raw), before, QuoteKey(name)+":\n"+indent(body, "  "))

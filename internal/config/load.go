@@ -48,7 +48,7 @@ func decode(path, content string, vars Vars) (*File, error) {
 	file := &File{Path: absolute, Serve: defaultServe}
 	d.readFile(parseYAML(content, problems), file)
 	if len(problems.Problems) > 0 {
-		return nil, problems.sorted()
+		return nil, sortedByLine(problems)
 	}
 	return file, nil
 }
@@ -100,8 +100,8 @@ func unreadable(path string, err error) error {
 	return &Error{Path: path, Problems: []Problem{{Message: "cannot be read: " + err.Error()}}}
 }
 
-// sorted puts the problems in the order of the file, and drops the repeats that aliases cause.
-func (e *Error) sorted() *Error {
+// sortedByLine puts the problems in the order of the file, and drops the repeats that aliases cause.
+func sortedByLine(e *Error) *Error {
 	seen := map[Problem]bool{}
 	e.Problems = slices.DeleteFunc(e.Problems, func(p Problem) bool {
 		repeated := seen[p]

@@ -109,7 +109,7 @@ func readStream(d *decoder, n node, s *Stream) {
 	checkDirectoryStream(d, n, s)
 	gather := func(problems ...[]Problem) *Error {
 		if all := slices.Concat(problems...); len(all) > 0 {
-			return (&Error{Path: d.problems.Path, Problems: all}).sorted()
+			return sortedByLine(&Error{Path: d.problems.Path, Problems: all})
 		}
 		return nil
 	}

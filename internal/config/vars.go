@@ -151,7 +151,7 @@ func readVarsFile(path string) (map[string]string, error) {
 	}
 	root.key = "variables"
 	values := d.variableMap(root)
-	return values, d.problems.sorted().OrNil()
+	return values, sortedByLine(d.problems).OrNil()
 }
 
 // parseAssignments reads KEY=VALUE lines. Unlike a shell or a dotenv library it expands nothing, so a $ in a password stays.

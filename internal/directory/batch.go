@@ -7,8 +7,8 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/couplet-db/couplet/failure"
 	"github.com/couplet-db/couplet/internal/engine"
-	"github.com/couplet-db/couplet/internal/failure"
 	"github.com/couplet-db/couplet/internal/read/inbox"
 	"github.com/couplet-db/couplet/internal/store"
 	"github.com/couplet-db/couplet/types"

@@ -32,7 +32,7 @@ type stoppedError struct {
 
 func (s *stoppedError) Unwrap() error { return s.error }
 
-// afterRollback returns nil if loading can go on. An error is laid on a file only once that file has failed
+// afterRollback returns nil if loading can go on. An error is attributed to a file only once that file has failed
 // by itself, read in the ordinary way into a freshly prepared stream. Until then the batch is repeated, smaller.
 func (l *loader) afterRollback(ctx context.Context, b *batch, err error) error {
 	l.waitReason, l.prepared, l.prefetcher = "", nil, nil
@@ -71,12 +71,12 @@ func (l *loader) fileFailed(ctx context.Context, b *batch, f inbox.File, err err
 	if l.stream.Source.Failed == "" || !b.run.FileAtFault(ctx, err) {
 		return &stoppedError{file: f, error: err}
 	}
-	moved, moveErr := l.dir.Condemn(f, l.stream.Source.Failed, err.Error())
+	moved, moveErr := l.dir.MoveToFailed(f, l.stream.Source.Failed, err.Error())
 	if moved {
 		failed, _ := l.engine.FailureReport(ctx, b.report, err)
 		l.engine.RecordFailure(ctx, failed, err)
 		l.resume()
-		l.emit(types.Event{Kind: types.EventFailed, Files: []string{f.Key()}, Message: err.Error()})
+		l.emit(types.Event{Kind: types.EventFailed, Files: []string{f.Key()}, Message: err.Error(), Err: err})
 	}
 	if moveErr != nil {
 		return &stoppedError{file: f, error: fmt.Errorf("%w\n%w", err, moveErr)}
@@ -91,7 +91,7 @@ func (l *loader) retry(ctx context.Context, err error) error {
 	if !l.watching() && (!l.connected || l.retries == runRetries) {
 		return err
 	}
-	l.halt(types.Event{Kind: types.EventRetrying, Message: err.Error()})
+	l.halt(types.Event{Kind: types.EventRetrying, Message: err.Error(), Err: err})
 	l.retries++
 	return sleep(ctx, backoff(l.retries))
 }

@@ -66,7 +66,7 @@ func SampleFile(ctx context.Context, e Engine, cfg *config.Stream) (path string,
 // Backlog counts the complete files that a stream has yet to load. It is 0 unless the source is a directory.
 func Backlog(ctx context.Context, e Engine, cfg *config.Stream) (waiting int, err error) {
 	if cfg.Source.Kind != config.Directory || cfg.Unset != nil {
-		return 0, nil
+		return 0, nil //nolint:nilerr // A stream that lacks a variable has no known directory.
 	}
 	var files []inbox.File
 	var installed bool

@@ -50,14 +50,14 @@ func Watch(ctx context.Context, e Engine, req engine.Request, opts types.WatchOp
 // watcher is a loader that scans again and again.
 type watcher struct {
 	*loader
-	// report is the start of each failure's.
+	// report gives the stream, command and start time to the report of each failure.
 	report  *types.Report
 	scanned time.Time
-	// stoppedAt is the file that the stream has stopped at, stops times in a row. Unless it changes,
-	// it is next tried at due, since what was wrong may have been corrected in the database.
+	// stoppedAt is the file that the stream has stopped at, and stops counts its failures in a row. Unless it changes,
+	// it is next tried at retryAt, since what was wrong may have been corrected in the database.
 	stoppedAt inbox.File
 	stops     int
-	due       time.Time
+	retryAt   time.Time
 }
 
 func (w *watcher) scan(ctx context.Context) error {
@@ -67,7 +67,7 @@ func (w *watcher) scan(ctx context.Context) error {
 		if len(w.queue) == 0 && w.halted.Kind != types.EventPaused {
 			w.resume()
 		}
-		if len(w.queue) > 0 && w.queue[0].Name == w.stoppedAt.Name && w.queue[0].Stamp == w.stoppedAt.Stamp && time.Until(w.due) > 0 {
+		if len(w.queue) > 0 && w.queue[0].Name == w.stoppedAt.Name && w.queue[0].Stamp == w.stoppedAt.Stamp && time.Until(w.retryAt) > 0 {
 			return nil
 		}
 		err = w.drain(ctx)
@@ -86,12 +86,12 @@ func (w *watcher) scan(ctx context.Context) error {
 		_ = w.retry(ctx, err) // It fails only when the watch ends.
 		return nil
 	}
-	if w.halt(types.Event{Kind: types.EventStopped, Files: []string{stop.file.Key()}, Message: err.Error()}) {
+	if w.halt(types.Event{Kind: types.EventStopped, Files: []string{stop.file.Key()}, Message: err.Error(), Err: err}) {
 		w.engine.RecordFailure(ctx, failed, err)
 		w.stops = 0
 	}
 	w.stops++
-	w.stoppedAt, w.due = stop.file, time.Now().Add(backoff(w.stops))
+	w.stoppedAt, w.retryAt = stop.file, time.Now().Add(backoff(w.stops))
 	return nil
 }
 

@@ -36,33 +36,41 @@ func (e *Engine) Check(ctx context.Context, checkDirectory DirectoryCheck) ([]ty
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		var found []types.Finding
-		for _, err := range joinedErrors(failed) {
-			for _, p := range e.problemsOf(err, s) {
-				found = append(found, types.Finding{Severity: "error", Stream: s.Name, Line: p.Line, Message: p.Message})
-			}
-		}
-		for _, p := range warnings {
-			found = append(found, types.Finding{Severity: "warning", Stream: s.Name, Line: p.Line, Message: p.Message})
-		}
-		slices.SortStableFunc(found, func(a, b types.Finding) int { return a.Line - b.Line })
-		findings = append(findings, slices.Compact(found)...)
+		findings = append(findings, e.findings(s, failed, warnings)...)
 	}
 	return findings, nil
 }
 
-// Verify is the part of [Engine.Check] that opens no source and waits for no run: it returns a [config.Error]
-// if a couple names a table that is not there, or no longer matches what is stored for it.
-func (e *Engine) Verify(ctx context.Context) error {
-	return e.Read(ctx, func(tx *session.Tx) error {
-		var failures []error
+// CheckTables is the part of [Engine.Check] that opens no source and takes no lock.
+func (e *Engine) CheckTables(ctx context.Context) (findings []types.Finding, err error) {
+	err = e.Read(ctx, func(tx *session.Tx) error {
 		for _, s := range e.file.Streams {
-			if s.Unset == nil {
-				failures = append(failures, install.Survey(ctx, tx, e.file, s))
+			if s.Unset != nil {
+				continue
 			}
+			err := install.Survey(ctx, tx, e.file, s)
+			if _, misconfigured := errors.AsType[*config.Error](err); err != nil && !misconfigured {
+				return err
+			}
+			findings = append(findings, e.findings(s, err, nil)...)
 		}
-		return errors.Join(failures...)
+		return nil
 	})
+	return findings, err
+}
+
+// findings lists a stream's errors and warnings by line.
+func (e *Engine) findings(s *config.Stream, failed error, warnings []config.Problem) (found []types.Finding) {
+	for _, err := range joinedErrors(failed) {
+		for _, p := range e.problemsOf(err, s) {
+			found = append(found, types.Finding{Severity: "error", Stream: s.Name, Line: p.Line, Message: p.Message})
+		}
+	}
+	for _, p := range warnings {
+		found = append(found, types.Finding{Severity: "warning", Stream: s.Name, Line: p.Line, Message: p.Message})
+	}
+	slices.SortStableFunc(found, func(a, b types.Finding) int { return a.Line - b.Line })
+	return slices.Compact(found)
 }
 
 func (e *Engine) problemsOf(err error, s *config.Stream) []config.Problem {

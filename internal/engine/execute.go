@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/couplet-db/couplet/internal/failure"
+	"github.com/couplet-db/couplet/failure"
 	"github.com/couplet-db/couplet/internal/merge/install"
 	"github.com/couplet-db/couplet/internal/pg/session"
 	"github.com/couplet-db/couplet/types"

@@ -8,12 +8,11 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/couplet-db/couplet/failure"
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/failure"
 	"github.com/couplet-db/couplet/internal/merge/install"
 	"github.com/couplet-db/couplet/internal/merge/sqlgen"
 )
-
 
 // markDataError follows a rollback. It makes a [failure.DataError] of two faults that the code which found them
 // cannot attribute: a missing column, and a row that the server refused outside the load and the merge, as at the commit.
@@ -55,7 +54,7 @@ func refusalCode(err error) (code failure.DataCode, refused bool) {
 }
 
 // FileAtFault reports whether a batch of one file failed because of that file's content. In doubt it did not:
-// a fault of the configuration or the database would otherwise be laid on every file in turn.
+// a fault of the configuration or the database would otherwise be attributed to every file in turn.
 func (b *Batch) FileAtFault(ctx context.Context, err error) bool {
 	data, ok := errors.AsType[*failure.DataError](err)
 	if _, cannotOpen := errors.AsType[*fs.PathError](err); !ok || data.Source == "" || cannotOpen {

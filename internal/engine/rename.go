@@ -8,7 +8,6 @@ import (
 )
 
 // Rename carries the stored state of a stream, or of a STREAM.COUPLE, over to a new name.
-// A stream table that has the default name is renamed with its stream.
 func (e *Engine) Rename(ctx context.Context, from, to string) error {
 	return e.write(ctx, func(tx *session.Tx) error {
 		if err := install.Rename(ctx, tx, from, to); err != nil {
@@ -20,15 +19,12 @@ func (e *Engine) Rename(ctx context.Context, from, to string) error {
 	})
 }
 
-// Forget drops the stored state of a stream, or of a STREAM.COUPLE, and a stream table that Couplet made.
-// Targets stay as they are. It refuses where there are overrides or exclusions, unless discard is set.
+// Forget drops the stored state of a stream, or of a STREAM.COUPLE.
 func (e *Engine) Forget(ctx context.Context, name string, discard bool) error {
 	return e.write(ctx, func(tx *session.Tx) error { return install.Forget(ctx, tx, name, discard) })
 }
 
-// Uninstall removes Couplet from the database: the schema couplet with all that is in it, and the stream tables that Couplet made,
-// for the streams of every configuration. Targets stay as they are. It refuses while anything else depends on those,
-// and where there are overrides or exclusions, unless discard is set.
+// Uninstall removes Couplet from the database, without first installing it where it is absent.
 func (e *Engine) Uninstall(ctx context.Context, discard bool) error {
 	var installed bool
 	if err := e.Read(ctx, func(*session.Tx) error { installed = true; return nil }); err != nil || !installed {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/couplet-db/couplet/failure"
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/failure"
 	"github.com/couplet-db/couplet/internal/load/values"
 	"github.com/couplet-db/couplet/internal/names"
 	"github.com/couplet-db/couplet/internal/pg/catalog"

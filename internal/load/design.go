@@ -9,8 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/couplet-db/couplet/failure"
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/failure"
 	"github.com/couplet-db/couplet/internal/load/values"
 	"github.com/couplet-db/couplet/internal/names"
 	"github.com/couplet-db/couplet/internal/pg/catalog"

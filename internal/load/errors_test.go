@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/couplet-db/couplet/internal/failure"
+	"github.com/couplet-db/couplet/failure"
 )
 
 func TestOnlyFaultsOfTheDeliveryAreDataErrors(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"io"
 	"math"
 
-	"github.com/couplet-db/couplet/internal/failure"
+	"github.com/couplet-db/couplet/failure"
 	"github.com/couplet-db/couplet/internal/load/fingerprint"
 	"github.com/couplet-db/couplet/source"
 )

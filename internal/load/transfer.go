@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/couplet-db/couplet/internal/failure"
+	"github.com/couplet-db/couplet/failure"
 	"github.com/couplet-db/couplet/source"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/couplet-db/couplet/internal/failure"
+	"github.com/couplet-db/couplet/failure"
 	"github.com/couplet-db/couplet/internal/pg/catalog"
 	"github.com/couplet-db/couplet/internal/pg/sqltext"
 )

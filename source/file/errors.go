@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/couplet-db/couplet/internal/failure"
+	"github.com/couplet-db/couplet/failure"
 	"github.com/couplet-db/couplet/internal/read/record"
 	"github.com/couplet-db/couplet/source"
 )

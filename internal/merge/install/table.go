@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/couplet-db/couplet/failure"
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/failure"
 	"github.com/couplet-db/couplet/internal/load"
 	"github.com/couplet-db/couplet/internal/merge/sqlgen"
 	"github.com/couplet-db/couplet/internal/names"

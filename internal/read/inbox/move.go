@@ -118,8 +118,8 @@ func (f File) copyTo(path string) error {
 	return errors.Join(err, out.Sync(), out.Close(), os.Chtimes(path, time.Time{}, f.info.ModTime()))
 }
 
-// Condemn moves a bad file, and writes the reason beside it, for those who may read the file. It reports whether it did.
-func (d *Dir) Condemn(f File, into, reason string) (bool, error) {
+// MoveToFailed moves a bad file, and writes the reason beside it, for those who may read the file. It reports whether it did.
+func (d *Dir) MoveToFailed(f File, into, reason string) (bool, error) {
 	to, err := d.Move(f, into)
 	if to == "" {
 		return false, err

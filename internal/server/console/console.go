@@ -42,7 +42,7 @@ type operation func(request) (any, error)
 
 // New returns the handler for everything but the health checks.
 func New(client *couplet.Client, scheduler *scheduler.Scheduler, opts Options) http.Handler {
-	c := &console{Options: opts, client: client, scheduler: scheduler, streams: client.Outline(), pages: parsePages(opts.Settings.Zone)}
+	c := &console{Options: opts, client: client, scheduler: scheduler, streams: opts.Settings.Streams, pages: parsePages(opts.Settings.Zone)}
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", c.page("overview", c.overview))
 	mux.Handle("GET /api/streams", c.api(c.overview))

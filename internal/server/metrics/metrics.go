@@ -20,7 +20,7 @@ const cacheTime = 2 * time.Second
 // Metrics has counters of this process's runs, and gauges that every process reads from the database.
 type Metrics struct {
 	handler    http.Handler
-	withClient func(func(*couplet.Client))
+	withClient func(func(*couplet.Client, []couplet.StreamOutline))
 	runs, rows *prometheus.CounterVec
 	durations  *prometheus.HistogramVec
 
@@ -48,7 +48,7 @@ var (
 )
 
 // New registers the metrics. WithClient calls its argument with the current configuration's client, which a reload replaces.
-func New(withClient func(func(*couplet.Client))) *Metrics {
+func New(withClient func(func(*couplet.Client, []couplet.StreamOutline))) *Metrics {
 	m := &Metrics{
 		withClient: withClient,
 		runs: prometheus.NewCounterVec(prometheus.CounterOpts{
@@ -105,7 +105,7 @@ func (m *Metrics) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-func (m *Metrics) refresh(client *couplet.Client) {
+func (m *Metrics) refresh(client *couplet.Client, streams []couplet.StreamOutline) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	statuses, err := client.Status(ctx)
@@ -113,7 +113,7 @@ func (m *Metrics) refresh(client *couplet.Client) {
 	if m.flag(up, err == nil); err != nil {
 		return
 	}
-	for i, o := range client.Outline() {
+	for i, o := range streams {
 		m.stream(statuses[i])
 		if n, err := client.Backlog(ctx, o.Name); err == nil && o.Directory {
 			m.set(backlog, float64(n), o.Name)

@@ -56,7 +56,7 @@ type Scheduler struct {
 func New(ctx context.Context, client *couplet.Client, settings couplet.ServiceSettings, opts Options) (s *Scheduler, err error) {
 	s = &Scheduler{Options: opts, client: client, settings: settings, streams: map[string]couplet.StreamOutline{}, streamByKind: map[string]string{}}
 	workers := river.NewWorkers()
-	for _, o := range client.Outline() {
+	for _, o := range settings.Streams {
 		run := runJob{Stream: o.Name}
 		s.streams[o.Name], s.streamByKind[run.Kind()] = o, o.Name
 		river.AddWorkerArgs(workers, run, &runWorker{Scheduler: s})

@@ -46,6 +46,7 @@ type service struct {
 // generation is the client, scheduler and console for one version of the configuration. A reload starts a new one.
 type generation struct {
 	client    *couplet.Client
+	streams   []couplet.StreamOutline
 	scheduler *scheduler.Scheduler
 	console   http.Handler
 	// users counts the requests in progress, and the service while the generation is current.
@@ -63,7 +64,9 @@ func Run(ctx context.Context, opts Options) error {
 	}
 	defer listener.Close()
 	s := &service{Options: opts}
-	s.metrics = metrics.New(func(fn func(*couplet.Client)) { s.use(func(g *generation) { fn(g.client) }) })
+	s.metrics = metrics.New(func(fn func(*couplet.Client, []couplet.StreamOutline)) {
+		s.use(func(g *generation) { fn(g.client, g.streams) })
+	})
 	if err := s.load(ctx, listener.Addr()); err != nil {
 		return err
 	}
@@ -106,10 +109,10 @@ func (s *service) load(ctx context.Context, address net.Addr) error {
 	if err != nil {
 		return err
 	}
-	g := &generation{client: client, drained: make(chan struct{})}
 	settings, err := client.ServiceSettings()
+	g := &generation{client: client, streams: settings.Streams, drained: make(chan struct{})}
 	if err == nil && s.current != nil {
-		err = client.Verify(ctx)
+		err = checkTables(ctx, client)
 	}
 	if err == nil {
 		g.scheduler, err = scheduler.New(ctx, client, settings, scheduler.Options{Log: s.Log, OnRun: s.metrics.Observe})
@@ -178,4 +181,14 @@ func (s *service) routes(serving context.Context) http.Handler {
 		s.use(func(g *generation) { g.console.ServeHTTP(w, r) })
 	})
 	return mux
+}
+
+// checkTables keeps a configuration that does not match the database from replacing one that works.
+func checkTables(ctx context.Context, client *couplet.Client) error {
+	findings, err := client.Check(ctx, couplet.CheckOptions{TablesOnly: true})
+	var problems couplet.ConfigError
+	for _, f := range findings {
+		problems.Addf(f.Line, "%s", f.Message)
+	}
+	return errors.Join(err, problems.OrNil())
 }

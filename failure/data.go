@@ -1,4 +1,5 @@
 // Package failure has the errors that callers tell apart by type and code, never by their text.
+// The package couplet has an alias for each name.
 package failure
 
 // DataCode says what kind of fault a delivery has.
