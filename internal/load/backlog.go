@@ -6,8 +6,12 @@ import (
 
 	"github.com/couplet-db/couplet/internal/load/fingerprint"
 	"github.com/couplet-db/couplet/internal/load/values"
+	"github.com/couplet-db/couplet/internal/strategy"
 	"github.com/couplet-db/couplet/source"
 )
+
+// resolveSlicesEarly is the bytes of a backlog above which it is cleared before the source ends.
+var resolveSlicesEarly = strategy.Threshold{Name: "resolve_slices_early", Size: 8 << 20}
 
 // cellBytes is about the memory that a cell takes besides its text.
 const cellBytes = 32
@@ -36,8 +40,11 @@ func (b *backlog) keep(text []byte) []byte {
 
 // takeBySlice claims the records whose slices are at hand, and adds the others to the backlog.
 func (r *reader) takeBySlice(ctx context.Context, records []source.Record) error {
-	if err := r.hold(records); err != nil || len(r.backlog.text)+cellBytes*len(r.backlog.cells) < 2*batchBytes {
+	if err := r.hold(records); err != nil {
 		return err
+	}
+	if !resolveSlicesEarly.Exceeded(ctx, int64(len(r.backlog.text)+cellBytes*len(r.backlog.cells))) {
+		return nil
 	}
 	return r.clearBacklog(ctx)
 }

@@ -11,8 +11,8 @@ import (
 
 // changeColumns defines the list of changes. Relation and address locate the old row, staged and number the new one.
 //
-// The list is never analysed. The planner then expects few rows of any one action, and fetches each by its address,
-// so a write costs what it changes.
+// Without statistics on the list, the planner expects few rows of any one action and fetches each by its address.
+// So a write costs what it changes. The list is sorted by address, so that each page is fetched once.
 const changeColumns = "action text, relation oid, address tid, staged tid, number bigint"
 
 // changeCounts counts rows by what is done to them.
@@ -44,6 +44,9 @@ func (l *load) compare(ctx context.Context, sql *script) (counts changeCounts, e
 	}
 	sql.scratch(list, changeColumns)
 	sql.withIndexScans(probes, func() { l.listChanges(sql, old, key) })
+	if l.stream.Existing.Kind == "p" { // Each address would be tried in every partition.
+		sql.addf("ANALYZE %s", list)
+	}
 	for _, key := range otherKeys {
 		l.pairByKey(sql, key)
 	}
@@ -67,7 +70,8 @@ func (l *load) listChanges(sql *script, old string, key []string) {
 				stored._couplet_relation, stored._couplet_address, upstream._couplet_staged, upstream.%[2]s
 			FROM (SELECT %[3]s FROM (%[4]s) stored WHERE %[5]s) stored
 			FULL JOIN (SELECT ctid AS _couplet_staged, %[3]s FROM %[6]s WHERE %[5]s AND NOT %[7]s) upstream ON %[8]s
-			WHERE upstream._couplet_staged IS NULL OR stored._couplet_address IS NULL OR %[9]s`,
+			WHERE upstream._couplet_staged IS NULL OR stored._couplet_address IS NULL OR %[9]s
+			ORDER BY stored._couplet_relation, stored._couplet_address`,
 			l.stream.scratch("changes"), RowColumn, columns, old, among, l.into, l.deletesKey(), paired, differs)
 	}
 	nullable := func(name string) bool { return !l.stream.Existing.Column(name).NotNull }

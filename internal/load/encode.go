@@ -10,11 +10,12 @@ import (
 	"strconv"
 
 	"github.com/couplet-db/couplet/internal/load/values"
+	"github.com/couplet-db/couplet/internal/strategy"
 	"github.com/couplet-db/couplet/source"
 )
 
-// batchBytes is where a batch is sent: large enough to hide a round trip, small enough to bisect.
-const batchBytes = 4 << 20
+// copyInChunks is the bytes above which rows are sent: enough to hide a round trip, and few enough to bisect.
+var copyInChunks = strategy.Threshold{Name: "copy_in_chunks", Size: 4 << 20}
 
 // A batch is the rows of one COPY.
 type batch struct {
@@ -105,7 +106,7 @@ func (e *encoder) encode(ctx context.Context, cells []source.Cell, number int64,
 		at, err = e.appendRow(cells, number, record)
 	}
 	if err == nil {
-		if len(e.batch.data) >= batchBytes {
+		if copyInChunks.Exceeded(ctx, int64(len(e.batch.data))) {
 			e.flush()
 		}
 		return nil

@@ -15,6 +15,7 @@ import (
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/pg/catalog"
 	"github.com/couplet-db/couplet/internal/store"
+	"github.com/couplet-db/couplet/internal/strategy"
 	"github.com/couplet-db/couplet/internal/testdb/pgtest"
 	"github.com/couplet-db/couplet/source"
 	"github.com/couplet-db/couplet/source/file"
@@ -31,6 +32,8 @@ type fixture struct {
 	config config.Table
 	wanted map[string][]catalog.Type
 	opts   Options
+	// observer, if set, lowers the thresholds.
+	observer *strategy.Observer
 	// after runs in the transaction of each load that succeeds.
 	after func(tx pgx.Tx, o *outcome)
 }
@@ -114,7 +117,7 @@ func (f *fixture) begin(tx pgx.Tx) Stream {
 }
 
 func (f *fixture) tryData(data source.DataSet) (o *outcome, err error) {
-	ctx := context.Background()
+	ctx := strategy.WithObserver(context.Background(), f.observer)
 	defer data.Close()
 	tx, err := f.conn.Begin(ctx)
 	f.must(err)

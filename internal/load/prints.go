@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"iter"
 	"sync"
 
 	"github.com/couplet-db/couplet/internal/load/fingerprint"
@@ -98,17 +99,24 @@ func (p *prints) index() {
 	}
 }
 
+// A changedSlice has the segments that follow the first keep of those stored.
+type changedSlice struct {
+	id       int64
+	keep     int
+	segments iter.Seq[fingerprint.Segment]
+}
+
 // save stores what the delivery changed. If that is anything, it first runs what sql has.
 func (p *prints) save(ctx context.Context, sql *script) error {
 	var rewritten []int64
-	var changed []*slice
+	var changed []changedSlice
 	for _, s := range p.slices {
-		keep, segments := s.Changes()
+		keep, segments := s.Changes(ctx)
 		if s.stored && (!s.known || segments != nil && keep == 0) {
 			rewritten = append(rewritten, s.id)
 		}
 		if segments != nil {
-			changed = append(changed, s)
+			changed = append(changed, changedSlice{s.id, keep, segments})
 		}
 	}
 	if rewritten != nil {
@@ -129,14 +137,14 @@ func (p *prints) save(ctx context.Context, sql *script) error {
 	return err
 }
 
-func (p *prints) writeSegments(to io.Writer, changed []*slice) error {
+func (p *prints) writeSegments(to io.Writer, changed []changedSlice) error {
 	w := bufio.NewWriterSize(to, 1<<16)
 	write := func(data []byte) { _, _ = w.Write(data) } // Flush reports any error
 	be := binary.BigEndian
 	write([]byte(binaryHeader))
 	for _, s := range changed {
-		number, segments := s.Changes()
-		for segment := range segments {
+		number := s.keep
+		for segment := range s.segments {
 			fields := [][]byte{
 				be.AppendUint32(nil, uint32(p.stream.ID)), be.AppendUint64(nil, uint64(s.id)), be.AppendUint64(nil, uint64(number)),
 				[]byte(p.signature), segment.Hashes, segment.Rows, segment.Removed,

@@ -1,11 +1,15 @@
 package load
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/couplet-db/couplet/internal/strategy"
+	"github.com/couplet-db/couplet/internal/testdb/seed"
 )
 
 // A modelRow is a record of the columns part, k, n and s.
@@ -114,11 +118,35 @@ func (s *story) deliver() {
 	}
 }
 
+// lowerThresholds returns an observer under which a few rows reach both sides of each threshold.
+// Once the test and its subtests have ended, it checks that they did.
+func lowerThresholds(t *testing.T, sizes map[string]int64) *strategy.Observer {
+	observer := &strategy.Observer{Sizes: sizes}
+	t.Cleanup(func() {
+		if strings.Contains(flag.Lookup("test.run").Value.String(), "/") { // Only some subtests ran.
+			return
+		}
+		for name := range sizes {
+			for _, exceeded := range []bool{false, true} {
+				if choice := (strategy.Choice{Threshold: name, Exceeded: exceeded}); observer.Choices()[choice] == 0 {
+					t.Errorf("no load made the choice %+v", choice)
+				}
+			}
+		}
+	})
+	return observer
+}
+
 func TestRandomDeliveries(t *testing.T) {
-	for seed := range uint64(12) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+	observer := lowerThresholds(t, map[string]int64{
+		"copy_in_chunks": 300, "resolve_slices_early": 2000, "delete_by_scan": 250, "copy_before_delete": 500,
+		"compact_dead_fingerprints": 100, "compact_fingerprint_segments": 1,
+	})
+	for kind := range uint64(12) {
+		scoped, constant, keyed, managed := kind%3 > 0, kind%3 == 2, kind%2 == 1, kind < 6
+		t.Run(fmt.Sprintf("scoped=%t constant=%t keyed=%t managed=%t", scoped, constant, keyed, managed), func(t *testing.T) {
 			s := &story{
-				Rand: rand.New(rand.NewPCG(seed, 1)), scoped: seed%3 > 0, constant: seed%3 == 2, keyed: seed%2 == 1, managed: seed < 6,
+				Rand: seed.Rand(t, kind), scoped: scoped, constant: constant, keyed: keyed, managed: managed,
 				rows: map[string][]modelRow{}, headers: map[string]string{}, order: []int{0, 1, 2, 3},
 			}
 			if s.managed {
@@ -128,6 +156,7 @@ func TestRandomDeliveries(t *testing.T) {
 			} else {
 				s.fixture = userMade(t, "CREATE TABLE t (part integer, k text, n numeric, s text)")
 			}
+			s.observer = observer
 			if s.keyed {
 				s.Exec("CREATE UNIQUE INDEX ON " + s.name.SQL() + " (k, part)")
 			}

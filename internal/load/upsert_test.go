@@ -3,7 +3,6 @@ package load
 import (
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/pg/catalog"
+	"github.com/couplet-db/couplet/internal/testdb/seed"
 )
 
 func (f *fixture) upsert(deletedWhen string, key ...string) *fixture {
@@ -44,8 +44,10 @@ func eachTable(t *testing.T, test func(t *testing.T, f *fixture)) {
 }
 
 func TestUpsertAgreesWithAMap(t *testing.T) {
-	eachTable(t, func(_ *testing.T, f *fixture) {
-		random, model, versions := rand.New(rand.NewPCG(5, 6)), map[int]string{}, map[string]string{}
+	observer := lowerThresholds(t, map[string]int64{"upsert_by_join": 7})
+	eachTable(t, func(t *testing.T, f *fixture) {
+		f.observer = observer
+		random, model, versions := seed.Rand(t, 0), map[int]string{}, map[string]string{}
 		for step := range 40 {
 			before, text, keys := maps.Clone(model), "k,v,op\n", random.Perm(12)
 			if f.opts.Whole, f.opts.Full = step%7 == 6, step%5 == 4; f.opts.Whole {

@@ -6,12 +6,15 @@ package fingerprint
 
 import (
 	"cmp"
+	"context"
 	"iter"
 	"math"
 	"math/bits"
 	"slices"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/couplet-db/couplet/internal/strategy"
 )
 
 // Hash is a record's fingerprint.
@@ -20,8 +23,12 @@ type Hash = xxh3.Uint128
 // Of hashes a record. A seed that the feed's author does not know keeps collisions a matter of chance.
 func Of(raw []byte, seed uint64) Hash { return xxh3.Hash128Seed(raw, seed) }
 
-// A series is rewritten when it has more dead rows than a quarter of its live ones, or this many small segments.
-const spareSegments = 64
+var (
+	// compactDeadRows is the dead rows that a series may have, as a percentage of its live ones, before it is rewritten.
+	compactDeadRows = strategy.Threshold{Name: "compact_dead_fingerprints", Size: 25}
+	// compactSegments is the segments that it may have beyond those which its live rows would fill.
+	compactSegments = strategy.Threshold{Name: "compact_fingerprint_segments", Size: 64}
+)
 
 // An entry's line is where the delivery has the row, or one of these.
 const (
@@ -198,12 +205,13 @@ func (s *Set) AppendVanished(rows []int64) []int64 {
 
 // Changes returns the segments that bring the stored series up to date, or nil if it is.
 // They follow its first keep segments, which are all of them or none. Each is valid until the next.
-func (s *Set) Changes() (keep int, segments iter.Seq[Segment]) {
+func (s *Set) Changes(ctx context.Context) (keep int, segments iter.Seq[Segment]) {
 	if s.fresh == 0 && s.claimed == s.Stored() {
 		return s.segments, nil
 	}
-	live := s.Delivered()
-	if (len(s.entries)-s.claimed)*4 > live || s.segments > live/segmentRows+spareSegments {
+	live := max(s.Delivered(), 1)
+	deadPercent := ((len(s.entries)-s.claimed)*100 + live - 1) / live
+	if compactDeadRows.Exceeded(ctx, int64(deadPercent)) || compactSegments.Exceeded(ctx, int64(s.segments-live/segmentRows)) {
 		return 0, func(yield func(Segment) bool) { _ = s.yieldClaimed(yield) && s.yieldAdded(nil, yield) }
 	}
 	var removed rowList

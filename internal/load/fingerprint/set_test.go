@@ -47,7 +47,7 @@ func (s *store) deliver(t *testing.T, records []int) (added, written int) {
 	if slices.Sort(held); !slices.Equal(held, slices.Sorted(slices.Values(records))) {
 		t.Fatal("the rows differ from the delivery")
 	}
-	if keep, segments := set.Changes(); segments != nil {
+	if keep, segments := set.Changes(t.Context()); segments != nil {
 		s.segments = s.segments[:keep]
 		for segment := range segments {
 			s.segments = append(s.segments, Segment{bytes.Clone(segment.Hashes), bytes.Clone(segment.Rows), bytes.Clone(segment.Removed)})
@@ -76,7 +76,7 @@ func TestHundredsOfSmallChangesStayCheapAndBounded(t *testing.T) {
 			for _, segment := range s.segments {
 				stored += len(segment.Hashes) / hashSize
 			}
-			if total += written / hashSize; added > changes || stored > rows*5/4 || len(s.segments) > spareSegments+1 {
+			if total += written / hashSize; added > changes || stored > rows*5/4 || len(s.segments) > int(compactSegments.Size)+1 {
 				t.Fatalf("added %d rows; %d are stored in %d segments", added, stored, len(s.segments))
 			}
 		}
