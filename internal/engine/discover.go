@@ -46,7 +46,7 @@ func (e *Engine) discover(ctx context.Context, stream *config.Stream, file strin
 		}
 		d.close()
 		// The table's settings are left out, since they may be what is wrong.
-		table := load.Stream{Config: &config.Table{}, Name: name, Existing: existing, Managed: existing == nil || existing.Column(load.RowColumn) != nil}
+		table := load.StreamTable{Config: &config.Table{}, Name: name, Existing: existing, Managed: existing == nil || existing.Column(load.RowColumn) != nil}
 		named, err := nameColumns(table, d.layout)
 		if err != nil {
 			return nil, err
@@ -66,7 +66,7 @@ func (e *Engine) describeRelations(ctx context.Context, cfg *config.Stream) (map
 	return catalog.DescribeAll(ctx, tx, install.Relations(cfg))
 }
 
-func nameColumns(s load.Stream, layout source.Layout) ([]types.SourceColumn, error) {
+func nameColumns(s load.StreamTable, layout source.Layout) ([]types.SourceColumn, error) {
 	if len(layout.Columns) == 0 {
 		return nil, nil
 	}

@@ -17,20 +17,20 @@ var resolveSlicesEarly = strategy.Threshold{Name: "resolve_slices_early", Size: 
 const cellBytes = 32
 
 // A backlog keeps decoded records from one Read to the next, so that the server can be asked about
-// a batch's worth of slices at once. It is used where a record's cells decide its slice.
+// a chunk's worth of slices at once. It is used where a record's cells decide its slice.
 type backlog struct {
-	rows []heldRecord
-	// cells has those of each row in turn, and text what they and the spellings point to.
+	rows []deferredRecord
+	// cells has those of each row in turn, and text what they and the scope texts point to.
 	cells []source.Cell
 	text  []byte
 	// latest is the last slice that a record was found to be in.
 	latest *slice
 }
 
-type heldRecord struct {
+type deferredRecord struct {
 	hash fingerprint.Hash
 	source.Record
-	spelling []byte
+	scopeText []byte
 }
 
 func (b *backlog) keep(text []byte) []byte {
@@ -38,9 +38,9 @@ func (b *backlog) keep(text []byte) []byte {
 	return b.text[len(b.text)-len(text):]
 }
 
-// takeBySlice claims the records whose slices are at hand, and adds the others to the backlog.
-func (r *reader) takeBySlice(ctx context.Context, records []source.Record) error {
-	if err := r.hold(records); err != nil {
+// encodeBySlice claims the records whose slices are at hand, and adds the others to the backlog.
+func (r *reader) encodeBySlice(ctx context.Context, records []source.Record) error {
+	if err := r.claimOrDefer(records); err != nil {
 		return err
 	}
 	if !resolveSlicesEarly.Exceeded(ctx, int64(len(r.backlog.text)+cellBytes*len(r.backlog.cells))) {
@@ -49,13 +49,13 @@ func (r *reader) takeBySlice(ctx context.Context, records []source.Record) error
 	return r.clearBacklog(ctx)
 }
 
-func (r *reader) hold(records []source.Record) error {
+func (r *reader) claimOrDefer(records []source.Record) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	b := &r.backlog
-	var spelling []byte
+	var scopeText []byte
 	for i, record := range records {
-		// Equal bytes are in the same slice, so a match spares the decoding.
+		// Equal bytes are in the same slice, so a match need not be decoded.
 		if b.latest != nil && b.latest.Claim(r.hashes[i], record.Line) {
 			continue
 		}
@@ -64,17 +64,17 @@ func (r *reader) hold(records []source.Record) error {
 		} else if !good {
 			continue
 		}
-		spelling = r.spellScope(spelling[:0])
-		if s := r.prints.bySpelling[string(spelling)]; s != nil && s != b.latest {
+		scopeText = r.appendScopeText(scopeText[:0])
+		if s := r.fingerprints.byScopeText[string(scopeText)]; s != nil && s != b.latest {
 			if b.latest = s; s.Claim(r.hashes[i], record.Line) {
 				continue
 			}
 		}
-		held := heldRecord{hash: r.hashes[i], Record: source.Record{Line: record.Line}, spelling: b.keep(spelling)}
+		deferred := deferredRecord{hash: r.hashes[i], Record: source.Record{Line: record.Line}, scopeText: b.keep(scopeText)}
 		if r.rejecting() {
-			held.Raw = b.keep(record.Raw)
+			deferred.Raw = b.keep(record.Raw)
 		}
-		b.rows = append(b.rows, held)
+		b.rows = append(b.rows, deferred)
 		for _, cell := range r.cells {
 			cell.Text = b.keep(cell.Text)
 			b.cells = append(b.cells, cell)
@@ -106,31 +106,31 @@ func (r *reader) clearBacklog(ctx context.Context) error {
 func (r *reader) numberBacklog(ctx context.Context) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	p := r.prints
-	var spellings []string
+	p := r.fingerprints
+	var scopeTexts []string
 	for _, row := range r.backlog.rows {
-		if p.bySpelling[string(row.spelling)] == nil {
-			spelling := string(row.spelling)
-			spellings, p.bySpelling[spelling] = append(spellings, spelling), &p.limbo
+		if p.byScopeText[string(row.scopeText)] == nil {
+			scopeText := string(row.scopeText)
+			scopeTexts, p.byScopeText[scopeText] = append(scopeTexts, scopeText), &p.noSlice
 		}
 	}
-	if spellings != nil {
+	if scopeTexts != nil {
 		r.connMu.Lock()
 		defer r.connMu.Unlock()
-		if err := p.resolve(ctx, spellings); err != nil {
+		if err := p.resolve(ctx, scopeTexts); err != nil {
 			return err
 		}
 	}
 	r.numbers = r.numbers[:0]
 	for _, row := range r.backlog.rows {
-		r.numbers = append(r.numbers, r.claimOrNumber(p.bySpelling[string(row.spelling)], row.hash, row.Line))
+		r.numbers = append(r.numbers, r.claimOrNumber(p.byScopeText[string(row.scopeText)], row.hash, row.Line))
 	}
 	return nil
 }
 
-// spellScope appends the scope's values in the decoded record, each after its length.
+// appendScopeText appends the scope's values in the decoded record, each after its length.
 // It returns nothing if one is bad or NULL.
-func (r *reader) spellScope(dst []byte) []byte {
+func (r *reader) appendScopeText(dst []byte) []byte {
 	for _, c := range r.scope {
 		if c.constant != nil {
 			continue
@@ -146,8 +146,8 @@ func (r *reader) spellScope(dst []byte) []byte {
 	return dst
 }
 
-// cutSpelling takes the first value off what spellScope wrote.
-func cutSpelling(spelling string) (value, rest string) {
-	end := 4 + binary.BigEndian.Uint32([]byte(spelling[:4]))
-	return spelling[4:end], spelling[end:]
+// cutScopeText takes the first value off what appendScopeText wrote.
+func cutScopeText(scopeText string) (value, rest string) {
+	end := 4 + binary.BigEndian.Uint32([]byte(scopeText[:4]))
+	return scopeText[4:end], scopeText[end:]
 }

@@ -23,8 +23,8 @@ const maxColumns = 1599
 
 var systemColumns = []string{"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}
 
-// Stream is a stream table as the database has it.
-type Stream struct {
+// StreamTable is a stream table as the database has it.
+type StreamTable struct {
 	ID     int32
 	Config *config.Table
 	// Name has a schema.
@@ -56,13 +56,13 @@ type column struct {
 
 // Columns returns the stream table's names for the source's columns, then the constants of the scope.
 // It leaves out those that a user-made table cannot take. A source with no columns stands for the last one.
-func Columns(s Stream, layout source.Layout) ([]string, error) {
-	columns, _, err := s.feed(layout)
+func Columns(s StreamTable, layout source.Layout) ([]string, error) {
+	columns, _, err := s.mapColumns(layout)
 	return namesOf(columns), err
 }
 
 // writable lists the existing columns that a delivery can feed.
-func (s Stream) writable() []string {
+func (s StreamTable) writable() []string {
 	if s.Existing == nil {
 		return nil
 	}
@@ -71,8 +71,8 @@ func (s Stream) writable() []string {
 	})
 }
 
-// feed names the delivery's columns, and lists the headers that the table has no place for.
-func (s Stream) feed(layout source.Layout) (columns []*column, ignored []string, err error) {
+// mapColumns names the delivery's columns, and lists the headers that the table has no place for.
+func (s StreamTable) mapColumns(layout source.Layout) (columns []*column, ignored []string, err error) {
 	if len(layout.Columns) > maxColumns {
 		return nil, nil, dataErrorf(failure.BadHeader, layout, " has %d columns, and a stream table can have %d; check its delimiter", len(layout.Columns), maxColumns)
 	}
@@ -82,7 +82,7 @@ func (s Stream) feed(layout source.Layout) (columns []*column, ignored []string,
 		if len(layout.Columns) > 0 {
 			c.cell, c.sourceType = i, layout.Columns[i].Type
 		}
-		switch other := named(columns, name); {
+		switch other := findColumn(columns, name); {
 		case !s.Managed && !slices.Contains(writable, name):
 			ignored = append(ignored, c.header)
 		case other == nil:
@@ -96,7 +96,7 @@ func (s Stream) feed(layout source.Layout) (columns []*column, ignored []string,
 		return nil, nil, dataErrorf(failure.BadHeader, layout, ": none of its columns (%s) is in %s; check its header and delimiter", clip(quoteAll(ignored), 200), s.Name)
 	}
 	for _, scope := range s.Config.Scope {
-		if columns, err = s.feedScope(columns, scope, layout); err != nil {
+		if columns, err = s.addScopeColumn(columns, scope, layout); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -104,7 +104,7 @@ func (s Stream) feed(layout source.Layout) (columns []*column, ignored []string,
 }
 
 // headers gives every column of the source something to be called.
-func (s Stream) headers(layout source.Layout) []string {
+func (s StreamTable) headers(layout source.Layout) []string {
 	if len(layout.Columns) == 0 {
 		return append(s.writable(), slices.Sorted(maps.Keys(s.Config.Columns))...)
 	}
@@ -117,12 +117,12 @@ func (s Stream) headers(layout source.Layout) []string {
 	return headers
 }
 
-func (s Stream) feedScope(columns []*column, scope config.ScopeColumn, layout source.Layout) ([]*column, error) {
+func (s StreamTable) addScopeColumn(columns []*column, scope config.ScopeColumn, layout source.Layout) ([]*column, error) {
 	name := tableName(scope.Name, append(namesOf(columns), s.writable()...))
 	if !s.Managed && !slices.Contains(s.writable(), name) {
 		return nil, config.Errorf(s.Config.Line, "scope: %s has no column %q%s", s.Name, scope.Name, names.DidYouMean(scope.Name, s.writable()))
 	}
-	c := named(columns, name)
+	c := findColumn(columns, name)
 	switch {
 	case c == nil && scope.Constant == nil && len(layout.Columns) > 0:
 		return nil, missingColumnError(layout, scope.Name, "scope", namesOf(columns))
@@ -174,7 +174,7 @@ func newName(header string) string {
 	return sqltext.Fit(name)
 }
 
-func named(columns []*column, name string) *column {
+func findColumn(columns []*column, name string) *column {
 	if i := slices.IndexFunc(columns, func(c *column) bool { return c.name == name }); i >= 0 {
 		return columns[i]
 	}
@@ -185,7 +185,7 @@ func namesOf(columns []*column) []string {
 	return each(columns, func(c *column) string { return c.name })
 }
 
-// codecFor spares a number that the source holds as one the marks that its strings are written with.
+// codecFor returns the codec for a cell. The column's decimal and thousands marks apply to strings, not to the source's own numbers.
 func (c *column) codecFor(cell *source.Cell) *values.Codec {
 	if cell.Number {
 		return c.unmarked

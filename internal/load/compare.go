@@ -23,45 +23,45 @@ func (c *changeCounts) scan(row [][]byte) {
 }
 
 // compare flushes sql, and lists the changes that put the staged rows in the place of the old ones.
-func (l *load) compare(ctx context.Context, sql *script) (counts changeCounts, err error) {
-	if !l.stream.Managed {
+func (p *pass) compare(ctx context.Context, sql *script) (counts changeCounts, err error) {
+	if !p.table.Managed {
 		// Writers wait, so that the rows stay at the addresses where they were compared. Readers do not.
-		sql.addf("LOCK %s IN SHARE ROW EXCLUSIVE MODE", l.stream.Name.SQL())
+		sql.addf("LOCK %s IN SHARE ROW EXCLUSIVE MODE", p.table.Name.SQL())
 	}
-	old, probes, err := l.selectOld(ctx, sql)
+	old, probes, err := p.selectOld(ctx, sql)
 	if err != nil {
 		return counts, err
 	}
-	list, faultsBefore := l.stream.scratch("changes"), len(l.faults.rows)
-	key, otherKeys := []string(nil), l.keys()
+	list, badBefore := p.table.tempTable("changes"), len(p.badRows.rows)
+	key, otherKeys := []string(nil), p.keys()
 	if otherKeys != nil {
 		key, otherKeys = otherKeys[0], otherKeys[1:]
 	}
-	if l.keyMissing { // The old rows do not fit the upsert's key, so they all go.
+	if p.keyMissing { // The old rows do not fit the upsert's key, so they all go.
 		key = nil
-	} else if l.snapshot() && key != nil {
-		l.findRepeatedKeys(sql, key)
+	} else if p.snapshot() && key != nil {
+		p.findRepeatedKeys(sql, key)
 	}
-	sql.scratch(list, changeColumns)
-	sql.withIndexScans(probes, func() { l.listChanges(sql, old, key) })
-	if l.stream.Existing.Kind == "p" { // Each address would be tried in every partition.
+	sql.provideTemp(list, changeColumns)
+	sql.withIndexScans(probes, func() { p.listChanges(sql, old, key) })
+	if p.table.Existing.Kind == "p" { // Each address would be tried in every partition.
 		sql.addf("ANALYZE %s", list)
 	}
 	for _, key := range otherKeys {
-		l.pairByKey(sql, key)
+		p.pairByKey(sql, key)
 	}
-	l.protectRejected(sql)
+	p.protectRejected(sql)
 	sql.addf(`SELECT count(*) FILTER (WHERE action = 'delete'), count(*) FILTER (WHERE action = 'update'), count(*) FILTER (WHERE action = 'insert')
 		FROM %s`, list).onRow = counts.scan
-	if err := sql.run(ctx, l.conn); err != nil {
+	if err := sql.run(ctx, p.conn); err != nil {
 		return counts, err
 	}
-	return counts, l.stagedVerdict(faultsBefore)
+	return counts, p.checkStagedRows(badBefore)
 }
 
 // listChanges has sql pair the old rows with the staged ones by a key, which may be nil.
 // In a user's snapshot, the rows that have no value for the key are paired by their content.
-func (l *load) listChanges(sql *script, old string, key []string) {
+func (p *pass) listChanges(sql *script, old string, key []string) {
 	// A full join is always a hash or merge join, so it is linear even without statistics.
 	pair := func(columns, among, paired, differs string) {
 		sql.addf(`
@@ -72,26 +72,26 @@ func (l *load) listChanges(sql *script, old string, key []string) {
 			FULL JOIN (SELECT ctid AS _couplet_staged, %[3]s FROM %[6]s WHERE %[5]s AND NOT %[7]s) upstream ON %[8]s
 			WHERE upstream._couplet_staged IS NULL OR stored._couplet_address IS NULL OR %[9]s
 			ORDER BY stored._couplet_relation, stored._couplet_address`,
-			l.stream.scratch("changes"), RowColumn, columns, old, among, l.into, l.deletesKey(), paired, differs)
+			p.table.tempTable("changes"), RowColumn, columns, old, among, p.copyTable, p.deletesKey(), paired, differs)
 	}
-	nullable := func(name string) bool { return !l.stream.Existing.Column(name).NotNull }
-	if l.stream.Managed || l.upsert() || key != nil && !slices.ContainsFunc(key, nullable) {
-		pair("*", "true", l.sameKey(key), l.differs())
+	nullable := func(name string) bool { return !p.table.Existing.Column(name).NotNull }
+	if p.table.Managed || p.upsert() || key != nil && !slices.ContainsFunc(key, nullable) {
+		pair("*", "true", p.sameKey(key), p.differs())
 		return
 	}
 	keyed := "false"
 	if key != nil {
-		keyed = spell(key, "%s IS NOT NULL", " AND ")
-		pair("*", keyed, l.sameKey(key), l.differs())
+		keyed = formatList(key, "%s IS NOT NULL", " AND ")
+		pair("*", keyed, p.sameKey(key), p.differs())
 	}
 	sql.add("SET LOCAL extra_float_digits = 1")
-	pair(fmt.Sprintf("*, %[1]s AS _couplet_hash, row_number() OVER (PARTITION BY %[1]s) AS _couplet_copy", l.contentHash()),
+	pair(fmt.Sprintf("*, %[1]s AS _couplet_hash, row_number() OVER (PARTITION BY %[1]s) AS _couplet_copy", p.contentHash()),
 		"NOT ("+keyed+")", equalIn([]string{"_couplet_hash", "_couplet_copy"}, "stored", "upstream"), "false")
 }
 
 // pairByKey has sql turn a delete and an insert that agree in another key into an update.
 // The filter is one that the planner cannot use to make the full join an inner one.
-func (l *load) pairByKey(sql *script, key []string) {
+func (p *pass) pairByKey(sql *script, key []string) {
 	sql.addf(`
 		WITH paired AS (
 			SELECT DISTINCT ON (_couplet_delete) _couplet_delete, _couplet_insert, _couplet_staged, upstream.%[4]s AS number
@@ -102,83 +102,83 @@ func (l *load) pairByKey(sql *script, key []string) {
 			DELETE FROM %[1]s change USING paired WHERE change.ctid = _couplet_insert
 		)
 		UPDATE %[1]s change SET action = 'update', staged = _couplet_staged, number = paired.number FROM paired WHERE change.ctid = _couplet_delete`,
-		l.stream.scratch("changes"), l.stream.Name.SQL(), l.changesWithStaged(), RowColumn,
-		spell(l.withIdentityColumns(key), "stored.%s", ", "), atAddress, l.sameKey(key))
+		p.table.tempTable("changes"), p.table.Name.SQL(), p.changesWithStaged(), RowColumn,
+		formatList(p.withIdentityColumns(key), "stored.%s", ", "), atAddress, p.sameKey(key))
 }
 
 // keys returns the sets of fed columns by which a changed row is updated in place: first an upsert's, then the primary key.
 // Deleting and inserting the row instead would set off the actions of the foreign keys that refer to it.
-func (t *Table) keys() (keys [][]string) {
-	unfed := func(name string) bool { return named(t.columns, name) == nil }
-	for _, index := range t.stream.Existing.Indexes {
+func (l *Loader) keys() (keys [][]string) {
+	unfed := func(name string) bool { return findColumn(l.columns, name) == nil }
+	for _, index := range l.table.Existing.Indexes {
 		switch {
 		case !index.Unique || index.Predicate != "" || slices.ContainsFunc(index.Columns, unfed):
-		case t.upsert() && slices.Equal(index.Columns, namesOf(t.key)):
+		case l.upsert() && slices.Equal(index.Columns, namesOf(l.key)):
 		case index.Primary:
 			keys = slices.Insert(keys, 0, index.Columns)
 		default:
 			keys = append(keys, index.Columns)
 		}
 	}
-	if t.upsert() {
-		keys = slices.Insert(keys, 0, namesOf(t.key))
+	if l.upsert() {
+		keys = slices.Insert(keys, 0, namesOf(l.key))
 	}
 	return keys
 }
 
 // isIdentity reports whether a column is GENERATED ALWAYS AS IDENTITY, which UPDATE cannot set.
-func (t *Table) isIdentity(name string) bool { return t.stream.Existing.Column(name).Identity == "a" }
+func (l *Loader) isIdentity(name string) bool { return l.table.Existing.Column(name).Identity == "a" }
 
 // withIdentityColumns adds to a key the other fed columns in which two rows must agree for an update.
-func (t *Table) withIdentityColumns(key []string) []string {
-	return slices.Concat(key, slices.DeleteFunc(namesOf(t.columns), func(name string) bool { return !t.isIdentity(name) || slices.Contains(key, name) }))
+func (l *Loader) withIdentityColumns(key []string) []string {
+	return slices.Concat(key, slices.DeleteFunc(namesOf(l.columns), func(name string) bool { return !l.isIdentity(name) || slices.Contains(key, name) }))
 }
 
 // sameKey is the condition that the row stored can be updated to the row upstream.
-func (t *Table) sameKey(key []string) string {
+func (l *Loader) sameKey(key []string) string {
 	if key == nil {
 		return "false"
 	}
-	return equalIn(t.withIdentityColumns(key), "stored", "upstream")
+	return equalIn(l.withIdentityColumns(key), "stored", "upstream")
 }
 
 // differs is the condition that the row upstream must be written over the row stored.
-func (l *load) differs() string {
-	if l.prints != nil || l.stream.Managed && l.rewritesEqual() { // Fingerprints have left out the equal records.
+func (p *pass) differs() string {
+	if p.fingerprints != nil || p.table.Managed && p.rewritesEqual() { // Fingerprints have left out the equal records.
 		return "true"
 	}
-	fed := namesOf(l.columns)
+	fed := namesOf(p.columns)
 	return fmt.Sprintf("NOT record_image_eq(ROW(%s), ROW(%s))%s",
-		spell(fed, "stored.%s", ", "), spell(fed, "upstream.%s", ", "), spell(l.emptiedColumns(), " OR num_nulls(stored.%s) = 0", ""))
+		formatList(fed, "stored.%s", ", "), formatList(fed, "upstream.%s", ", "), formatList(p.emptiedColumns(), " OR num_nulls(stored.%s) = 0", ""))
 }
 
 // emptiedColumns lists the columns of a managed table that are NULL in this delivery's rows, since it lacks them.
-func (t *Table) emptiedColumns() []string {
-	return slices.DeleteFunc(slices.Clone(t.absent), func(name string) bool { return !t.stream.Managed || t.stream.Existing.Column(name).Default != "" })
+func (l *Loader) emptiedColumns() []string {
+	return slices.DeleteFunc(slices.Clone(l.absent), func(name string) bool { return !l.table.Managed || l.table.Existing.Column(name).Default != "" })
 }
 
 // rewritesEqual reports whether a row that is sent again must reach the couples, to overwrite a local edit.
 // A file says it anew, where a database only repeats its overlap.
-func (t *Table) rewritesEqual() bool {
-	return t.stream.Config.Source.File != "" && slices.ContainsFunc(t.stream.Config.Couples, func(c *config.Couple) bool {
+func (l *Loader) rewritesEqual() bool {
+	return l.table.Config.Source.File != "" && slices.ContainsFunc(l.table.Config.Couples, func(c *config.Couple) bool {
 		return c.LocalEdits == config.Overwrite || slices.ContainsFunc(c.Columns, func(m config.Mapping) bool { return m.LocalEdits == config.Overwrite })
 	})
 }
 
 // contentHash is an expression that is equal for two rows exactly when their fed columns are the same.
 // The types' own equality will not do: json has none, and citext's calls different strings equal.
-func (t *Table) contentHash() string {
-	return fmt.Sprintf("sha256(textsend(ROW(%s)::text))", sqltext.Idents(namesOf(t.columns)))
+func (l *Loader) contentHash() string {
+	return fmt.Sprintf("sha256(textsend(ROW(%s)::text))", sqltext.Idents(namesOf(l.columns)))
 }
 
-// findRepeatedKeys has sql add a fault for each staged row that has the key of an earlier one.
+// findRepeatedKeys has sql report as bad each staged row that has the key of an earlier one.
 // Both would pair with the same old row, and so escape the table's own constraint.
-func (l *load) findRepeatedKeys(sql *script, key []string) {
-	sql.addf("ANALYZE %s (%s)", l.into, sqltext.Idents(append(slices.Clone(key), RowColumn)))
+func (p *pass) findRepeatedKeys(sql *script, key []string) {
+	sql.addf("ANALYZE %s (%s)", p.copyTable, sqltext.Idents(append(slices.Clone(key), RowColumn)))
 	sql.addf(`SELECT _couplet_first, %[1]s, concat_ws(', ', %[2]s) FROM %[3]s
 		JOIN (SELECT min(%[1]s) AS _couplet_first, %[2]s FROM %[3]s WHERE num_nulls(%[2]s) = 0 GROUP BY %[2]s HAVING count(*) > 1) repeated USING (%[2]s)
-		WHERE %[1]s > _couplet_first ORDER BY 2 LIMIT %[4]d`, RowColumn, sqltext.Idents(key), l.into, max(maxListed, l.faults.allowed)+1).onRow = func(row [][]byte) {
-		reason := fmt.Sprintf("is also on %s %d, and %s allows each value of %s once", l.unit(), l.line(bigint(row[0])), l.stream.Name, quoteAll(key))
-		l.faults.add(BadRow{Line: l.line(bigint(row[1])), Reason: "the key " + badValue(row[2], reason), number: bigint(row[1])})
+		WHERE %[1]s > _couplet_first ORDER BY 2 LIMIT %[4]d`, RowColumn, sqltext.Idents(key), p.copyTable, max(maxListed, p.badRows.allowed)+1).onRow = func(row [][]byte) {
+		reason := fmt.Sprintf("is also on %s %d, and %s allows each value of %s once", p.unit(), p.line(bigint(row[0])), p.table.Name, quoteAll(key))
+		p.badRows.add(BadRow{Line: p.line(bigint(row[1])), Reason: "the key " + badValue(row[2], reason), number: bigint(row[1])})
 	}
 }

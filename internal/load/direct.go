@@ -14,30 +14,30 @@ import (
 var copyBeforeDelete = strategy.Threshold{Name: "copy_before_delete", Size: 500}
 
 // finishDirect follows a COPY that went straight into a managed table, and deletes the rows that must not stay.
-func (l *load) finishDirect(ctx context.Context, sql *script, result *Result) (err error) {
-	if err := l.recordDelivery(ctx, sql, result); err != nil {
+func (p *pass) finishDirect(ctx context.Context, sql *script, result *Result) (err error) {
+	if err := p.recordDelivery(ctx, sql, result); err != nil {
 		return err
 	}
-	switch result.Added = l.sent(); {
-	case l.prints != nil:
-		result.Removed, err = l.deleteVanished(ctx, sql)
-	case l.upsert():
-		err = l.finishFirstUpsert(ctx, sql, result)
+	switch result.Added = p.sent(); {
+	case p.fingerprints != nil:
+		result.Removed, err = p.deleteVanished(ctx, sql)
+	case p.upsert():
+		err = p.finishFirstUpsert(ctx, sql, result)
 	}
 	return err
 }
 
 // deleteVanished deletes the rows that a snapshot no longer has. It may flush sql.
-func (l *load) deleteVanished(ctx context.Context, sql *script) (int64, error) {
+func (p *pass) deleteVanished(ctx context.Context, sql *script) (int64, error) {
 	// The columns are named, since another may have been added to the table since it was described.
-	columns, removed, provided := sqltext.Idents(l.stream.Existing.ColumnNames()), l.stream.scratch("removed"), false
-	return l.takeVanished(ctx, sql, func(s *selection) *statement {
-		from := "FROM " + l.stream.Name.SQL() + " WHERE " + s.where
-		if !l.keepsRemoved() {
+	columns, removed, provided := sqltext.Idents(p.table.Existing.ColumnNames()), p.table.tempTable("removed"), false
+	return p.takeVanished(ctx, sql, func(s *selection) *statement {
+		from := "FROM " + p.table.Name.SQL() + " WHERE " + s.where
+		if !p.keepsRemoved() {
 			return sql.add("DELETE "+from, s.args...)
 		}
 		if !provided {
-			l.provideRemoved(sql)
+			p.provideRemoved(sql)
 			provided = true
 		}
 		if copyBeforeDelete.Exceeded(ctx, s.share) {
@@ -49,34 +49,34 @@ func (l *load) deleteVanished(ctx context.Context, sql *script) (int64, error) {
 }
 
 // finishFirstUpsert leaves the newest row of each key in a table that was empty. Building the index shows whether a key repeats.
-func (l *load) finishFirstUpsert(ctx context.Context, sql *script, result *Result) error {
-	if err := l.checkDeletedWhen(ctx, sql); err != nil {
+func (p *pass) finishFirstUpsert(ctx context.Context, sql *script, result *Result) error {
+	if err := p.checkDeletedWhen(ctx, sql); err != nil {
 		return err
 	}
-	if _, err := l.indexKey(ctx, sql); err != nil {
+	if _, err := p.indexKey(ctx, sql); err != nil {
 		return err
 	}
-	if l.keyMissing {
-		superseded, err := l.dropSuperseded(ctx, sql)
+	if p.keyMissing {
+		superseded, err := p.dropSuperseded(ctx, sql)
 		if err == nil {
-			err = l.requireKey(ctx, sql)
+			err = p.requireKey(ctx, sql)
 		}
 		if err != nil {
 			return err
 		}
 		result.Superseded = superseded.rows
 	}
-	deleted := sql.addf("DELETE FROM %s WHERE %s", l.into, l.deletesKey())
-	err := sql.run(ctx, l.conn)
+	deleted := sql.addf("DELETE FROM %s WHERE %s", p.copyTable, p.deletesKey())
+	err := sql.run(ctx, p.conn)
 	result.Added -= result.Superseded + deleted.rows
 	return err
 }
 
 // keepsRemoved reports whether the merge will want the rows that a load removes.
-func (t *Table) keepsRemoved() bool {
-	return t.stream.Managed && (t.facts.HasCouples || len(t.stream.Config.Couples) > 0)
+func (l *Loader) keepsRemoved() bool {
+	return l.table.Managed && (l.state.HasCouples || len(l.table.Config.Couples) > 0)
 }
 
-func (t *Table) provideRemoved(sql *script) {
-	sql.scratch(t.stream.scratch("removed"), strings.Join(each(t.stream.Existing.Columns, func(c catalog.Column) string { return define(c.Name, c.Type) }), ", "))
+func (l *Loader) provideRemoved(sql *script) {
+	sql.provideTemp(l.table.tempTable("removed"), strings.Join(each(l.table.Existing.Columns, func(c catalog.Column) string { return define(c.Name, c.Type) }), ", "))
 }

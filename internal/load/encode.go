@@ -17,37 +17,37 @@ import (
 // copyInChunks is the bytes above which rows are sent: enough to hide a round trip, and few enough to bisect.
 var copyInChunks = strategy.Threshold{Name: "copy_in_chunks", Size: 4 << 20}
 
-// A batch is the rows of one COPY.
-type batch struct {
+// A chunk is the rows of one COPY.
+type chunk struct {
 	form values.Form
 	data []byte
-	rows []batchRow
+	rows []chunkRow
 	// originals has the cells that the server may refuse, as delivered, each after its length.
 	originals []byte
 	// records has the rows' packed records, if they may be set aside.
 	records []byte
 }
 
-func (b *batch) keepsOriginal(c *column) bool { return b.form == values.Text || c.codec.Refusable }
+func (b *chunk) keepsOriginal(c *column) bool { return b.form == values.Text || c.codec.Refusable }
 
-// A batchRow says where a row starts in its batch.
-type batchRow struct {
+// A chunkRow says where a row starts in its chunk.
+type chunkRow struct {
 	line, number      int64
 	data, originals   int
 	record, recordEnd int
 }
 
-// An encoder turns one record set's rows into batches. A batch is binary until a cell has no such form.
-// That cell starts a batch of text, so that a row is encoded twice at most once in a batch.
+// An encoder turns one record set's rows into chunks. A chunk is binary until a cell has no such form.
+// That cell starts a chunk of text, so that a row is encoded twice at most once in a chunk.
 type encoder struct {
-	*load
-	fields      []field
-	batch       *batch
-	full, spare chan *batch
+	*pass
+	fields     []field
+	chunk      *chunk
+	full, free chan *chunk
 	// unescaped is room for a value that needs escapes.
 	unescaped []byte
-	// spelled is room for a value's text form.
-	spelled []byte
+	// asText is room for a value's text form.
+	asText []byte
 }
 
 type field struct {
@@ -62,11 +62,11 @@ type field struct {
 	orders values.Order
 }
 
-func newEncoder(l *load, full, spare chan *batch) *encoder {
-	e := &encoder{load: l, full: full, spare: spare, batch: &batch{form: values.Binary}}
-	for _, c := range l.carried() {
-		f := field{column: c, blankIsEmpty: l.blankIsEmpty(c), limits: l.limitsOf(c)}
-		if l.stream.Config.DeletedWhen != "" {
+func newEncoder(p *pass, full, free chan *chunk) *encoder {
+	e := &encoder{pass: p, full: full, free: free, chunk: &chunk{form: values.Binary}}
+	for _, c := range p.sentColumns() {
+		f := field{column: c, blankIsEmpty: p.blankIsEmpty(c), limits: p.limitsOf(c)}
+		if p.table.Config.DeletedWhen != "" {
 			f.limits.required = nil // left to rejectEmpty
 		}
 		if c.constant != nil {
@@ -77,16 +77,16 @@ func newEncoder(l *load, full, spare chan *batch) *encoder {
 	return e
 }
 
-func (l *load) blankIsEmpty(c *column) bool {
-	return c.codec.Textual && !c.inScope && !c.inKey && (l.NotNull[c.name] || l.existing(c) != nil && l.existing(c).NotNull)
+func (p *pass) blankIsEmpty(c *column) bool {
+	return c.codec.Textual && !c.inScope && !c.inKey && (p.NotNull[c.name] || p.existing(c) != nil && p.existing(c).NotNull)
 }
 
-// encode adds a row to the batch, or else to the faults.
+// encode adds a row to the chunk, or else to the bad rows.
 func (e *encoder) encode(ctx context.Context, cells []source.Cell, number int64, record source.Record) error {
 	line := record.Line
 	for i := range e.fields {
 		if f := &e.fields[i]; f.agrees != nil && f.cell >= 0 {
-			if e.faults.settled(line) {
+			if e.badRows.errorIsFinal(line) {
 				return nil // each wrong value costs a round trip
 			}
 			reason, err := e.checkConstant(ctx, f, cells[f.cell])
@@ -102,11 +102,11 @@ func (e *encoder) encode(ctx context.Context, cells []source.Cell, number int64,
 	at, err := e.appendRow(cells, number, record)
 	if err != nil && errors.Is(err, values.ErrTextOnly) {
 		e.flush()
-		e.batch.form = values.Text
+		e.chunk.form = values.Text
 		at, err = e.appendRow(cells, number, record)
 	}
 	if err == nil {
-		if copyInChunks.Exceeded(ctx, int64(len(e.batch.data))) {
+		if copyInChunks.Exceeded(ctx, int64(len(e.chunk.data))) {
 			e.flush()
 		}
 		return nil
@@ -119,11 +119,11 @@ func (e *encoder) encode(ctx context.Context, cells []source.Cell, number int64,
 	return nil
 }
 
-func (l *load) reject(record source.Record, cells []source.Cell, bad BadRow) {
-	if bad.Line, bad.Key = record.Line, l.keyOf(cells); l.rejecting() {
+func (p *pass) reject(record source.Record, cells []source.Cell, bad BadRow) {
+	if bad.Line, bad.Key = record.Line, p.keyOf(cells); p.rejecting() {
 		bad.record = packRecord(nil, record.Raw, cells)
 	}
-	l.faults.add(bad)
+	p.badRows.add(bad)
 }
 
 // appendCell appends a cell's value to dst, or reports that it is NULL.
@@ -144,8 +144,8 @@ func (e *encoder) appendCell(dst []byte, f *field, cell *source.Cell, form value
 	case form == values.Text || f.codec.Textual:
 		err = f.limits.check(out[len(dst):])
 	default:
-		e.spelled, _, _ = f.codecFor(cell).Append(e.spelled[:0], cell.Text, values.Text)
-		err = f.limits.check(e.spelled)
+		e.asText, _, _ = f.codecFor(cell).Append(e.asText[:0], cell.Text, values.Text)
+		err = f.limits.check(e.asText)
 	}
 	return out, null, err
 }
@@ -157,9 +157,9 @@ func (f *field) of(cells []source.Cell) *source.Cell {
 	return &cells[f.cell]
 }
 
-// appendRow leaves the batch as it was if it fails, and returns the field at fault.
+// appendRow leaves the chunk as it was if it fails, and returns the field at fault.
 func (e *encoder) appendRow(cells []source.Cell, number int64, record source.Record) (*field, error) {
-	b := e.batch
+	b := e.chunk
 	data, originals := b.data, b.originals
 	if b.form == values.Binary {
 		data = binary.BigEndian.AppendUint16(data, uint16(len(e.copied)))
@@ -185,7 +185,7 @@ func (e *encoder) appendRow(cells []source.Cell, number int64, record source.Rec
 			return f, err
 		}
 		if f.codec.InfersOrder {
-			e.sight(f, text, record.Line)
+			e.noteDateOrder(f, text, record.Line)
 		}
 		switch {
 		case null && b.form == values.Binary:
@@ -198,7 +198,7 @@ func (e *encoder) appendRow(cells []source.Cell, number int64, record source.Rec
 			data = append(e.escape(data, start), '\t')
 		}
 	}
-	row := batchRow{line: record.Line, number: number, data: len(b.data), originals: len(b.originals), record: len(b.records)}
+	row := chunkRow{line: record.Line, number: number, data: len(b.data), originals: len(b.originals), record: len(b.records)}
 	if e.rejecting() {
 		b.records = packRecord(b.records, record.Raw, cells)
 	}
@@ -210,7 +210,7 @@ func (e *encoder) appendRow(cells []source.Cell, number int64, record source.Rec
 // endRow appends the columns that are Couplet's own.
 func (e *encoder) endRow(data []byte, number int64, record []byte) []byte {
 	be := binary.BigEndian
-	if e.batch.form == values.Binary {
+	if e.chunk.form == values.Binary {
 		if data = be.AppendUint64(be.AppendUint32(data, 8), uint64(number)); e.stagesRecords() {
 			data = append(be.AppendUint32(data, uint32(len(record))), record...)
 		}
@@ -242,18 +242,18 @@ func (e *encoder) escape(data []byte, start int) []byte {
 	return data
 }
 
-// flush hands the batch to the sender, and starts another.
+// flush hands the chunk to the sender, and starts another.
 func (e *encoder) flush() {
-	if len(e.batch.rows) == 0 {
+	if len(e.chunk.rows) == 0 {
 		return
 	}
-	size := len(e.batch.data)
-	e.full <- e.batch
+	size := len(e.chunk.data)
+	e.full <- e.chunk
 	select {
-	case b := <-e.spare:
-		e.batch = &batch{data: b.data[:0], rows: b.rows[:0], originals: b.originals[:0], records: b.records[:0]}
+	case b := <-e.free:
+		e.chunk = &chunk{data: b.data[:0], rows: b.rows[:0], originals: b.originals[:0], records: b.records[:0]}
 	default:
-		e.batch = &batch{data: make([]byte, 0, size+size/16)}
+		e.chunk = &chunk{data: make([]byte, 0, size+size/16)}
 	}
-	e.batch.form = values.Binary
+	e.chunk.form = values.Binary
 }

@@ -41,7 +41,7 @@ type fixture struct {
 // An outcome is what the merge would find after a load.
 type outcome struct {
 	*Result
-	table   *Table
+	loader  *Loader
 	notices []string
 	retypes bool
 	// added and removed are whole rows of a managed table, but for their numbers.
@@ -99,7 +99,7 @@ func (f *fixture) strings(tx pgx.Tx, sql string) []string {
 }
 
 // begin does what the caller of this package does first.
-func (f *fixture) begin(tx pgx.Tx) Stream {
+func (f *fixture) begin(tx pgx.Tx) StreamTable {
 	ctx := context.Background()
 	_, err := store.Install(ctx, tx)
 	f.must(err)
@@ -108,7 +108,7 @@ func (f *fixture) begin(tx pgx.Tx) Stream {
 			SELECT 's', '', 0, '{}', '', '' WHERE NOT EXISTS (SELECT FROM couplet.stream_state) RETURNING id)
 		INSERT INTO couplet.table_state (stream_id, position, source, load, scope) SELECT id, 0, '', '', '{}' FROM stream`)
 	f.must(err)
-	s := Stream{Config: &f.config, Name: f.name}
+	s := StreamTable{Config: &f.config, Name: f.name}
 	f.must(tx.QueryRow(ctx, "SELECT id, managed AND table_name = $1, last_row FROM couplet.table_state", f.name.Name).Scan(&s.ID, &s.Managed, &s.LastRow))
 	s.Existing, err = catalog.Describe(ctx, tx, f.name)
 	f.must(err)
@@ -131,17 +131,17 @@ func (f *fixture) tryData(data source.DataSet) (o *outcome, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if o.table, err = Design(ctx, tx, s, layout, f.wanted); err != nil {
+	if o.loader, err = NewLoader(ctx, tx, s, layout, f.wanted); err != nil {
 		return nil, err
 	}
-	o.retypes = o.table.Retypes()
-	if _, o.notices, err = o.table.Apply(ctx, tx); err != nil {
+	o.retypes = o.loader.Retypes()
+	if _, o.notices, err = o.loader.SetUp(ctx, tx); err != nil {
 		return nil, err
 	}
-	if o.Result, err = o.table.Load(ctx, tx, data, f.opts); err != nil {
+	if o.Result, err = o.loader.Load(ctx, tx, data, f.opts); err != nil {
 		return nil, err
 	}
-	row := "SELECT concat(" + spell(o.table.stream.writable(), "coalesce(%s::text, 'NULL')", ", '|', ") + ") FROM "
+	row := "SELECT concat(" + formatList(o.loader.table.writable(), "coalesce(%s::text, 'NULL')", ", '|', ") + ") FROM "
 	if s.Managed && o.Rows < 100_000 {
 		o.added = f.strings(tx, row+f.name.SQL()+" WHERE _couplet_row > "+strconv.FormatInt(s.LastRow, 10))
 		if o.Removed > 0 && f.config.Couples != nil {

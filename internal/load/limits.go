@@ -11,23 +11,23 @@ type limits struct {
 	checks []values.Limit
 	// required is the error for NULL, if that is to be rejected.
 	required error
-	// signature changes with the limits, since the rows that fingerprints vouch for are not checked again.
+	// signature changes with the limits, since the rows that have fingerprints are not checked again.
 	signature string
 }
 
-// An emptyCell error is a whole sentence, as there is no value for it to read on from.
+// An emptyCell error is a whole sentence, since there is no value to put in front of it.
 type emptyCell string
 
 func (e emptyCell) Error() string { return string(e) }
 
-func (l *load) limitsOf(c *column) (all limits) {
-	for _, to := range l.Limits[c.name] {
+func (p *pass) limitsOf(c *column) (all limits) {
+	for _, to := range p.Limits[c.name] {
 		name := fmt.Sprintf("the target's column %q", to.Name)
 		if check := values.NewLimit(c.typ, to.Type, name); check != nil {
 			all.checks, all.signature = append(all.checks, check), all.signature+to.Type.Sized+";"
 		}
 		// Otherwise the merge decides, for it knows the rows that it will not write.
-		if l.rejecting() && to.NotNull {
+		if p.rejecting() && to.NotNull {
 			all.required, all.signature = emptyCell("it is empty, and "+name+" must have a value"), all.signature+"required;"
 		}
 	}

@@ -14,18 +14,18 @@ import (
 )
 
 // unit is what the source's records are numbered by.
-func (t *Table) unit() string {
-	if t.stream.Config.Source.Kind == config.FromFile || t.rawIsText() {
+func (l *Loader) unit() string {
+	if l.table.Config.Source.Kind == config.FromFile || l.rawIsText() {
 		return "line"
 	}
 	return "row"
 }
 
-// keyOf spells a record's key for a message, where there is no line to look at.
-func (t *Table) keyOf(cells []source.Cell) string {
+// keyOf formats a record's key for a message, where there is no line to look at.
+func (l *Loader) keyOf(cells []source.Cell) string {
 	var parts []string
-	for _, c := range t.key {
-		if c.constant == nil && cells != nil && t.unit() == "row" {
+	for _, c := range l.key {
+		if c.constant == nil && cells != nil && l.unit() == "row" {
 			parts = append(parts, string(cells[c.cell].Text))
 		}
 	}
@@ -36,8 +36,8 @@ func (t *Table) keyOf(cells []source.Cell) string {
 // it does not have. A row is given by its number or, in a user-made table, by its ctid.
 // It is for messages, and must be called before the next load.
 func (r *Result) Lines(ctx context.Context, tx pgx.Tx, refs []string) ([]int64, error) {
-	l := r.load
-	if !l.stream.Managed {
+	l := r.pass
+	if !l.table.Managed {
 		return l.stagedLines(ctx, tx.Conn(), refs)
 	}
 	lines := make([]int64, len(refs))
@@ -46,8 +46,8 @@ func (r *Result) Lines(ctx context.Context, tx pgx.Tx, refs []string) ([]int64, 
 		if err != nil {
 			return nil, fmt.Errorf("finding the line of a row: %w", err)
 		}
-		if lines[i] = l.line(row); l.prints != nil {
-			for _, s := range l.prints.slices {
+		if lines[i] = l.line(row); l.fingerprints != nil {
+			for _, s := range l.fingerprints.slices {
 				lines[i] = max(lines[i], s.Line(row))
 			}
 		}
@@ -57,9 +57,9 @@ func (r *Result) Lines(ctx context.Context, tx pgx.Tx, refs []string) ([]int64, 
 
 // stagedLines matches rows with staged ones by key, or else by content; equal rows take their lines in turn.
 // A ctid that several partitions have names no row.
-func (l *load) stagedLines(ctx context.Context, conn *pgx.Conn, refs []string) ([]int64, error) {
-	identity := l.contentHash()
-	if keys := l.keys(); keys != nil {
+func (p *pass) stagedLines(ctx context.Context, conn *pgx.Conn, refs []string) ([]int64, error) {
+	identity := p.contentHash()
+	if keys := p.keys(); keys != nil {
 		identity = fmt.Sprintf("CASE WHEN num_nulls(%[1]s) = 0 THEN textsend(ROW(%[1]s)::text) ELSE %s END", sqltext.Idents(keys[0]), identity)
 	}
 	byAddress := map[string]int64{}
@@ -72,8 +72,8 @@ func (l *load) stagedLines(ctx context.Context, conn *pgx.Conn, refs []string) (
 		SELECT address::text, number FROM asked JOIN (
 			SELECT %[4]s AS number, %[1]s AS identity, row_number() OVER (PARTITION BY %[1]s ORDER BY %[4]s) AS copy
 			FROM %[3]s WHERE %[1]s IN (SELECT identity FROM asked)) staged USING (identity, copy)
-		WHERE namesakes = 1`, identity, l.stream.Name.SQL(), l.into, RowColumn), refs).onRow = func(row [][]byte) {
-		byAddress[string(row[0])] = l.line(bigint(row[1]))
+		WHERE namesakes = 1`, identity, p.table.Name.SQL(), p.copyTable, RowColumn), refs).onRow = func(row [][]byte) {
+		byAddress[string(row[0])] = p.line(bigint(row[1]))
 	}
 	if err := sql.run(ctx, conn); err != nil {
 		return nil, err

@@ -11,36 +11,36 @@ import (
 
 // protectRejected has sql strike from the changes the deletes of rows that may be missing only because their record was rejected.
 // A snapshot of a managed table protects none, since the table must stay as its fingerprints say.
-func (l *load) protectRejected(sql *script) {
-	if len(l.faults.rows) == 0 || l.prints != nil || l.increment() {
+func (p *pass) protectRejected(sql *script) {
+	if len(p.badRows.rows) == 0 || p.fingerprints != nil || p.increment() {
 		return
 	}
-	list, key := l.stream.scratch("changes"), namesOf(l.rowIdentity())
+	list, key := p.table.tempTable("changes"), namesOf(p.rowIdentity())
 	var slice []string
-	if l.snapshot() { // An upsert's row can move between slices.
-		slice = each(l.scope, func(c *column) string { return sqltext.Literal(c.name) + ", stored." + sqltext.Ident(c.name) })
+	if p.snapshot() { // An upsert's row can move between slices.
+		slice = each(p.scope, func(c *column) string { return sqltext.Literal(c.name) + ", stored." + sqltext.Ident(c.name) })
 	}
 	columns := "change.ctid AS id, jsonb_build_object(" + strings.Join(slice, ", ") + ") AS slice"
 	for i, name := range key {
 		columns += fmt.Sprintf(", stored.%s AS key_%d", sqltext.Ident(name), i+1)
 	}
-	candidates := fmt.Sprintf("SELECT %s FROM %s change JOIN %s stored ON change.action = 'delete' AND %s", columns, list, l.stream.Name.SQL(), atAddress)
+	candidates := fmt.Sprintf("SELECT %s FROM %s change JOIN %s stored ON change.action = 'delete' AND %s", columns, list, p.table.Name.SQL(), atAddress)
 	if len(key) > 0 {
 		// A row that a good record replaces or deletes goes all the same. The join stays a full one, as in pairByKey.
-		candidates += fmt.Sprintf(" FULL JOIN %s upstream ON %s WHERE num_nonnulls(upstream.ctid) = 0", l.into, equalIn(key, "stored", "upstream"))
+		candidates += fmt.Sprintf(" FULL JOIN %s upstream ON %s WHERE num_nonnulls(upstream.ctid) = 0", p.copyTable, equalIn(key, "stored", "upstream"))
 	}
 	// An upsert's earlier rejects are never cleared, so only those of this transaction count.
 	sql.add(fmt.Sprintf("DELETE FROM %s WHERE ctid = ANY (ARRAY(SELECT id FROM couplet.protect_rejected($1, $2, $3, $4, since => now())))", list),
-		l.stream.ID, candidates, each(key, sqltext.Ident), key)
+		p.table.ID, candidates, each(key, sqltext.Ident), key)
 }
 
 // rowIdentity returns the columns that tell the table's rows apart: its key, or else those copied to a couple's handle.
-func (t *Table) rowIdentity() []*column {
-	find := func(name string) *column { return named(t.columns, tableName(name, namesOf(t.columns))) }
-	if keys := t.keys(); keys != nil {
+func (l *Loader) rowIdentity() []*column {
+	find := func(name string) *column { return findColumn(l.columns, tableName(name, namesOf(l.columns))) }
+	if keys := l.keys(); keys != nil {
 		return each(keys[0], find)
 	}
-	for _, c := range t.stream.Config.Couples {
+	for _, c := range l.table.Config.Couples {
 		handle := each(c.Handle, func(name string) *column {
 			if i := slices.IndexFunc(c.Columns, func(m config.Mapping) bool { return m.Column == name }); i >= 0 {
 				return find(c.Columns[i].From)
@@ -48,7 +48,7 @@ func (t *Table) rowIdentity() []*column {
 			return find(name)
 		})
 		if c.From.IsStreamTable() && !c.Distinct && len(handle) > 0 && !slices.Contains(handle, nil) {
-			return slices.Concat(handle, t.scope)
+			return slices.Concat(handle, l.scope)
 		}
 	}
 	return nil

@@ -25,17 +25,17 @@ type reader struct {
 func (r *reader) readAll(ctx, reading context.Context) error {
 	// Rows that are already encoded may be bad too, so they are sent whatever ends the reading.
 	defer r.flush()
-	take := r.takeNew
-	if r.prints != nil && !r.oneSlice() {
-		take = r.takeBySlice
+	take := r.encodeNew
+	if r.fingerprints != nil && !r.oneSlice() {
+		take = r.encodeBySlice
 	}
 	for reading.Err() == nil {
 		records, err := r.set.Read()
-		if errors.Is(err, io.EOF) || len(records) > 0 && r.faults.settled(records[0].Line) {
+		if errors.Is(err, io.EOF) || len(records) > 0 && r.badRows.errorIsFinal(records[0].Line) {
 			return r.clearBacklog(ctx)
 		}
 		if err == nil {
-			err = r.admit(records)
+			err = r.hashAndCount(records)
 		}
 		if err == nil {
 			err = take(ctx, records)
@@ -47,13 +47,13 @@ func (r *reader) readAll(ctx, reading context.Context) error {
 	return nil
 }
 
-// admit hashes and counts records.
-func (r *reader) admit(records []source.Record) error {
+// hashAndCount hashes and counts records.
+func (r *reader) hashAndCount(records []source.Record) error {
 	var size int
 	r.hashes = r.hashes[:0]
 	for _, record := range records {
-		if size += len(record.Raw); r.prints != nil {
-			r.hashes = append(r.hashes, fingerprint.Of(record.Raw, uint64(r.facts.Seed)))
+		if size += len(record.Raw); r.fingerprints != nil {
+			r.hashes = append(r.hashes, fingerprint.Of(record.Raw, uint64(r.state.Seed)))
 		}
 	}
 	r.mu.Lock()
@@ -68,19 +68,19 @@ func (r *reader) admit(records []source.Record) error {
 	return nil
 }
 
-// takeNew encodes the records that the table lacks, where they are all in one slice or in none.
-func (r *reader) takeNew(ctx context.Context, records []source.Record) error {
+// encodeNew encodes the records that the table lacks, where they are all in one slice or in none.
+func (r *reader) encodeNew(ctx context.Context, records []source.Record) error {
 	r.numbers = r.numbers[:0]
 	r.mu.Lock()
 	for i, record := range records {
-		if r.prints == nil {
+		if r.fingerprints == nil {
 			r.numbers = append(r.numbers, r.number(record.Line))
 			continue
 		}
 		if i%fingerprint.WarmSize == 0 {
-			r.prints.only.Warm(r.hashes[i:])
+			r.fingerprints.onlySlice.Warm(r.hashes[i:])
 		}
-		r.numbers = append(r.numbers, r.claimOrNumber(r.prints.only, r.hashes[i], record.Line))
+		r.numbers = append(r.numbers, r.claimOrNumber(r.fingerprints.onlySlice, r.hashes[i], record.Line))
 	}
 	r.mu.Unlock()
 
@@ -100,22 +100,22 @@ func (r *reader) takeNew(ctx context.Context, records []source.Record) error {
 }
 
 // number gives out the next row number.
-func (l *load) number(line int64) int64 {
-	l.lines = append(l.lines, uint32(min(line, math.MaxUint32)))
-	return l.before + int64(len(l.lines))
+func (p *pass) number(line int64) int64 {
+	p.lines = append(p.lines, uint32(min(line, math.MaxUint32)))
+	return p.lastOldRow + int64(len(p.lines))
 }
 
 // claimOrNumber returns 0 if the slice has a row for the record, and otherwise adds one.
-func (l *load) claimOrNumber(s *slice, hash fingerprint.Hash, line int64) int64 {
+func (p *pass) claimOrNumber(s *slice, hash fingerprint.Hash, line int64) int64 {
 	if s.Claim(hash, line) {
 		return 0
 	}
-	number := l.number(line)
+	number := p.number(line)
 	s.Add(hash, number)
 	return number
 }
 
-// decode fills the reader's cells. A record that is not good has become a fault.
+// decode fills the reader's cells. A record that is not good has been added to the bad rows.
 func (r *reader) decode(record source.Record, number int64) (good bool, err error) {
 	if err = r.set.Decode(record, r.cells); err == nil {
 		return true, nil

@@ -11,9 +11,9 @@ import (
 const recordColumn = "_couplet_record"
 
 // rejecting reports whether bad rows may be set aside, for which their records must be kept.
-func (t *Table) rejecting() bool { return t.stream.Config.MaxRejects > 0 }
+func (l *Loader) rejecting() bool { return l.table.Config.MaxRejects > 0 }
 
-func (t *Table) stagesRecords() bool { return t.rejecting() && t.staged() }
+func (l *Loader) stagesRecords() bool { return l.rejecting() && l.staged() }
 
 // packRecord appends a record's raw bytes and its cells, of which there are none if it could not be split.
 func packRecord(dst, raw []byte, cells []source.Cell) []byte {
@@ -48,13 +48,13 @@ func kindOf(cell source.Cell) byte {
 }
 
 // rawIsText reports whether records are as a person wrote them. Those of any other source are packed.
-func (t *Table) rawIsText() bool {
-	return strings.HasPrefix(t.layout.Dialect, "delimited ") || strings.HasPrefix(t.layout.Dialect, "json ")
+func (l *Loader) rawIsText() bool {
+	return strings.HasPrefix(l.layout.Dialect, "delimited ") || strings.HasPrefix(l.layout.Dialect, "json ")
 }
 
 // readable is a record as a person can read it. A packed one is shown as its cells.
-func (t *Table) readable(raw []byte, cells []source.Cell) string {
-	if cells == nil || t.rawIsText() {
+func (l *Loader) readable(raw []byte, cells []source.Cell) string {
+	if cells == nil || l.rawIsText() {
 		return string(raw)
 	}
 	return strings.Join(each(cells, func(c source.Cell) string { return string(c.Text) }), ", ")

@@ -14,40 +14,40 @@ import (
 	"github.com/couplet-db/couplet/internal/pg/sqltext"
 )
 
-// retype runs what sql has so far, then changes the types of columns in one rewrite of the table.
-func (t *Table) retype(ctx context.Context, conn *pgx.Conn, sql *script) error {
+// retype flushes sql, then changes the types of columns in one rewrite of the table.
+func (l *Loader) retype(ctx context.Context, conn *pgx.Conn, sql *script) error {
 	if err := sql.run(ctx, conn); err != nil {
 		return err
 	}
 	// The delivery replaces every row, so the old values matter only to a constraint.
-	disposable := t.snapshot() && len(t.scope) == 0 && !t.facts.Constrained
-	changed := slices.DeleteFunc(slices.Clone(t.columns), func(c *column) bool { return !t.retyped(c) })
+	disposable := l.snapshot() && len(l.scope) == 0 && !l.state.Constrained
+	changed := slices.DeleteFunc(slices.Clone(l.columns), func(c *column) bool { return !l.retyped(c) })
 	var changes []string
 	for _, c := range changed {
 		using := "NULL"
-		if !disposable || t.existing(c).NotNull || c.typ.Declared != c.typ.Sized {
-			if err := t.respell(ctx, conn, sql, c); err != nil {
-				return t.retypeError([]*column{c}, err)
+		if !disposable || l.existing(c).NotNull || c.typ.Declared != c.typ.Sized {
+			if err := l.convertValues(ctx, conn, sql, c); err != nil {
+				return l.retypeError([]*column{c}, err)
 			}
 			// The step to the declared type is an assignment, which raises where a cast would truncate.
 			using = sqltext.Ident(c.name) + "::text::" + c.typ.Plain
 		}
 		changes = append(changes, fmt.Sprintf("ALTER %s TYPE %s USING %s", sqltext.Ident(c.name), c.typ.Declared, using))
 	}
-	sql.addf("ALTER TABLE %s %s", t.stream.Name.SQL(), strings.Join(changes, ", "))
+	sql.addf("ALTER TABLE %s %s", l.table.Name.SQL(), strings.Join(changes, ", "))
 	if err := sql.run(ctx, conn); err != nil {
-		return t.retypeError(changed, err)
+		return l.retypeError(changed, err)
 	}
 	return nil
 }
 
-// respell reads a column's stored values as if they were delivered, so that the server does not
+// convertValues reads a column's stored values as if they were delivered, so that the server does not
 // guess at 03/04/2024, and has sql rewrite those that it would not read as they stand.
-func (t *Table) respell(ctx context.Context, conn *pgx.Conn, sql *script, c *column) error {
+func (l *Loader) convertValues(ctx context.Context, conn *pgx.Conn, sql *script, c *column) error {
 	if c.codec.Textual {
 		return nil
 	}
-	table, name, old := t.stream.Name.SQL(), sqltext.Ident(c.name), t.existing(c).Type
+	table, name, old := l.table.Name.SQL(), sqltext.Ident(c.name), l.existing(c).Type
 	var before []string
 	var after []*string
 	var bad error
@@ -68,19 +68,19 @@ func (t *Table) respell(ctx context.Context, conn *pgx.Conn, sql *script, c *col
 	if old.Declared != textType.Declared {
 		sql.addf("ALTER TABLE %s ALTER %s TYPE text", table, name)
 	}
-	t.openGuard(sql)
+	l.allowWrites(sql)
 	sql.add(fmt.Sprintf("UPDATE %[1]s t SET %[2]s = v.after FROM unnest($1, $2) v (before, after) WHERE t.%[2]s = v.before", table, name), before, after)
-	sql.add(closeGuard)
+	sql.add(refuseWrites)
 	return nil
 }
 
-func (t *Table) retypeError(columns []*column, err error) error {
+func (l *Loader) retypeError(columns []*column, err error) error {
 	var server *pgconn.PgError
 	if errors.As(err, &server) && (server.Code[:2] == "22" || server.Code[:2] == "23" || server.Code[:2] == "0A") {
 		err = errors.New(describe(server))
 	}
 	changes := each(columns, func(c *column) string {
-		return fmt.Sprintf("%q from %s to %s", c.name, t.existing(c).Type.Declared, c.typ.Declared)
+		return fmt.Sprintf("%q from %s to %s", c.name, l.existing(c).Type.Declared, c.typ.Declared)
 	})
-	return fmt.Errorf("cannot change column %s in %s: %w; to keep a type, give it under columns", strings.Join(changes, " and "), t.stream.Name, err)
+	return fmt.Errorf("cannot change column %s in %s: %w; to keep a type, give it under columns", strings.Join(changes, " and "), l.table.Name, err)
 }

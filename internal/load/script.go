@@ -12,7 +12,8 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
-// A script is statements that share one round trip. Unlike a pgx.Batch it behaves the same in every
+// A script is statements that share one round trip. A function that is given one adds to it, and
+// flushes it, by running it, only where it needs an answer. Unlike a pgx.Batch it behaves the same in every
 // query mode: a statement may use a table that the one before creates, and results are binary.
 type script struct {
 	statements []*statement
@@ -37,8 +38,8 @@ func (s *script) addf(format string, parts ...any) *statement {
 	return s.add(fmt.Sprintf(format, parts...))
 }
 
-// scratch provides an empty temporary table.
-func (s *script) scratch(name, columns string) {
+// provideTemp provides an empty temporary table.
+func (s *script) provideTemp(name, columns string) {
 	s.add("SELECT couplet.scratch($1, $2)", strings.TrimPrefix(name, "pg_temp."), columns)
 }
 
@@ -58,7 +59,7 @@ func (s *script) run(ctx context.Context, conn *pgx.Conn) error {
 		return nil
 	}
 	inBinary := []int16{pgtype.BinaryFormatCode}
-	var batch pgconn.Batch
+	var chunk pgconn.Batch
 	for _, st := range statements {
 		params, oids := make([][]byte, len(st.args)), make([]uint32, len(st.args))
 		for i, arg := range st.args {
@@ -72,9 +73,9 @@ func (s *script) run(ctx context.Context, conn *pgx.Conn) error {
 			}
 			params[i], oids[i] = param, t.OID
 		}
-		batch.ExecParams(st.sql, params, oids, inBinary, inBinary)
+		chunk.ExecParams(st.sql, params, oids, inBinary, inBinary)
 	}
-	results := conn.PgConn().ExecBatch(ctx, &batch)
+	results := conn.PgConn().ExecBatch(ctx, &chunk)
 	for i := 0; results.NextResult(); i++ {
 		result := results.ResultReader()
 		for result.NextRow() {

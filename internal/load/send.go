@@ -19,40 +19,40 @@ const (
 	binaryTrailer = "\xff\xff"
 )
 
-// send copies a batch in one round trip. The rows that the server refuses become faults.
-func (l *load) send(ctx context.Context, b *batch) error {
-	l.connMu.Lock()
-	defer l.connMu.Unlock()
+// send copies a chunk in one round trip. The rows that the server refuses become bad rows.
+func (p *pass) send(ctx context.Context, b *chunk) error {
+	p.connMu.Lock()
+	defer p.connMu.Unlock()
 	options, header, trailer := "ENCODING 'UTF8'", "", ""
 	if b.form == values.Binary {
 		options, header, trailer = "FORMAT binary", binaryHeader, binaryTrailer
 	}
 	sql := fmt.Sprintf("%s; COPY %s (%s) FROM STDIN (%s); %s",
-		beginAttempt, l.into, sqltext.Idents(l.copied), options, keepAttempt)
-	return l.faults.bisect(bisection{
+		beginAttempt, p.copyTable, sqltext.Idents(p.copied), options, keepAttempt)
+	return p.badRows.bisect(bisection{
 		try: func(first, end int) (*pgconn.PgError, error) {
 			data := b.data
 			if end < len(b.rows) {
 				data = data[:b.rows[end].data]
 			}
 			rows := io.MultiReader(strings.NewReader(header), bytes.NewReader(data[b.rows[first].data:]), strings.NewReader(trailer))
-			_, err := l.conn.PgConn().CopyFrom(ctx, rows, sql)
-			return refusal(ctx, l.conn, err)
+			_, err := p.conn.PgConn().CopyFrom(ctx, rows, sql)
+			return refusal(ctx, p.conn, err)
 		},
-		line:  func(row int) int64 { return b.rows[row].line },
-		blame: func(row int, refused *pgconn.PgError) BadRow { return l.blameCell(b, b.rows[row], refused) },
+		line:    func(row int) int64 { return b.rows[row].line },
+		explain: func(row int, refused *pgconn.PgError) BadRow { return p.badCellFrom(b, b.rows[row], refused) },
 	}, 0, len(b.rows))
 }
 
-// blameCell finds the column in the context of a COPY's error. In most languages that reads like
+// badCellFrom finds the column in the context of a COPY's error. In most languages that reads like
 // `COPY t, line 1, column c: "value"`, with the value left out for a binary COPY.
-func (l *load) blameCell(b *batch, row batchRow, refused *pgconn.PgError) BadRow {
-	bad, originals := l.blameRow(row.line, refused), b.originals[row.originals:]
+func (p *pass) badCellFrom(b *chunk, row chunkRow, refused *pgconn.PgError) BadRow {
+	bad, originals := p.badRowFrom(row.line, refused), b.originals[row.originals:]
 	bad.number, bad.record = row.number, bytes.Clone(b.records[row.record:row.recordEnd])
 	_, place, _ := strings.Cut(refused.Where, "COPY ")
 	place, _, _ = strings.Cut(place, ":")
 	longest := 0
-	for _, c := range l.carried() {
+	for _, c := range p.sentColumns() {
 		var original []byte
 		if b.keepsOriginal(c) {
 			original, originals = originals[1:1+int(originals[0])], originals[1+int(originals[0]):]
@@ -66,10 +66,10 @@ func (l *load) blameCell(b *batch, row batchRow, refused *pgconn.PgError) BadRow
 	return bad
 }
 
-// blameRow words the refusal of a whole row.
-func (l *load) blameRow(line int64, refused *pgconn.PgError) BadRow {
+// badRowFrom describes the refusal of a whole row.
+func (p *pass) badRowFrom(line int64, refused *pgconn.PgError) BadRow {
 	bad := BadRow{Line: line, Reason: describe(refused)}
-	if c := named(l.columns, refused.ColumnName); c != nil {
+	if c := findColumn(p.columns, refused.ColumnName); c != nil {
 		bad.Column = c.header
 	}
 	return bad

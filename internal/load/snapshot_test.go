@@ -139,7 +139,7 @@ func TestFingerprintsAreAppendedAndStayBounded(t *testing.T) {
 }
 
 func TestLargeDeliveriesAtEveryChurn(t *testing.T) {
-	const rows = 140_000 // more than a batch, and more than two segments
+	const rows = 140_000 // more than a chunk, and more than two segments
 	f := newFixture(t).types("id", "integer")
 	var bytes, seen int64
 	f.opts.Progress = func(b, r int64) { bytes, seen = b, r }
@@ -168,7 +168,7 @@ func TestSeveralLoadsInOneTransaction(t *testing.T) {
 	f.after = func(tx pgx.Tx, o *outcome) {
 		data := csv("v\nb\nc\n")
 		defer data.Close()
-		result, err := o.table.Load(t.Context(), tx, data, Options{})
+		result, err := o.loader.Load(t.Context(), tx, data, Options{})
 		f.must(err)
 		f.same([]string{fmt.Sprint(result.Added, result.Removed, result.LastRow)}, "1 1 3")
 	}
@@ -185,7 +185,7 @@ func TestEmptyFeed(t *testing.T) {
 	for _, empty := range []string{"", "id,v\n"} {
 		f.load("id,v\n1,a\n", 1, 0)
 		o := f.load(empty, 0, 1)
-		f.same(o.table.Absent())
+		f.same(o.loader.Absent())
 		f.same(o.removed, "1|a")
 	}
 }

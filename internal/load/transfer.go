@@ -12,40 +12,40 @@ import (
 	"github.com/couplet-db/couplet/source"
 )
 
-// maxReaders is the number of record sets that are read at once. Each holds a batch.
+// maxReaders is the number of record sets that are read at once. Each holds a chunk.
 const maxReaders = 8
 
-// transfer runs sql, then copies the records that the table lacks. Each record set has a goroutine
+// transfer flushes sql, then copies the records that the table lacks. Each record set has a goroutine
 // that reads, hashes and encodes, while this one keeps the server busy.
 //
 // Only the source sees the context that a failure cancels: the connection must outlive the failure.
-func (l *load) transfer(ctx context.Context, sql *script, data source.DataSet) error {
+func (p *pass) transfer(ctx context.Context, sql *script, data source.DataSet) error {
 	reading, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	full, spare := make(chan *batch), make(chan *batch, maxReaders+1)
+	full, free := make(chan *chunk), make(chan *chunk, maxReaders+1)
 
 	// The readers start at once, and wait for the fingerprints only when they have records to look up.
-	l.mu.Lock()
+	p.mu.Lock()
 	go func() {
 		defer close(full)
-		if len(l.layout.Columns) == 0 {
+		if len(p.layout.Columns) == 0 {
 			return
 		}
-		extract := l.Extract
+		extract := p.Extract
 		if extract == nil {
 			extract = data.Extract
 		}
-		sets, err := extract(reading, l.request())
+		sets, err := extract(reading, p.request())
 		if err != nil {
 			stop(err)
 			return
 		}
-		l.sets = len(sets)
+		p.sets = len(sets)
 		var readers errgroup.Group
 		readers.SetLimit(maxReaders)
 		for _, set := range sets {
 			readers.Go(func() error {
-				r := &reader{encoder: newEncoder(l, full, spare), set: set, cells: make([]source.Cell, len(l.layout.Columns))}
+				r := &reader{encoder: newEncoder(p, full, free), set: set, cells: make([]source.Cell, len(p.layout.Columns))}
 				if err := r.readAll(ctx, reading); err != nil {
 					stop(err)
 				}
@@ -54,55 +54,55 @@ func (l *load) transfer(ctx context.Context, sql *script, data source.DataSet) e
 		}
 		_ = readers.Wait()
 	}()
-	failed := l.begin(ctx, sql)
+	failed := p.begin(ctx, sql)
 	if failed != nil {
 		stop(failed)
 	}
-	l.mu.Unlock()
+	p.mu.Unlock()
 
 	for b := range full {
 		if failed == nil {
-			if failed = l.send(ctx, b); failed != nil {
+			if failed = p.send(ctx, b); failed != nil {
 				stop(failed)
 			}
 		}
 		select {
-		case spare <- b:
+		case free <- b:
 		default:
 		}
 	}
 	// Bad rows come first: they lie before whatever ended the reading, and may be its cause.
-	bad, err := l.verdict(), context.Cause(reading)
+	bad, err := p.checkBadRows(), context.Cause(reading)
 	if bad != nil && err != nil {
 		return errors.Join(bad, err)
 	}
-	if err := cmp.Or(bad, err, l.checkOrders()); err != nil {
+	if err := cmp.Or(bad, err, p.checkDateOrders()); err != nil {
 		return err
 	}
-	if l.withdraw(); l.prints != nil && l.prints.limbo.Delivered() > 0 {
-		return &failure.DataError{Code: failure.BadRows, Source: l.layout.Name, Err: l.prints.unresolved}
+	if p.withdraw(); p.fingerprints != nil && p.fingerprints.noSlice.Delivered() > 0 {
+		return &failure.DataError{Code: failure.BadRows, Source: p.layout.Name, Err: p.fingerprints.scopeErr}
 	}
 	return nil
 }
 
 // request leaves out the columns that the table has no place for.
-func (t *Table) request() (r source.Request) {
-	if len(t.ignored) == 0 {
+func (l *Loader) request() (r source.Request) {
+	if len(l.ignored) == 0 {
 		return r
 	}
-	for i, from := range t.layout.Columns {
-		if slices.ContainsFunc(t.carried(), func(c *column) bool { return c.cell == i }) {
+	for i, from := range l.layout.Columns {
+		if slices.ContainsFunc(l.sentColumns(), func(c *column) bool { return c.cell == i }) {
 			r.Columns = append(r.Columns, from.Name)
 		}
 	}
 	return r
 }
 
-func (l *load) begin(ctx context.Context, sql *script) error {
-	l.connMu.Lock()
-	defer l.connMu.Unlock()
-	if l.prints != nil {
-		return l.prints.begin(ctx, sql)
+func (p *pass) begin(ctx context.Context, sql *script) error {
+	p.connMu.Lock()
+	defer p.connMu.Unlock()
+	if p.fingerprints != nil {
+		return p.fingerprints.begin(ctx, sql)
 	}
-	return sql.run(ctx, l.conn)
+	return sql.run(ctx, p.conn)
 }

@@ -113,7 +113,7 @@ func TestBadRowsOfASourceWithNoLines(t *testing.T) {
 	}
 }
 
-func TestMarksSpareNumbers(t *testing.T) {
+func TestMarksDoNotApplyToNumbers(t *testing.T) {
 	t.Parallel()
 	for _, scope := range [][]string{nil, {"y"}} {
 		f := newFixture(t)

@@ -17,30 +17,30 @@ var (
 )
 
 // typeNames lists the types that the server must look up.
-func (t *Table) typeNames() []string {
+func (l *Loader) typeNames() []string {
 	var typeNames []string
-	for _, c := range t.carried() {
+	for _, c := range l.sentColumns() {
 		typeNames = append(typeNames, c.settings.Type, c.sourceType)
 	}
 	slices.Sort(typeNames)
 	return slices.DeleteFunc(slices.Compact(typeNames), func(name string) bool { return name == "" })
 }
 
-func (t *Table) chooseType(c *column, wanted []catalog.Type) (catalog.Type, error) {
-	configured, own, existing := t.facts.Types[c.settings.Type], t.facts.Types[c.sourceType], t.existing(c)
+func (l *Loader) chooseType(c *column, wanted []catalog.Type) (catalog.Type, error) {
+	configured, own, existing := l.state.Types[c.settings.Type], l.state.Types[c.sourceType], l.existing(c)
 	chosen := textType
 	switch {
 	case c.settings.Type != "" && configured == nil:
 		return chosen, fmt.Errorf("this database has no type %q", c.settings.Type)
-	case !t.stream.Managed && !slices.Contains(t.unstored, c):
+	case !l.table.Managed && !slices.Contains(l.unstored, c):
 		if configured != nil && configured.Plain != existing.Type.Plain {
 			return chosen, fmt.Errorf("its type in %s is %s, and Couplet does not alter a table that it did not make; alter the table, or remove the type under columns",
-				t.stream.Name, existing.Type.Declared)
+				l.table.Name, existing.Type.Declared)
 		}
 		return existing.Type, nil
 	case configured != nil:
 		chosen = *configured
-	case existing != nil && (len(t.layout.Columns) == 0 || own != nil && own.Declared == existing.Type.Declared):
+	case existing != nil && (len(l.layout.Columns) == 0 || own != nil && own.Declared == existing.Type.Declared):
 		return existing.Type, nil
 	case own != nil:
 		chosen = unsized(*own) // the source keeps to its length or precision, and may change them

@@ -17,99 +17,99 @@ const undefinedColumn = "42703"
 
 // prepareUpsert leaves one staged row for each key, and sees to a managed table's index on the key.
 // It returns the statement that counts the superseded rows, and may flush sql.
-func (l *load) prepareUpsert(ctx context.Context, sql *script) (superseded *statement, err error) {
-	if err := l.checkDeletedWhen(ctx, sql); err != nil {
+func (p *pass) prepareUpsert(ctx context.Context, sql *script) (superseded *statement, err error) {
+	if err := p.checkDeletedWhen(ctx, sql); err != nil {
 		return nil, err
 	}
-	if err := l.rejectEmpty(ctx, sql); err != nil {
+	if err := p.rejectEmpty(ctx, sql); err != nil {
 		return nil, err
 	}
-	switch superseded, err = l.dropSuperseded(ctx, sql); {
-	case err != nil || !l.keyMissing:
-	case l.Whole && len(l.scope) == 0: // All the old rows can go, so it does not matter if they had another key.
-		_, err = l.indexKey(ctx, sql)
+	switch superseded, err = p.dropSuperseded(ctx, sql); {
+	case err != nil || !p.keyMissing:
+	case p.Whole && len(p.scope) == 0: // All the old rows can go, so it does not matter if they had another key.
+		_, err = p.indexKey(ctx, sql)
 	default:
-		err = l.requireKey(ctx, sql)
+		err = p.requireKey(ctx, sql)
 	}
 	return superseded, err
 }
 
 // deletesKey is the condition that a delivered row removes its key.
 // An empty delivery may lack the columns that deleted_when reads.
-func (l *load) deletesKey() string {
-	if l.stream.Config.DeletedWhen == "" || l.sent() == 0 {
+func (p *pass) deletesKey() string {
+	if p.table.Config.DeletedWhen == "" || p.sent() == 0 {
 		return "false"
 	}
-	return "(" + l.stream.Config.DeletedWhen + ") IS TRUE"
+	return "(" + p.table.Config.DeletedWhen + ") IS TRUE"
 }
 
 // checkDeletedWhen evaluates deleted_when on its own, so that a failure can be put down to it. It may flush sql.
-func (l *load) checkDeletedWhen(ctx context.Context, sql *script) error {
-	if l.deletesKey() == "false" {
+func (p *pass) checkDeletedWhen(ctx context.Context, sql *script) error {
+	if p.deletesKey() == "false" {
 		return nil
 	}
-	if err := sql.run(ctx, l.conn); err != nil {
+	if err := sql.run(ctx, p.conn); err != nil {
 		return err
 	}
-	sql.addf("SELECT count(*) FROM %s WHERE %s", l.into, l.deletesKey())
-	err := sql.run(ctx, l.conn)
+	sql.addf("SELECT count(*) FROM %s WHERE %s", p.copyTable, p.deletesKey())
+	err := sql.run(ctx, p.conn)
 	refused, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || refused.Code[:2] != "42" && refused.Code[:2] != "22" {
 		return err
 	}
-	known := each(l.carried(), func(c *column) string { return c.name + " " + c.typ.Declared })
-	fault := dataErrorf(failure.BadRows, l.layout, ": deleted_when cannot be evaluated: %s; it can use %s, and a type can be given under columns",
+	known := each(p.sentColumns(), func(c *column) string { return c.name + " " + c.typ.Declared })
+	fault := dataErrorf(failure.BadRows, p.layout, ": deleted_when cannot be evaluated: %s; it can use %s, and a type can be given under columns",
 		describe(refused), clip(strings.Join(known, ", "), 400))
 	switch {
 	case refused.Code[:2] == "22":
 		return fault
-	case refused.Code == undefinedColumn && len(l.absent) > 0: // Earlier deliveries had more columns.
+	case refused.Code == undefinedColumn && len(p.absent) > 0: // Earlier deliveries had more columns.
 		fault.Code = failure.BadHeader
 		return fault
 	}
 	return fault.Err // The condition is at fault, and not the delivery.
 }
 
-// rejectEmpty makes faults of the rows that lack a value which only a deleting row may lack. It may flush sql.
-func (l *load) rejectEmpty(ctx context.Context, sql *script) error {
-	required := slices.DeleteFunc(slices.Clone(l.columns), func(c *column) bool { return l.limitsOf(c).required == nil })
-	if l.stream.Config.DeletedWhen == "" || len(required) == 0 {
+// rejectEmpty reports as bad the rows that lack a value which only a deleting row may lack. It may flush sql.
+func (p *pass) rejectEmpty(ctx context.Context, sql *script) error {
+	required := slices.DeleteFunc(slices.Clone(p.columns), func(c *column) bool { return p.limitsOf(c).required == nil })
+	if p.table.Config.DeletedWhen == "" || len(required) == 0 {
 		return nil
 	}
-	faultsBefore, empty := len(l.faults.rows), spell(namesOf(required), "num_nulls(%s) = 1", ", ")
+	badBefore, empty := len(p.badRows.rows), formatList(namesOf(required), "num_nulls(%s) = 1", ", ")
 	sql.addf("SELECT %s, array_position(ARRAY[%s], true)::bigint FROM %s WHERE true IN (%[2]s) AND NOT %[4]s ORDER BY 1 LIMIT %[5]d",
-		RowColumn, empty, l.into, l.deletesKey(), max(maxListed, l.faults.allowed)+1).onRow = func(row [][]byte) {
+		RowColumn, empty, p.copyTable, p.deletesKey(), max(maxListed, p.badRows.allowed)+1).onRow = func(row [][]byte) {
 		number, c := bigint(row[0]), required[bigint(row[1])-1]
-		l.faults.add(BadRow{Line: l.line(number), Column: c.header, Reason: l.limitsOf(c).required.Error(), number: number})
+		p.badRows.add(BadRow{Line: p.line(number), Column: c.header, Reason: p.limitsOf(c).required.Error(), number: number})
 	}
-	if err := sql.run(ctx, l.conn); err != nil {
+	if err := sql.run(ctx, p.conn); err != nil {
 		return err
 	}
-	return l.stagedVerdict(faultsBefore)
+	return p.checkStagedRows(badBefore)
 }
 
 // dropSuperseded has sql delete all but the last delivered row of each key, and returns that statement.
 // Where the rows have no order, it first flushes sql and refuses a key whose rows differ.
-func (l *load) dropSuperseded(ctx context.Context, sql *script) (*statement, error) {
-	key := sqltext.Idents(namesOf(l.key))
-	if l.Whole || l.sets > 1 {
+func (p *pass) dropSuperseded(ctx context.Context, sql *script) (*statement, error) {
+	key := sqltext.Idents(namesOf(p.key))
+	if p.Whole || p.sets > 1 {
 		var conflict error
-		sql.add("SELECT couplet.refresh_statistics($1::regclass, $2)", l.into, key)
+		sql.add("SELECT couplet.refresh_statistics($1::regclass, $2)", p.copyTable, key)
 		repeated := sql.addf(`SELECT concat_ws(', ', %[1]s), count(DISTINCT sha256(textsend(ROW(%[2]s)::text))) FROM %[3]s
 			WHERE (%[1]s) IN (SELECT %[1]s FROM %[3]s GROUP BY %[1]s HAVING count(*) > 1)
-			GROUP BY %[1]s ORDER BY 2 DESC, %[1]s LIMIT 1`, key, sqltext.Idents(namesOf(l.carried())), l.into)
+			GROUP BY %[1]s ORDER BY 2 DESC, %[1]s LIMIT 1`, key, sqltext.Idents(namesOf(p.sentColumns())), p.copyTable)
 		repeated.onRow = func(row [][]byte) {
 			if versions := bigint(row[1]); versions > 1 {
-				conflict = dataErrorf(failure.DuplicateKey, l.layout, ": the key %s, and nothing says which is the newest; make key (%s) unique in the source",
-					badValue(row[0], fmt.Sprintf("has %d different rows", versions)), quoteAll(namesOf(l.key)))
+				conflict = dataErrorf(failure.DuplicateKey, p.layout, ": the key %s, and nothing says which is the newest; make key (%s) unique in the source",
+					badValue(row[0], fmt.Sprintf("has %d different rows", versions)), quoteAll(namesOf(p.key)))
 			}
 		}
-		if err := errors.Join(sql.run(ctx, l.conn), conflict); err != nil || repeated.rows == 0 {
+		if err := errors.Join(sql.run(ctx, p.conn), conflict); err != nil || repeated.rows == 0 {
 			return &statement{}, err
 		}
 	}
 	// A window has no join, which without statistics could be planned as a loop.
 	return sql.addf(`DELETE FROM %[1]s WHERE ctid = ANY (ARRAY(
 		SELECT ctid FROM (SELECT ctid, row_number() OVER (PARTITION BY %[2]s ORDER BY %[3]s DESC) AS age FROM %[1]s) ranked WHERE age > 1))`,
-		l.into, key, RowColumn), nil
+		p.copyTable, key, RowColumn), nil
 }

@@ -73,7 +73,7 @@ func TestUpsertAgreesWithAMap(t *testing.T) {
 				return rows
 			}
 			added, removed := only(model, before, "%d|%s|U"), only(before, model, "%d|%s|U")
-			if o := f.load(text, int64(len(added)), int64(len(removed))); o.table.stream.Managed {
+			if o := f.load(text, int64(len(added)), int64(len(removed))); o.loader.table.Managed {
 				f.same(o.added, added...)
 				f.same(o.removed, removed...)
 			}
@@ -147,7 +147,7 @@ func TestChangesOfKeyAndLoad(t *testing.T) {
 	f.upsert("", "k").load("k,v\n1,a\n2,c\n", 2, 3)
 
 	f.config.Load, f.config.Key = config.Snapshot, nil
-	if o := f.load("k,v\n1,a\n1,b\n", 2, 2); o.table.staged() {
+	if o := f.load("k,v\n1,a\n1,b\n", 2, 2); o.loader.staged() {
 		t.Error("the key's index outlived the upsert")
 	}
 }

@@ -28,9 +28,9 @@ func TestUserMadeTableIsUsedAsItIs(t *testing.T) {
 	f.load(feed, 0, 0)
 	f.same(f.Rows("SELECT count(*) FROM pg_trigger WHERE tgrelid = 't'::regclass UNION ALL SELECT count(*) FROM pg_indexes WHERE tablename = 't'"), "0", "1")
 
-	f.same(f.load(`"id","name"`+"\n"+`"7",""`+"\n", 1, 2).table.Absent(), "pay")
+	f.same(f.load(`"id","name"`+"\n"+`"7",""`+"\n", 1, 2).loader.Absent(), "pay")
 	f.holds(`"Name", pay`, "|1.01")
-	f.same(f.load("id,name\n7,\"\"\n", 0, 0).table.Absent())
+	f.same(f.load("id,name\n7,\"\"\n", 0, 0).loader.Absent())
 	f.refuse("x,y\n1,2\n", "none of its columns")
 	f.types("pay", "date").refuse(feed, "does not alter")
 }
@@ -45,7 +45,7 @@ func TestChangedRowKeepsItsChildren(t *testing.T) {
 		o := f.load(next, 3, 3)
 		f.same(f.Rows("TABLE child"), "a", "b")
 		f.holds("id, code, v", "1|a|x", "5|b|y", "3|d|x", "4|NULL|y")
-		if o.table.stream.Managed {
+		if o.loader.table.Managed {
 			f.same(o.removed, "2|b|x", "3|c|x", "4|NULL|x")
 			f.same(o.added, "5|b|y", "3|d|x", "4|NULL|y")
 		}

@@ -25,8 +25,8 @@ type selection struct {
 
 // takeVanished counts the old rows that a snapshot no longer has. Take adds to sql a statement that
 // changes one row for each that a selection has. If there is any selection, sql is flushed.
-func (l *load) takeVanished(ctx context.Context, sql *script, take func(*selection) *statement) (total int64, err error) {
-	selections := l.selectVanished(ctx)
+func (p *pass) takeVanished(ctx context.Context, sql *script, take func(*selection) *statement) (total int64, err error) {
+	selections := p.selectVanished(ctx)
 	if len(selections) == 0 {
 		return 0, nil
 	}
@@ -34,7 +34,7 @@ func (l *load) takeVanished(ctx context.Context, sql *script, take func(*selecti
 	for i, s := range selections {
 		sql.withIndexScans(s.probes, func() { taken[i] = take(s) })
 	}
-	if err := sql.run(ctx, l.conn); err != nil {
+	if err := sql.run(ctx, p.conn); err != nil {
 		return 0, err
 	}
 	for i, s := range selections {
@@ -46,40 +46,40 @@ func (l *load) takeVanished(ctx context.Context, sql *script, take func(*selecti
 }
 
 // selectVanished selects the vanished rows of the slices that are known, and the old rows of the others.
-func (l *load) selectVanished(ctx context.Context) (selections []*selection) {
+func (p *pass) selectVanished(ctx context.Context) (selections []*selection) {
 	var vanished, unknown []int64
 	var stored int64
-	for _, s := range l.prints.slices {
+	for _, s := range p.fingerprints.slices {
 		if vanished, stored = s.AppendVanished(vanished), stored+int64(s.Stored()); !s.known {
 			unknown = append(unknown, s.id)
 		}
 	}
 	if len(vanished) > 0 {
 		slices.Sort(vanished)
-		selections = append(selections, l.selectByNumber(ctx, vanished, stored))
+		selections = append(selections, p.selectByNumber(ctx, vanished, stored))
 	}
 	switch {
-	case unknown == nil || l.before == 0:
-	case len(l.scope) == 0:
-		selections = append(selections, &selection{where: RowColumn + " <= $1", args: []any{l.before}, expected: -1, share: 1000})
+	case unknown == nil || p.lastOldRow == 0:
+	case len(p.scope) == 0:
+		selections = append(selections, &selection{where: RowColumn + " <= $1", args: []any{p.lastOldRow}, expected: -1, share: 1000})
 	default:
 		// Adding 0 keeps the planner off the index of row numbers, which would lead it through every slice.
 		where := fmt.Sprintf(`ctid = ANY (ARRAY(
 			SELECT found.address FROM %s slice, LATERAL (SELECT stored.ctid AS address FROM %s stored WHERE %s AND stored.%s + 0 <= $1 OFFSET 0) found
 			WHERE slice._couplet_slice = ANY ($2)))`,
-			l.stream.sliceTable(), l.stream.Name.SQL(), equalIn(namesOf(l.scope), "stored", "slice"), RowColumn)
-		selections = append(selections, &selection{where: where, args: []any{l.before, unknown}, expected: -1, probes: true})
+			p.table.sliceTable(), p.table.Name.SQL(), equalIn(namesOf(p.scope), "stored", "slice"), RowColumn)
+		selections = append(selections, &selection{where: where, args: []any{p.lastOldRow, unknown}, expected: -1, probes: true})
 	}
 	return selections
 }
 
 // selectByNumber selects rows by a list of their numbers or, once they are a good part of what a scan would read,
 // by their range. Where that has gaps, a bit for each number says which are meant.
-func (l *load) selectByNumber(ctx context.Context, rows []int64, stored int64) *selection {
+func (p *pass) selectByNumber(ctx context.Context, rows []int64, stored int64) *selection {
 	first, last, count := rows[0], rows[len(rows)-1], int64(len(rows))
 	span := last - first + 1
 	scanned := span
-	if len(l.scope) == 0 {
+	if len(p.scope) == 0 {
 		scanned = min(span, stored)
 	}
 	s := &selection{expected: count}

@@ -140,7 +140,7 @@ func (d *drafter) matchColumns(ctx context.Context) (err error) {
 	if len(d.layout.Columns) == 0 {
 		return fmt.Errorf("%s is empty, so there is nothing to draft from", d.layout.Name)
 	}
-	own, err := load.Columns(load.Stream{Config: &config.Table{}, Managed: true}, d.layout)
+	own, err := load.Columns(load.StreamTable{Config: &config.Table{}, Managed: true}, d.layout)
 	if err != nil {
 		return err
 	}

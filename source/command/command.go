@@ -111,7 +111,7 @@ func (d *dataSet) Discover(ctx context.Context) (source.Layout, error) {
 	if err != nil {
 		d.current.process.stop()
 	}
-	return layout, d.current.process.blame(d.name, err)
+	return layout, d.current.process.preferExitError(d.name, err)
 }
 
 func (d *dataSet) Extract(ctx context.Context, request source.Request) ([]source.RecordSet, error) {

@@ -64,7 +64,7 @@ func (r *recordSet) Read() ([]source.Record, error) {
 	records, err := r.RecordSet.Read()
 	r.complete = err == io.EOF //nolint:errorlint // Only the bare io.EOF is the end of the data.
 	if err != nil || r.column < 0 {
-		return records, r.process.blame(r.name, err)
+		return records, r.process.preferExitError(r.name, err)
 	}
 	for _, record := range records {
 		if r.err = r.follow(record); r.err != nil {

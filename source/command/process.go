@@ -84,8 +84,8 @@ func (p *process) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
-// blame drops what a format's reader made of the program's failure, such as that its data is damaged.
-func (p *process) blame(name string, err error) error {
+// preferExitError drops what a format's reader made of the program's failure, such as that its data is damaged.
+func (p *process) preferExitError(name string, err error) error {
 	if err != nil && !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) && p.reported.Load() {
 		return fmt.Errorf("%s: %w", name, p.failure)
 	}

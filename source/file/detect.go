@@ -30,8 +30,8 @@ var (
 	packedExtensions = []string{".gz", ".gzip", ".zst", ".zstd", ".zip"}
 )
 
-// foreign holds the marks of files that people deliver and that Couplet does not read.
-var foreign = []struct {
+// unsupportedFormats holds the marks of files that people deliver and that Couplet does not read.
+var unsupportedFormats = []struct {
 	at           int
 	mark, advice string
 }{
@@ -59,7 +59,7 @@ func (d *dataSet) unwrap() (*content, *unpack.Archive, error) {
 		c.name = strings.TrimSuffix(c.name, path.Ext(c.name))
 	}
 	for unpacked := false; ; unpacked = true {
-		for _, f := range foreign {
+		for _, f := range unsupportedFormats {
 			if len(c.head) > f.at && bytes.HasPrefix(c.head[f.at:], []byte(f.mark)) {
 				return nil, nil, fmt.Errorf("this is %s", f.advice)
 			}

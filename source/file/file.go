@@ -40,7 +40,7 @@ type Options struct {
 	// Names names the cells when NoHeader is set. The default is column_1, column_2 and so on.
 	Names []string
 	// Expected holds names that the header is likely to have, in any case and spacing. It may be
-	// partial or empty. It helps to tell the header from titles, and to settle the delimiter.
+	// partial or empty. It helps to tell the header from titles, and to choose the delimiter.
 	Expected []string
 }
 

@@ -56,7 +56,7 @@ func read(t *testing.T, set source.DataSet) (got contents, err error) {
 				return got, err
 			}
 			got.raw, got.lines = append(got.raw, string(record.Raw)), append(got.lines, record.Line)
-			got.rows = append(got.rows, spell(cells))
+			got.rows = append(got.rows, formatCells(cells))
 		}
 	}
 }
@@ -70,7 +70,7 @@ func extract(t testing.TB, set source.DataSet) source.RecordSet {
 	return sets[0]
 }
 
-func spell(cells []source.Cell) string {
+func formatCells(cells []source.Cell) string {
 	words := make([]string, len(cells))
 	for i, cell := range cells {
 		words[i] = [...]string{source.Value: string(cell.Text), source.Null: "NULL", source.Blank: "BLANK"}[cell.Kind]

@@ -33,7 +33,7 @@ func (d *dataSet) readFormat() (source.RecordSet, source.Layout, error) {
 	}
 	// Delimited text applies these options itself, since its quotes bear on them.
 	if _, done := r.(*delimited.Reader); !done && (d.opts.Trim || len(d.opts.Nulls) > 0) {
-		r = tidy{reader: r, trim: d.opts.Trim, nulls: slices.Sorted(slices.Values(d.opts.Nulls))}
+		r = cellOptions{reader: r, trim: d.opts.Trim, nulls: slices.Sorted(slices.Values(d.opts.Nulls))}
 	}
 	layout := r.Layout()
 	layout.Size = size
@@ -114,20 +114,20 @@ func (o Options) delimited() delimited.Options {
 	}
 }
 
-// tidy applies the options Trim and Nulls to a format's cells.
-type tidy struct {
+// cellOptions applies the options Trim and Nulls to a format's cells.
+type cellOptions struct {
 	reader
 	trim  bool
 	nulls []string
 }
 
-func (t tidy) Layout() source.Layout {
+func (t cellOptions) Layout() source.Layout {
 	layout := t.reader.Layout()
 	layout.Dialect += fmt.Sprintf(" trim=%t nulls=%q", t.trim, t.nulls)
 	return layout
 }
 
-func (t tidy) Decode(record source.Record, cells []source.Cell) error {
+func (t cellOptions) Decode(record source.Record, cells []source.Cell) error {
 	if err := t.reader.Decode(record, cells); err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func (b *backend) keyRanges(ctx context.Context) ([]string, error) {
 	return append(ranges, rest), nil
 }
 
-// literal spells strings in hexadecimal, which no sql_mode reads differently.
+// literal writes strings in hexadecimal, which no sql_mode reads differently.
 func literal(class dbrows.Class, value string) string {
 	switch class {
 	case dbrows.Number:

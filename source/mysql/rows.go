@@ -34,7 +34,7 @@ type rows struct {
 }
 
 func (r *rows) start() (err error) {
-	r.release = r.session.guard(r.ctx)
+	r.release = r.session.killOnCancel(r.ctx)
 	if r.stmt, err = r.session.conn.(driver.ConnPrepareContext).PrepareContext(r.ctx, r.query); err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (r *rows) Append(row []byte) (_ []byte, err error) {
 		case nil:
 			row = dbrows.AppendNull(row)
 		case []byte:
-			row = dbrows.Append(row, r.kinds[i].class, r.spell(r.kinds[i], v))
+			row = dbrows.Append(row, r.kinds[i].class, r.format(r.kinds[i], v))
 		case int64:
 			row = dbrows.AppendInt(row, v)
 		case float32:
@@ -89,7 +89,7 @@ func (r *rows) Append(row []byte) (_ []byte, err error) {
 	return row, nil
 }
 
-func (r *rows) spell(k kind, text []byte) []byte {
+func (r *rows) format(k kind, text []byte) []byte {
 	switch {
 	case !k.dated:
 	case bytes.HasPrefix(text, []byte(zeroDate)):

@@ -53,9 +53,9 @@ func connect(ctx context.Context, connector driver.Connector) (s *session, err e
 
 func (s *session) close() { _ = s.conn.Close() } // Nothing was written, so nothing can be lost.
 
-// guard kills the session's query if ctx ends before release is called, which then waits for that.
+// killOnCancel kills the session's query if ctx ends before release is called, which then waits for that.
 // The driver only hangs up, and the server would not notice until it had a row to send.
-func (s *session) guard(ctx context.Context) (release func()) {
+func (s *session) killOnCancel(ctx context.Context) (release func()) {
 	kill := sync.OnceFunc(s.kill)
 	stop := context.AfterFunc(ctx, kill)
 	return sync.OnceFunc(func() {
@@ -84,7 +84,7 @@ func (s *session) kill() {
 }
 
 func (s *session) exec(ctx context.Context, statements ...string) error {
-	defer s.guard(ctx)()
+	defer s.killOnCancel(ctx)()
 	for _, statement := range statements {
 		if _, err := s.conn.(driver.ExecerContext).ExecContext(ctx, statement, nil); err != nil {
 			return err

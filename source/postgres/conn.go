@@ -73,8 +73,8 @@ func (c *conn) exec(ctx context.Context, sql string) error {
 	return c.PgConn().Exec(ctx, sql).Close()
 }
 
-// blame puts a cancellation in place of the error that it caused.
-func (c *conn) blame(err error) error {
+// preferCancellation puts a cancellation in place of the error that it caused.
+func (c *conn) preferCancellation(err error) error {
 	if err != nil && c.ctx.Err() != nil {
 		return c.ctx.Err()
 	} else if err != nil && c.IsClosed() {

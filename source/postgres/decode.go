@@ -9,29 +9,29 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
-// A decoder spells a type's binary form as text that PostgreSQL reads back to the same value.
+// A decoder formats a type's binary form as text that PostgreSQL reads back to the same value.
 // It allocates nothing, unlike the driver's codecs.
 type decoder struct {
-	spell  func(text, wire []byte) []byte
+	format func(text, wire []byte) []byte
 	number bool
 }
 
-// decoders has the common types that cost the server most to spell. All others come as text.
+// decoders has the common types that cost the server most to format. All others come as text.
 var decoders = map[uint32]decoder{
-	pgtype.Int2OID:    {spellInteger, true},
-	pgtype.Int4OID:    {spellInteger, true},
-	pgtype.Int8OID:    {spellInteger, true},
-	pgtype.NumericOID: {spellNumeric, true},
+	pgtype.Int2OID:    {formatInteger, true},
+	pgtype.Int4OID:    {formatInteger, true},
+	pgtype.Int8OID:    {formatInteger, true},
+	pgtype.NumericOID: {formatNumeric, true},
 	pgtype.Float4OID: {func(text, wire []byte) []byte {
-		return spellFloat(text, float64(math.Float32frombits(binary.BigEndian.Uint32(wire))), 32)
+		return formatFloat(text, float64(math.Float32frombits(binary.BigEndian.Uint32(wire))), 32)
 	}, true},
 	pgtype.Float8OID: {func(text, wire []byte) []byte {
-		return spellFloat(text, math.Float64frombits(binary.BigEndian.Uint64(wire)), 64)
+		return formatFloat(text, math.Float64frombits(binary.BigEndian.Uint64(wire)), 64)
 	}, true},
-	pgtype.BoolOID:        {spell: func(text, wire []byte) []byte { return strconv.AppendBool(text, wire[0] != 0) }},
-	pgtype.DateOID:        {spell: spellDate},
-	pgtype.TimestampOID:   {spell: func(text, wire []byte) []byte { return spellTimestamp(text, wire, "") }},
-	pgtype.TimestamptzOID: {spell: func(text, wire []byte) []byte { return spellTimestamp(text, wire, "+00") }},
+	pgtype.BoolOID:        {format: func(text, wire []byte) []byte { return strconv.AppendBool(text, wire[0] != 0) }},
+	pgtype.DateOID:        {format: formatDate},
+	pgtype.TimestampOID:   {format: func(text, wire []byte) []byte { return formatTimestamp(text, wire, "") }},
+	pgtype.TimestamptzOID: {format: func(text, wire []byte) []byte { return formatTimestamp(text, wire, "+00") }},
 }
 
 func integer(wire []byte) int64 {
@@ -42,9 +42,9 @@ func integer(wire []byte) int64 {
 	return n
 }
 
-func spellInteger(text, wire []byte) []byte { return strconv.AppendInt(text, integer(wire), 10) }
+func formatInteger(text, wire []byte) []byte { return strconv.AppendInt(text, integer(wire), 10) }
 
-func spellFloat(text []byte, f float64, bits int) []byte {
+func formatFloat(text []byte, f float64, bits int) []byte {
 	size := math.Abs(f)
 	switch {
 	case math.IsInf(f, 1):
@@ -57,8 +57,8 @@ func spellFloat(text []byte, f float64, bits int) []byte {
 	return strconv.AppendFloat(text, f, 'f', -1, bits)
 }
 
-// spellNumeric reads a count, a weight, a sign and a scale, and then digits in base 10000.
-func spellNumeric(text, wire []byte) []byte {
+// formatNumeric reads a count, a weight, a sign and a scale, and then digits in base 10000.
+func formatNumeric(text, wire []byte) []byte {
 	weight, scale, digits := int(integer(wire[2:4])), int(integer(wire[6:8])), wire[8:]
 	switch wire[4] {
 	case 0xC0:
@@ -104,26 +104,26 @@ func appendPadded(text []byte, n int64, width int) []byte {
 // epoch is 2000-01-01, from which PostgreSQL counts, in Unix time.
 const epoch = 946684800
 
-func spellDate(text, wire []byte) []byte {
+func formatDate(text, wire []byte) []byte {
 	days := integer(wire)
 	if days == math.MaxInt32 || days == math.MinInt32 {
-		return spellInfinity(text, days)
+		return formatInfinity(text, days)
 	}
 	t := time.Unix(epoch+days*86400, 0).UTC()
 	return appendEra(appendDate(text, t), t)
 }
 
-func spellTimestamp(text, wire []byte, zone string) []byte {
+func formatTimestamp(text, wire []byte, zone string) []byte {
 	micros := integer(wire)
 	if micros == math.MaxInt64 || micros == math.MinInt64 {
-		return spellInfinity(text, micros)
+		return formatInfinity(text, micros)
 	}
 	t := time.Unix(epoch+micros/1e6, micros%1e6*1e3).UTC()
 	text = t.AppendFormat(appendDate(text, t), " 15:04:05.999999")
 	return appendEra(append(text, zone...), t)
 }
 
-func spellInfinity(text []byte, sign int64) []byte {
+func formatInfinity(text []byte, sign int64) []byte {
 	if sign < 0 {
 		text = append(text, '-')
 	}

@@ -48,7 +48,7 @@ func extract(t *testing.T, data source.DataSet) []source.RecordSet {
 	return sets
 }
 
-// rows spells what the sets hold as pgtest does, sorted.
+// rows formats what the sets hold as pgtest does, sorted.
 func rows(t *testing.T, data source.DataSet, sets []source.RecordSet) (all []string) {
 	t.Helper()
 	layout, err := data.Discover(t.Context())

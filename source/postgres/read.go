@@ -39,7 +39,7 @@ func (b *backend) Read(ctx context.Context, request source.Request, selection da
 	}
 	conns, err := b.recruit(ctx, leader, selection)
 	if err != nil {
-		return nil, leader.blame(err)
+		return nil, leader.preferCancellation(err)
 	}
 	shared, list := b.plan(request)
 	shared.args = b.arguments(selection.Args)
@@ -72,7 +72,7 @@ func (b *backend) lead(ctx context.Context) (*snapshot, error) {
 		return nil, err
 	}
 	leader, err := b.takeSnapshot(c)
-	return leader, c.blame(err)
+	return leader, c.preferCancellation(err)
 }
 
 // recruit returns a connection for each reader, the leader's first.
@@ -106,7 +106,7 @@ func (b *backend) plan(request source.Request) (*extraction, string) {
 			col = column{expression: "NULL"}
 		}
 		var format int16
-		if decoders[col.oid].spell != nil {
+		if decoders[col.oid].format != nil {
 			format = binaryFormat
 		}
 		list, e.oids = append(list, col.expression), append(e.oids, col.oid)
@@ -164,7 +164,7 @@ func (r *reader) Read() ([]source.Record, error) {
 	return records, nil
 }
 
-// checkTypes guards the decoders, which trust the server's bytes.
+// checkTypes protects the decoders, which trust the server's bytes.
 func (r *reader) checkTypes() error {
 	for i, field := range r.rows.FieldDescriptions() {
 		if r.oids[i] != 0 && r.oids[i] != field.DataTypeOID {
@@ -180,7 +180,7 @@ func (r *reader) conclude() error {
 	_, err := r.rows.Close()
 	r.conn.finish()
 	if err != nil {
-		return fmt.Errorf("reading %s from the source: %w", r.layout.Name, r.conn.blame(err))
+		return fmt.Errorf("reading %s from the source: %w", r.layout.Name, r.conn.preferCancellation(err))
 	}
 	return io.EOF
 }
@@ -190,9 +190,9 @@ func (r *reader) Decode(rec source.Record, cells []source.Cell) error {
 	rest := rec.Raw
 	for i, d := range r.decoders {
 		var cell source.Cell
-		if cell, _, rest = record.Cut(rest); cell.Kind == source.Value && d.spell != nil {
+		if cell, _, rest = record.Cut(rest); cell.Kind == source.Value && d.format != nil {
 			start := len(r.text)
-			r.text = d.spell(r.text, cell.Text)
+			r.text = d.format(r.text, cell.Text)
 			cell.Text, cell.Number = r.text[start:len(r.text):len(r.text)], d.number
 		}
 		cells[i] = cell

@@ -70,7 +70,7 @@ func (b *backend) briefly(ctx context.Context, fn func(*conn) error) error {
 	if err = c.exec(c.quiet, begin); err == nil {
 		err = fn(c)
 	}
-	return c.blame(err)
+	return c.preferCancellation(err)
 }
 
 func describe(c *conn, opts database.Options) (*shape, error) {

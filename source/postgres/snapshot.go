@@ -125,7 +125,7 @@ func (b *backend) Observe(ctx context.Context) (database.Moment, error) {
 		b.leader, err = b.takeSnapshot(c)
 	}
 	if err != nil {
-		return before, c.blame(err)
+		return before, c.preferCancellation(err)
 	}
 	after, err := observe(c)
 	before.Open = slices.Compact(slices.Sorted(slices.Values(append(before.Open, after.Open...))))
@@ -133,7 +133,7 @@ func (b *backend) Observe(ctx context.Context) (database.Moment, error) {
 	if b.leader.era != "" {
 		before.Snapshot = fmt.Sprint(b.leader.era, " ", after.Ended)
 	}
-	return before, c.blame(err)
+	return before, c.preferCancellation(err)
 }
 
 func observe(c *conn) (m database.Moment, err error) {
@@ -158,7 +158,7 @@ func (b *backend) Value(_ context.Context, query string, args ...string) (string
 	c := b.leader
 	result := c.PgConn().ExecParams(c.quiet, query, b.arguments(args), nil, nil, []int16{binaryFormat}).Read()
 	if result.Err != nil || result.Rows[0][0] == nil {
-		return "", c.blame(result.Err)
+		return "", c.preferCancellation(result.Err)
 	}
-	return string(decoders[result.FieldDescriptions[0].DataTypeOID].spell(nil, result.Rows[0][0])), nil
+	return string(decoders[result.FieldDescriptions[0].DataTypeOID].format(nil, result.Rows[0][0])), nil
 }

@@ -23,7 +23,7 @@ type extraction struct {
 type decoded struct {
 	raw            string
 	id, name, note cell
-	// whole spells every cell, including those of columns that the suite did not give.
+	// whole has every cell, including those of columns that the suite did not give.
 	whole string
 }
 

@@ -9,7 +9,7 @@ import (
 
 const hugePage = 2 << 20
 
-// onHugePages asks for a large table to be backed by huge pages, which spares random reads a third of their time.
+// onHugePages asks for a large table to be backed by huge pages, which saves random reads a third of their time.
 func onHugePages[T any](table []T) []T {
 	start := unsafe.Pointer(unsafe.SliceData(table)) //nolint:gosec // The bytes are only named to the kernel.
 	if size := cap(table) * int(unsafe.Sizeof(*new(T))); size >= 2*hugePage {

@@ -56,7 +56,7 @@ func rangeLimit(below, above *big.Rat, tooLarge error) Limit {
 		if text = bytes.TrimSpace(text); !d.scan(text) || !d.exotic && len(withoutLeadingZeros(d.whole)) <= safeDigits {
 			return nil
 		}
-		// A float settles all but the values near the edge, and spares exact arithmetic on 1e999999.
+		// A float decides all but the values near the edge, and avoids exact arithmetic on 1e999999.
 		f, _ := strconv.ParseFloat(string(text), 64)
 		if f = math.Abs(f); f > 2*rough {
 			return tooLarge

@@ -18,7 +18,7 @@ var (
 	errNotTime      = errors.New("is not a time of day")
 	errHasClock     = errors.New("has a time of day, which a date would lose; give the column type timestamp or timestamptz under columns")
 	errHasZone      = errors.New("has a time zone, which the column's type would ignore; give the column type timestamptz or timetz under columns")
-	// errShape is a text that no spelling fits. The column's kind words it.
+	// errShape is a text that no spelling fits. The column's kind gives the message.
 	errShape = errors.New("no spelling fits")
 
 	momentKinds = map[string]momentKind{

@@ -1,6 +1,6 @@
 // Package values reads cells as people spell them, and writes them as PostgreSQL cannot misread them.
 //
-// Each kind of value has one parser, which writes either of COPY's forms. The binary form spares
+// Each kind of value has one parser, which writes either of COPY's forms. The binary form saves
 // the server its own parsing, and is offered only where it is exactly what the text would give.
 package values
 

@@ -11,7 +11,7 @@ var errNotBoolean = errors.New("is not a boolean; write true or false, yes or no
 // A wordBuffer has room for the longest word that any parser knows.
 type wordBuffer [10]byte
 
-// lower spells an ASCII word in lower case. One that is too long to be known gives nothing.
+// lower writes an ASCII word in lower case. One that is too long to be known gives nothing.
 func (b *wordBuffer) lower(word []byte) []byte {
 	if len(word) > len(b) {
 		return nil

@@ -144,7 +144,7 @@ func ExpectedColumns(cfg *config.Table, table *catalog.Table, targets map[catalo
 
 // Delivery is a stream table that is ready to load.
 type Delivery struct {
-	*load.Table
+	*load.Loader
 	// NotNull has the columns that are copied to a column that refuses NULL.
 	NotNull map[string]bool
 	// Limits has the target columns that every row of a column is copied to.
@@ -153,7 +153,7 @@ type Delivery struct {
 
 // Prepare fits the stream table to a source and to the columns that the couples copy it to.
 func (t *Table) Prepare(ctx context.Context, layout source.Layout, opts Options) (*Delivery, error) {
-	stream := load.Stream{ID: t.State.ID, Config: t.Config, Name: t.name, Existing: t.relation, Managed: t.managed, LastRow: t.State.LastRow}
+	stream := load.StreamTable{ID: t.State.ID, Config: t.Config, Name: t.name, Existing: t.relation, Managed: t.managed, LastRow: t.State.LastRow}
 	columns, err := load.Columns(stream, layout)
 	if err != nil {
 		return nil, err
@@ -177,7 +177,7 @@ func (t *Table) Prepare(ctx context.Context, layout source.Layout, opts Options)
 			})
 		}
 	}
-	if d.Table, err = load.Design(ctx, t.stream.tx, stream, layout, wanted); err != nil {
+	if d.Loader, err = load.NewLoader(ctx, t.stream.tx, stream, layout, wanted); err != nil {
 		return nil, err
 	}
 	t.absent = d.Absent()
@@ -187,7 +187,7 @@ func (t *Table) Prepare(ctx context.Context, layout source.Layout, opts Options)
 		}
 	}
 	var notices []string
-	if t.relation, notices, err = d.Apply(ctx, t.stream.tx); err != nil {
+	if t.relation, notices, err = d.SetUp(ctx, t.stream.tx); err != nil {
 		return nil, err
 	}
 	t.stream.Notices = append(t.stream.Notices, notices...)

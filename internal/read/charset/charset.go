@@ -74,8 +74,8 @@ type strict struct {
 
 func newStrict(from encoding.Encoding) strict {
 	s := strict{Transformer: from.NewDecoder()}
-	if spelled, err := from.NewEncoder().Bytes([]byte(replacement)); err == nil {
-		s.genuine = bytes.TrimPrefix(spelled, []byte("\xfe\xff"))
+	if encoded, err := from.NewEncoder().Bytes([]byte(replacement)); err == nil {
+		s.genuine = bytes.TrimPrefix(encoded, []byte("\xfe\xff"))
 	}
 	return s
 }

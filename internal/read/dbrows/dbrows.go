@@ -69,7 +69,7 @@ type set struct {
 	columns []source.Column
 	nulls   []string
 	feed    record.Feed
-	spelled []byte
+	hexText []byte
 
 	// busy keeps Close out while the feed's goroutine is in rows.
 	busy  sync.Mutex
@@ -110,7 +110,7 @@ func (s *set) Read() ([]source.Record, error) {
 }
 
 func (s *set) Decode(r source.Record, cells []source.Cell) error {
-	s.spelled = s.spelled[:0]
+	s.hexText = s.hexText[:0]
 	row := r.Raw
 	for i := range cells {
 		class := Class(row[0])
@@ -119,9 +119,9 @@ func (s *set) Decode(r source.Record, cells []source.Cell) error {
 		switch {
 		case cell.Kind == source.Null:
 		case class == Bytes:
-			start := len(s.spelled)
-			s.spelled = hex.AppendEncode(append(s.spelled, `\x`...), cell.Text)
-			cell.Text = s.spelled[start:]
+			start := len(s.hexText)
+			s.hexText = hex.AppendEncode(append(s.hexText, `\x`...), cell.Text)
+			cell.Text = s.hexText[start:]
 		case slices.ContainsFunc(s.nulls, func(null string) bool { return null == string(cell.Text) }):
 			*cell = source.Cell{Kind: source.Null}
 		case class == Number:

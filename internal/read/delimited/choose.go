@@ -66,7 +66,7 @@ func (c *candidate) header() row { return c.rows[c.at] }
 
 func (c *candidate) fits(r row) bool { return len(r.cells) == c.width }
 
-// choose settles the delimiter and the header. It returns nil if the file has no rows.
+// choose decides the delimiter and the header. It returns nil if the file has no rows.
 func choose(s *splitter, delimiters []string, opts Options) (*candidate, error) {
 	all, err := sampleEach(s, delimiters, opts)
 	if err != nil {

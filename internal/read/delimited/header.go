@@ -10,7 +10,7 @@ import (
 
 const (
 	maxTitleRows = 30
-	// maxNameSize spares long text the comparison with expected names.
+	// maxNameSize keeps long text from being compared with expected names.
 	maxNameSize = 256
 )
 

@@ -2,7 +2,7 @@
 //
 // Most records of a delivery are only split off and fingerprinted, so the splitter finds where
 // records end without looking at their cells. Everything else waits for the decoder. The delimiter
-// and the header are settled beforehand, on a sample of the first rows.
+// and the header are chosen beforehand, on a sample of the first rows.
 package delimited
 
 import (

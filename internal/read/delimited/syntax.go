@@ -17,7 +17,7 @@ type syntax struct {
 
 // quotedAfter tells whether a line ends inside quotes, and whether any opened or closed on it.
 //
-// It works backwards, because the last quote of a line usually settles that. A run of quotes of even
+// It works backwards, because the last quote of a line usually decides that. A run of quotes of even
 // length changes nothing. An odd run where a cell could start opens a cell, or closes the one that
 // is open. Any other odd run closes a cell or is plain text: either way, none is open after it.
 func (x *syntax) quotedAfter(line []byte, inside bool) (after, moved bool) {

@@ -63,7 +63,7 @@ type keySet struct {
 	fresh []string
 	line  int64
 	// leads holds what last came between one value and the next, for each position. Each has a known
-	// key. Nearly all records repeat them, which spares finding and looking up their keys.
+	// key. Nearly all records repeat them, which saves finding and looking up their keys.
 	leads   [][]byte
 	scratch []byte
 }

@@ -28,15 +28,15 @@ type field struct {
 	repeated bool
 	// definition and repetition are the field's highest levels.
 	definition, repetition byte
-	// wrapper is set for a group that only serves to spell a list or a map, and entry for a map's pairs.
+	// wrapper is set for a group that only serves to encode a list or a map, and entry for a map's pairs.
 	wrapper, entry bool
 }
 
 // schema turns the library's columns into fields. Elements are in the same order, depth first.
 type schema struct {
 	elements []format.SchemaElement
-	// spelled describes all that bears on the meaning of a raw record.
-	spelled strings.Builder
+	// dialect describes all that bears on the meaning of a raw record.
+	dialect strings.Builder
 }
 
 func (s *schema) field(c *pq.Column) (*field, error) {
@@ -51,7 +51,7 @@ func (s *schema) field(c *pq.Column) (*field, error) {
 		stored := pq.Kind(element.Type.V)
 		widths := map[pq.Kind]int{pq.Int32: 4, pq.Int64: 8, pq.Int96: 12, pq.Float: 4, pq.Double: 8, pq.FixedLenByteArray: int(element.TypeLength.V)}
 		f.leaves = []*cursor{{width: widths[stored], bits: stored == pq.Boolean, present: f.definition}}
-		fmt.Fprintf(&s.spelled, " %q %s %s %q", c.Path(), stored, c.Type(), f.sql)
+		fmt.Fprintf(&s.dialect, " %q %s %s %q", c.Path(), stored, c.Type(), f.sql)
 		return f, nil
 	}
 	for _, column := range c.Columns() {
@@ -171,8 +171,8 @@ func (a *assembler) value(f *field) error {
 
 func (a *assembler) leaf(f *field) {
 	text, _ := f.leaves[0].take()
-	if f.spell != nil {
-		a.scratch = f.spell(a.scratch[:0], text)
+	if f.toText != nil {
+		a.scratch = f.toText(a.scratch[:0], text)
 		text = a.scratch
 	}
 	a.invalid = a.invalid || !utf8.Valid(text)

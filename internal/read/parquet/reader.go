@@ -1,7 +1,7 @@
 // Package parquet reads the rows of a Parquet file.
 //
 // A raw record is the plain bytes of each value, whatever the row groups, encodings and compression.
-// Values are spelled as text only when they are decoded, except nested ones, which are JSON from the start.
+// Values are formatted as text only when they are decoded, except nested ones, which are JSON from the start.
 package parquet
 
 import (
@@ -66,7 +66,7 @@ func NewReader(data *io.SectionReader) (_ *Reader, err error) {
 	if len(r.root.children) > record.MaxColumns {
 		return nil, fmt.Errorf("there are more columns than the limit of %d; export fewer", record.MaxColumns)
 	}
-	r.layout.Dialect = "parquet" + s.spelled.String()
+	r.layout.Dialect = "parquet" + s.dialect.String()
 	for _, f := range r.root.children {
 		column := source.Column{Name: f.name, Type: f.sql}
 		if f.nested() {
@@ -179,9 +179,9 @@ func (r *Reader) Decode(row source.Record, cells []source.Cell) (err error) {
 		case faulty:
 			return &source.RecordError{Column: f.name, Reason: string(value)}
 		case cells[i].Kind == source.Null:
-		case f.spell != nil && !f.nested():
+		case f.toText != nil && !f.nested():
 			start := len(r.scratch)
-			r.scratch = f.spell(r.scratch, value)
+			r.scratch = f.toText(r.scratch, value)
 			cells[i].Text = r.scratch[start:]
 		case !utf8.Valid(value):
 			return &source.RecordError{Column: f.name, Reason: notUTF8}

@@ -22,8 +22,8 @@ const maxPrecision = 1000
 type kind struct {
 	// sql is the PostgreSQL type. Strings have none, so that they can be read as their target's.
 	sql string
-	// spell appends a value as PostgreSQL reads it. It is nil where the bytes are text already.
-	spell func(out, value []byte) []byte
+	// toText appends a value as PostgreSQL reads it. It is nil where the bytes are text already.
+	toText func(out, value []byte) []byte
 	// bare is set where that spelling is JSON too, unless it is of no finite number.
 	bare bool
 }
@@ -42,13 +42,13 @@ func kindOf(t pq.Type, element *format.SchemaElement) (kind, bool) {
 	case *format.JsonType:
 		return kind{sql: "jsonb", bare: true}, true
 	case *format.UUIDType:
-		return kind{sql: "uuid", spell: func(out, v []byte) []byte {
+		return kind{sql: "uuid", toText: func(out, v []byte) []byte {
 			return fmt.Appendf(out, "%x-%x-%x-%x-%x", v[:4], v[4:6], v[6:8], v[8:10], v[10:])
 		}}, true
 	case *format.DecimalType:
 		return decimal(l, t.Kind()), l.Scale >= 0 && l.Scale <= l.Precision && l.Precision <= maxPrecision
 	case *format.DateType:
-		return kind{sql: "date", spell: func(out, v []byte) []byte {
+		return kind{sql: "date", toText: func(out, v []byte) []byte {
 			return appendMoment(out, time.Unix(signed(v)*86400, 0), time.DateOnly)
 		}}, true
 	case *format.TimeType:
@@ -64,7 +64,7 @@ func kindOf(t pq.Type, element *format.SchemaElement) (kind, bool) {
 		return float("real", 32, half), true
 	}
 	if element.ConvertedType.Valid && element.ConvertedType.V == deprecated.Interval {
-		return kind{sql: "interval", spell: func(out, v []byte) []byte {
+		return kind{sql: "interval", toText: func(out, v []byte) []byte {
 			return fmt.Appendf(out, "%d months %d days %d milliseconds", le.Uint32(v), le.Uint32(v[4:]), le.Uint32(v[8:]))
 		}}, true
 	}
@@ -81,7 +81,7 @@ func physical(k pq.Kind) kind {
 		return integer(64, true)
 	case pq.Int96: // Nanoseconds of a Julian day, which Spark and Hive write in UTC.
 		const unixEpoch = 2440588
-		return kind{sql: "timestamptz", spell: func(out, v []byte) []byte {
+		return kind{sql: "timestamptz", toText: func(out, v []byte) []byte {
 			return appendMoment(out, time.Unix((signed(v[8:])-unixEpoch)*86400, signed(v[:8])), instant)
 		}}
 	case pq.Float:
@@ -89,7 +89,7 @@ func physical(k pq.Kind) kind {
 	case pq.Double:
 		return float("double precision", 64, func(v []byte) float64 { return math.Float64frombits(le.Uint64(v)) })
 	}
-	return kind{sql: "bytea", spell: func(out, v []byte) []byte { return hex.AppendEncode(append(out, `\x`...), v) }}
+	return kind{sql: "bytea", toText: func(out, v []byte) []byte { return hex.AppendEncode(append(out, `\x`...), v) }}
 }
 
 func unsigned(v []byte) uint64 {
@@ -109,7 +109,7 @@ func signed(v []byte) int64 {
 func integer(bits int, hasSign bool) kind {
 	k := kind{"numeric(20,0)", func(out, v []byte) []byte { return strconv.AppendInt(out, signed(v), 10) }, true}
 	if !hasSign {
-		k.spell = func(out, v []byte) []byte { return strconv.AppendUint(out, unsigned(v), 10) }
+		k.toText = func(out, v []byte) []byte { return strconv.AppendUint(out, unsigned(v), 10) }
 		bits++
 	}
 	switch {
@@ -123,7 +123,7 @@ func integer(bits int, hasSign bool) kind {
 	return k
 }
 
-// float spells the shortest decimal that reads back as the same number.
+// float formats the shortest decimal that reads back as the same number.
 func float(sql string, bits int, read func([]byte) float64) kind {
 	return kind{sql, func(out, v []byte) []byte {
 		switch f := read(v); {
@@ -185,7 +185,7 @@ func clock(sql, layout string, unit format.TimeUnit) kind {
 	case *format.MicroSeconds:
 		perSecond = 1e6
 	}
-	return kind{sql: sql, spell: func(out, v []byte) []byte {
+	return kind{sql: sql, toText: func(out, v []byte) []byte {
 		n := signed(v)
 		if sql == "time" && n == 86400*perSecond {
 			return append(out, "24:00:00"...)

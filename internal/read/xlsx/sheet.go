@@ -119,7 +119,7 @@ func columnOf(reference string, next int) int {
 	return column
 }
 
-// value spells the stored content of a cell, or says why it has no value.
+// value formats the stored content of a cell, or says why it has no value.
 func (s *sheet) value(kind, style string, formula bool) (text []byte, reason string) {
 	switch {
 	case kind == "str" || kind == "inlineStr":

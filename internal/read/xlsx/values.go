@@ -44,7 +44,7 @@ var (
 	escapes  = lazily(`(_x[0-9A-Fa-f]{4}_)+`)
 )
 
-// lazily spares the runs that read no workbook the cost of compiling.
+// lazily compiles on first use, so that runs which read no workbook do not pay for it.
 func lazily(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
@@ -69,7 +69,7 @@ func displayOfCode(code string) display {
 	return asNumber
 }
 
-// appendMoment spells a count of days in ISO form, to the millisecond as Excel does.
+// appendMoment formats a count of days in ISO form, to the millisecond as Excel does.
 // A format never hides part of the value: a date keeps its time of day, and a time its date.
 func appendMoment(out, stored []byte, shown display, from1904 bool) (_ []byte, ok bool) {
 	const day, clock, pastYear9999 = 86_400_000, "15:04:05.999", 2958466
@@ -103,7 +103,7 @@ func appendMoment(out, stored []byte, shown display, from1904 bool) (_ []byte, o
 	return moment.AppendFormat(out, layout), moment.Year() > 0
 }
 
-// appendNumber spells a stored number without an exponent, rounded in decimal to the 15 digits that
+// appendNumber formats a stored number without an exponent, rounded in decimal to the 15 digits that
 // Excel shows. An integer that is written out in full has no binary noise, and keeps every digit.
 func appendNumber(out, stored []byte) (_ []byte, ok bool) {
 	const shown, maxExponent = 15, 400

@@ -27,55 +27,55 @@ type slice struct {
 	stored, ready bool
 }
 
-// prints holds the fingerprints of the slices that the delivery has named so far.
-type prints struct {
-	*load
+// fingerprints holds those of the slices that the delivery has named so far.
+type fingerprints struct {
+	*pass
 	signature string
 	slices    []*slice
 	byID      map[int64]*slice
-	// only is the slice of every record, where the configuration alone decides that.
-	only *slice
-	// bySpelling is keyed by the scope's values as the server will read them.
-	bySpelling map[string]*slice
-	// limbo takes the records whose slice cannot be told. They are bad rows, and COPY will say why;
-	// unresolved is the error in case it does not.
-	limbo      slice
-	unresolved error
-	// refused counts the spellings that the server would not take.
+	// onlySlice is the slice of every record, where the configuration alone decides that.
+	onlySlice *slice
+	// byScopeText is keyed by the scope's values as the server will read them.
+	byScopeText map[string]*slice
+	// noSlice takes the records whose slice is unknown. They are bad rows, and COPY will say why;
+	// scopeErr is the error in case it does not.
+	noSlice  slice
+	scopeErr error
+	// refused counts the scope texts that the server would not take.
 	refused int
 }
 
-func newPrints(l *load) *prints {
+func newFingerprints(p *pass) *fingerprints {
 	sum := sha256.New()
-	_, _ = fmt.Fprintf(sum, "%d %q %q %q %q", readingVersion, l.layout.Dialect, l.facts.Timezone, l.facts.Guard, l.facts.Scope)
-	for _, c := range l.columns {
+	_, _ = fmt.Fprintf(sum, "%d %q %q %q %q", readingVersion, p.layout.Dialect, p.state.Timezone, p.state.Protection, p.state.Scope)
+	for _, c := range p.columns {
 		_, _ = fmt.Fprintf(sum, " %q %d %q %q %q %q %t %q",
-			c.name, c.cell, c.typ.Declared, c.settings.Format, c.settings.Decimal, c.settings.Thousands, l.blankIsEmpty(c), l.limitsOf(c).signature)
+			c.name, c.cell, c.typ.Declared, c.settings.Format, c.settings.Decimal, c.settings.Thousands, p.blankIsEmpty(c), p.limitsOf(c).signature)
 	}
-	p := &prints{load: l, signature: hex.EncodeToString(sum.Sum(nil)[:16]), byID: map[int64]*slice{}}
-	p.only, p.bySpelling = &p.limbo, map[string]*slice{"": &p.limbo}
-	return p
+	f := &fingerprints{pass: p, signature: hex.EncodeToString(sum.Sum(nil)[:16]), byID: map[int64]*slice{}}
+	f.onlySlice, f.byScopeText = &f.noSlice, map[string]*slice{"": &f.noSlice}
+	return f
 }
 
-func (p *prints) slice(id int64) *slice {
-	if p.byID[id] == nil {
-		p.byID[id] = &slice{id: id}
-		p.slices = append(p.slices, p.byID[id])
+func (f *fingerprints) slice(id int64) *slice {
+	if f.byID[id] == nil {
+		f.byID[id] = &slice{id: id}
+		f.slices = append(f.slices, f.byID[id])
 	}
-	return p.byID[id]
+	return f.byID[id]
 }
 
 // fetch has sql read the fingerprints of the slices that a query lists. Its first parameter is $4.
 // Of void fingerprints, only the fact that they exist is sent.
-func (p *prints) fetch(sql *script, sliceIDs string, args ...any) {
+func (f *fingerprints) fetch(sql *script, sliceIDs string, args ...any) {
 	query := fmt.Sprintf(`
 		SELECT f.* FROM (%s) wanted (slice), LATERAL (
 			SELECT slice, segment, sum(octet_length(hashes)) OVER (),
 				CASE WHEN signature = $2 AND NOT $3 THEN hashes END, CASE WHEN signature = $2 AND NOT $3 THEN added END, removed
 			FROM couplet.fingerprints WHERE table_id = $1 AND slice = wanted.slice ORDER BY segment) f`, sliceIDs)
 	var next int64
-	sql.add(query, append([]any{p.stream.ID, p.signature, p.Full}, args...)...).onRow = func(row [][]byte) {
-		s := p.slice(bigint(row[0]))
+	sql.add(query, append([]any{f.table.ID, f.signature, f.Full}, args...)...).onRow = func(row [][]byte) {
+		s := f.slice(bigint(row[0]))
 		if s.ready {
 			return
 		}
@@ -92,10 +92,10 @@ func (p *prints) fetch(sql *script, sliceIDs string, args ...any) {
 }
 
 // index readies the slices that were fetched since it last ran.
-func (p *prints) index() {
-	for i := len(p.slices) - 1; i >= 0 && !p.slices[i].ready; i-- {
-		p.slices[i].Index()
-		p.slices[i].ready = true
+func (f *fingerprints) index() {
+	for i := len(f.slices) - 1; i >= 0 && !f.slices[i].ready; i-- {
+		f.slices[i].Index()
+		f.slices[i].ready = true
 	}
 }
 
@@ -106,11 +106,11 @@ type changedSlice struct {
 	segments iter.Seq[fingerprint.Segment]
 }
 
-// save stores what the delivery changed. If that is anything, it first runs what sql has.
-func (p *prints) save(ctx context.Context, sql *script) error {
+// save stores what the delivery changed. If that is anything, it first flushes sql.
+func (f *fingerprints) save(ctx context.Context, sql *script) error {
 	var rewritten []int64
 	var changed []changedSlice
-	for _, s := range p.slices {
+	for _, s := range f.slices {
 		keep, segments := s.Changes(ctx)
 		if s.stored && (!s.known || segments != nil && keep == 0) {
 			rewritten = append(rewritten, s.id)
@@ -120,24 +120,24 @@ func (p *prints) save(ctx context.Context, sql *script) error {
 		}
 	}
 	if rewritten != nil {
-		sql.add("DELETE FROM couplet.fingerprints WHERE table_id = $1 AND slice = ANY ($2)", p.stream.ID, rewritten)
+		sql.add("DELETE FROM couplet.fingerprints WHERE table_id = $1 AND slice = ANY ($2)", f.table.ID, rewritten)
 	}
 	if changed == nil {
 		return nil
 	}
-	if err := sql.run(ctx, p.conn); err != nil {
+	if err := sql.run(ctx, f.conn); err != nil {
 		return err
 	}
 	rows, w := io.Pipe()
 	var writer sync.WaitGroup
-	writer.Go(func() { w.CloseWithError(p.writeSegments(w, changed)) })
-	_, err := p.conn.PgConn().CopyFrom(ctx, rows, "COPY couplet.fingerprints FROM STDIN (FORMAT binary)")
+	writer.Go(func() { w.CloseWithError(f.writeSegments(w, changed)) })
+	_, err := f.conn.PgConn().CopyFrom(ctx, rows, "COPY couplet.fingerprints FROM STDIN (FORMAT binary)")
 	rows.Close()
 	writer.Wait()
 	return err
 }
 
-func (p *prints) writeSegments(to io.Writer, changed []changedSlice) error {
+func (f *fingerprints) writeSegments(to io.Writer, changed []changedSlice) error {
 	w := bufio.NewWriterSize(to, 1<<16)
 	write := func(data []byte) { _, _ = w.Write(data) } // Flush reports any error
 	be := binary.BigEndian
@@ -146,8 +146,8 @@ func (p *prints) writeSegments(to io.Writer, changed []changedSlice) error {
 		number := s.keep
 		for segment := range s.segments {
 			fields := [][]byte{
-				be.AppendUint32(nil, uint32(p.stream.ID)), be.AppendUint64(nil, uint64(s.id)), be.AppendUint64(nil, uint64(number)),
-				[]byte(p.signature), segment.Hashes, segment.Rows, segment.Removed,
+				be.AppendUint32(nil, uint32(f.table.ID)), be.AppendUint64(nil, uint64(s.id)), be.AppendUint64(nil, uint64(number)),
+				[]byte(f.signature), segment.Hashes, segment.Rows, segment.Removed,
 			}
 			write(be.AppendUint16(nil, uint16(len(fields))))
 			for _, field := range fields {
@@ -161,6 +161,6 @@ func (p *prints) writeSegments(to io.Writer, changed []changedSlice) error {
 	return w.Flush()
 }
 
-func (t *Table) forgetFingerprints(sql *script) {
-	sql.add("DELETE FROM couplet.fingerprints WHERE table_id = $1", t.stream.ID)
+func (l *Loader) deleteFingerprints(sql *script) {
+	sql.add("DELETE FROM couplet.fingerprints WHERE table_id = $1", l.table.ID)
 }

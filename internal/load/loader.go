@@ -17,12 +17,12 @@ import (
 	"github.com/couplet-db/couplet/source"
 )
 
-// A Table is a stream table, fitted to one layout of the source.
-type Table struct {
-	// stream follows the database as Apply and Load change it.
-	stream  Stream
+// A Loader loads deliveries that have one layout into one stream table.
+type Loader struct {
+	// table follows the database as SetUp and Load change it.
+	table   StreamTable
 	layout  source.Layout
-	facts   facts
+	state   storedState
 	columns []*column
 	// scope holds those of columns that divide the table, in the order of the configuration.
 	scope []*column
@@ -38,54 +38,54 @@ type Table struct {
 	keyMissing, empty bool
 }
 
-// Design decides what the stream table must look like to take a source, and changes nothing.
+// NewLoader decides what the stream table must look like to take a source, and changes nothing.
 // Wanted gives, by their names in the stream table, the types that columns are copied to.
-func Design(ctx context.Context, tx pgx.Tx, s Stream, layout source.Layout, wanted map[string][]catalog.Type) (*Table, error) {
+func NewLoader(ctx context.Context, tx pgx.Tx, s StreamTable, layout source.Layout, wanted map[string][]catalog.Type) (*Loader, error) {
 	if err := s.checkTable(); err != nil {
 		return nil, err
 	}
-	t := &Table{stream: s, layout: layout, empty: s.Existing == nil}
-	if len(layout.Columns) == 0 && !s.Config.AllowEmpty && !t.upsert() {
+	l := &Loader{table: s, layout: layout, empty: s.Existing == nil}
+	if len(layout.Columns) == 0 && !s.Config.AllowEmpty && !l.upsert() {
 		return nil, emptyError(layout)
 	}
 	var err error
-	if t.columns, t.ignored, err = s.feed(layout); err != nil {
+	if l.columns, l.ignored, err = s.mapColumns(layout); err != nil {
 		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
 		// With no header to go by, the table gets what the couples read.
-		if len(layout.Columns) == 0 && s.Managed && name != RowColumn && named(t.columns, name) == nil {
-			t.columns = append(t.columns, &column{name: name, header: name, cell: -1})
+		if len(layout.Columns) == 0 && s.Managed && name != RowColumn && findColumn(l.columns, name) == nil {
+			l.columns = append(l.columns, &column{name: name, header: name, cell: -1})
 		}
 	}
 	for _, scope := range s.Config.Scope {
-		t.scope = append(t.scope, named(t.columns, tableName(scope.Name, namesOf(t.columns))))
+		l.scope = append(l.scope, findColumn(l.columns, tableName(scope.Name, namesOf(l.columns))))
 	}
-	if err := t.takeKey(); err != nil {
+	if err := l.findKey(); err != nil {
 		return nil, err
 	}
-	if err := t.takeSettings(); err != nil {
+	if err := l.assignSettings(); err != nil {
 		return nil, err
 	}
-	if t.facts, err = s.readFacts(ctx, tx.Conn(), t.typeNames()); err != nil {
+	if l.state, err = s.readState(ctx, tx.Conn(), l.typeNames()); err != nil {
 		return nil, err
 	}
 	var problems config.Error
-	for _, c := range t.carried() {
-		if err := t.settle(c, wanted[c.name]); err != nil {
+	for _, c := range l.sentColumns() {
+		if err := l.chooseTypeAndCodec(c, wanted[c.name]); err != nil {
 			problems.Addf(max(c.settings.Line, s.Config.Line), "column %q: %v", c.name, err)
 		}
 	}
 	if err := problems.OrNil(); err != nil {
 		return nil, err
 	}
-	t.absent = slices.DeleteFunc(s.writable(), func(name string) bool {
-		return named(t.columns, name) != nil || !s.Managed && (t.moved() || !slices.Contains(t.facts.Fed, name))
+	l.absent = slices.DeleteFunc(s.writable(), func(name string) bool {
+		return findColumn(l.columns, name) != nil || !s.Managed && (l.tableChanged() || !slices.Contains(l.state.Fed, name))
 	})
-	return t, nil
+	return l, nil
 }
 
-func (s Stream) checkTable() error {
+func (s StreamTable) checkTable() error {
 	switch {
 	case s.Existing == nil:
 	case s.Existing.Kind != "r" && s.Existing.Kind != "p":
@@ -106,37 +106,37 @@ func emptyError(layout source.Layout) error {
 	return dataErrorf(failure.EmptyDelivery, layout, " %s; if that is a valid delivery, set allow_empty: true on the stream", what)
 }
 
-// takeSettings gives each column its entry under columns.
-func (t *Table) takeSettings() error {
-	known := append(namesOf(t.carried()), t.stream.writable()...)
+// assignSettings gives each column its entry under columns.
+func (l *Loader) assignSettings() error {
+	known := append(namesOf(l.sentColumns()), l.table.writable()...)
 	slices.Sort(known)
 	known = slices.Compact(known)
 	taken := map[string]string{}
-	for _, key := range slices.Sorted(maps.Keys(t.stream.Config.Columns)) {
-		settings, name := t.stream.Config.Columns[key], tableName(key, known)
-		if _, ignored := names.Match(key, t.ignored); !ignored && !slices.Contains(known, name) && len(t.layout.Columns) > 0 {
+	for _, key := range slices.Sorted(maps.Keys(l.table.Config.Columns)) {
+		settings, name := l.table.Config.Columns[key], tableName(key, known)
+		if _, ignored := names.Match(key, l.ignored); !ignored && !slices.Contains(known, name) && len(l.layout.Columns) > 0 {
 			// This is no DataError: the name may be misspelled, and then every delivery lacks it.
-			return fmt.Errorf("%s has no column %q, which the stream lists under columns%s", t.layout.Name, key, names.DidYouMean(key, known))
+			return fmt.Errorf("%s has no column %q, which the stream lists under columns%s", l.layout.Name, key, names.DidYouMean(key, known))
 		}
 		if other, ok := taken[name]; ok {
 			return config.Errorf(settings.Line, "columns: %q and %q are the same column", other, key)
 		}
 		taken[name] = key
-		if c := named(t.carried(), name); c != nil {
+		if c := findColumn(l.sentColumns(), name); c != nil {
 			c.settings = settings
 		}
 	}
 	return nil
 }
 
-// settle gives a column its type and its codec.
-func (t *Table) settle(c *column, wanted []catalog.Type) (err error) {
-	if c.typ, err = t.chooseType(c, wanted); err != nil {
+// chooseTypeAndCodec gives a column its type and its codec.
+func (l *Loader) chooseTypeAndCodec(c *column, wanted []catalog.Type) (err error) {
+	if c.typ, err = l.chooseType(c, wanted); err != nil {
 		return err
 	}
-	utc := t.facts.Timezone == "UTC" || t.facts.Timezone == "Etc/UTC"
+	utc := l.state.Timezone == "UTC" || l.state.Timezone == "Etc/UTC"
 	settings := values.Settings{Format: c.settings.Format, Decimal: c.settings.Decimal, Thousands: c.settings.Thousands, UTC: utc}
-	own := t.facts.Types[c.sourceType]
+	own := l.state.Types[c.sourceType]
 	settings.Typed = own != nil && own.Plain == c.typ.Plain
 	unmarked := settings
 	if unmarked.Decimal, unmarked.Thousands = "", ""; own != nil && values.IsNumber(*own) {
@@ -161,7 +161,7 @@ func (t *Table) settle(c *column, wanted []catalog.Type) (err error) {
 	return nil
 }
 
-// constantText is the constant as the server reads it. Design has checked it.
+// constantText is the constant as the server reads it. NewLoader has checked it.
 func (c *column) constantText() string {
 	text, _, _ := c.codec.Append(nil, []byte(*c.constant), values.Text)
 	return string(text)
@@ -169,26 +169,26 @@ func (c *column) constantText() string {
 
 // Absent lists the columns of a managed table that this delivery lacks or, for a user-made table,
 // those that the last delivery had. If the run goes on, they are NULL or their default in new rows.
-func (t *Table) Absent() []string { return t.absent }
+func (l *Loader) Absent() []string { return l.absent }
 
-// Retypes reports whether Apply will change the type of an existing column.
-func (t *Table) Retypes() bool { return slices.ContainsFunc(t.columns, t.retyped) }
+// Retypes reports whether SetUp will change the type of an existing column.
+func (l *Loader) Retypes() bool { return slices.ContainsFunc(l.columns, l.retyped) }
 
-func (t *Table) retyped(c *column) bool {
-	existing := t.existing(c)
+func (l *Loader) retyped(c *column) bool {
+	existing := l.existing(c)
 	return existing != nil && existing.Type.Declared != c.typ.Declared
 }
 
-func (t *Table) existing(c *column) *catalog.Column {
-	if t.stream.Existing == nil {
+func (l *Loader) existing(c *column) *catalog.Column {
+	if l.table.Existing == nil {
 		return nil
 	}
-	return t.stream.Existing.Column(c.name)
+	return l.table.Existing.Column(c.name)
 }
 
-// moved reports whether the stream's last run had another table, or none.
-func (t *Table) moved() bool {
-	return t.stream.Existing == nil || t.facts.Recorded != t.stream.Name || t.facts.Managed != t.stream.Managed
+// tableChanged reports whether the stream's last run had another table, or none.
+func (l *Loader) tableChanged() bool {
+	return l.table.Existing == nil || l.state.Recorded != l.table.Name || l.state.Managed != l.table.Managed
 }
 
-func (t *Table) snapshot() bool { return t.stream.Config.Load != config.Append && !t.upsert() }
+func (l *Loader) snapshot() bool { return l.table.Config.Load != config.Append && !l.upsert() }

@@ -2,7 +2,6 @@ package load
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/couplet-db/couplet/internal/pg/catalog"
@@ -17,14 +16,14 @@ func each[T, U any](items []T, f func(T) U) []U {
 	return out
 }
 
-// spell writes each quoted name into a pattern, and joins the results.
-func spell(names []string, pattern, separator string) string {
+// formatList writes each quoted name into a pattern, and joins the results.
+func formatList(names []string, pattern, separator string) string {
 	return strings.Join(each(names, func(name string) string { return fmt.Sprintf(pattern, sqltext.Ident(name)) }), separator)
 }
 
 // equalIn is the condition that two rows, given by their aliases, agree in some columns.
 func equalIn(columns []string, a, b string) string {
-	return spell(columns, a+".%[1]s = "+b+".%[1]s", " AND ")
+	return formatList(columns, a+".%[1]s = "+b+".%[1]s", " AND ")
 }
 
 // collated is the collation clause of a type, if it needs one.
@@ -35,7 +34,7 @@ func collated(t catalog.Type) string {
 	return " COLLATE " + t.Collation
 }
 
-// define spells a column as CREATE TABLE does.
+// define writes a column as CREATE TABLE does.
 func define(name string, t catalog.Type) string {
 	return sqltext.Ident(name) + " " + t.Declared + collated(t)
 }
@@ -49,21 +48,11 @@ func definitions(columns []*column) string {
 // cast turns an SQL expression for a text into the column's value.
 func (c *column) cast(text string) string { return text + "::" + c.typ.Declared + collated(c.typ) }
 
-func quoteAll(names []string) string { return strings.Join(each(names, strconv.Quote), ", ") }
+// Each stream table has these in the couplet schema.
+func (s StreamTable) protectionView() string { return fmt.Sprintf("couplet.stream_%d_guard", s.ID) }
+func (s StreamTable) sliceTable() string     { return fmt.Sprintf("couplet.stream_%d_slices", s.ID) }
 
-// clip shortens a text to about limit bytes for a message.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
-}
-
-// Each stream has these in the couplet schema.
-func (s Stream) guardView() string  { return fmt.Sprintf("couplet.stream_%d_guard", s.ID) }
-func (s Stream) sliceTable() string { return fmt.Sprintf("couplet.stream_%d_slices", s.ID) }
-
-// scratch names one of the stream's temporary tables.
-func (s Stream) scratch(purpose string) string {
+// tempTable names one of the stream table's temporary tables.
+func (s StreamTable) tempTable(purpose string) string {
 	return fmt.Sprintf("pg_temp.couplet_%s_%d", purpose, s.ID)
 }

@@ -1,11 +1,11 @@
--- The JSON form of facts, for stream $1 with table $2, guard view $3, schema $4 and type names $5.
+-- The JSON form of storedState, for the stream table $1 with oid $2, protecting view $3, schema $4 and type names $5.
 SELECT json_build_object(
     'timezone', current_setting('TimeZone'),
     'recorded', json_build_object('schema', s.table_schema, 'name', s.table_name), 'managed', s.managed,
     'seed', r.seed, 'scope', r.scope, 'fed', r.fed, 'date_orders', r.date_orders,
     'has_couples', EXISTS (SELECT FROM couplet.couple_state WHERE table_id = s.id),
     'has_schema', EXISTS (SELECT FROM pg_namespace WHERE nspname = $4::text),
-    'guard', (SELECT xmin::text FROM pg_trigger
+    'protection', (SELECT xmin::text FROM pg_trigger
               WHERE tgrelid = $2::bigint::oid AND tgname = 'couplet_guard' AND tgenabled = 'A' AND to_regclass($3::text) IS NOT NULL),
     'constrained', EXISTS (SELECT FROM pg_index JOIN pg_class c ON c.oid = indexrelid
                            WHERE indrelid = $2::bigint::oid AND (indisunique OR indisexclusion) AND NOT starts_with(relname, 'couplet_key_')),

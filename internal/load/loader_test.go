@@ -35,7 +35,7 @@ func TestColumnNames(t *testing.T) {
 
 	o := f.load("ORDER,DATEADDED,,#,XMin,_couplet_row,"+long+"b,"+long+"a,a\n2,1,3,4,5,6,8,7,9\n", 1, 1)
 	f.same(o.notices)
-	f.same(o.table.Absent())
+	f.same(o.loader.Absent())
 	f.same(o.added, o.removed...)
 
 	f.refuse("cost!,cost%\n1,2\n", `"cost!" and "cost%"`, `"cost"`)
@@ -46,14 +46,14 @@ func TestColumnsComeAndGo(t *testing.T) {
 	f.load("a_b,c\n1,2\n", 1, 0)
 	o := f.load("ab,a_b\n3,1\n", 1, 1)
 	f.same(o.notices, `f.csv has a new column, "ab"; added it to couplet_data.s as "ab", of type text`)
-	f.same(o.table.Absent(), "c")
+	f.same(o.loader.Absent(), "c")
 	f.same(o.removed, "1|2|NULL")
 	f.holds("a_b, c, ab", "1|NULL|3")
 }
 
 func TestColumnsListsTheScopesConstantsLast(t *testing.T) {
 	f := &fixture{t: t}
-	got, err := Columns(Stream{Config: &f.scope("Tenant=7", "year").config, Managed: true}, source.Layout{Columns: []source.Column{{Name: "Year"}, {Name: "Emp No"}}})
+	got, err := Columns(StreamTable{Config: &f.scope("Tenant=7", "year").config, Managed: true}, source.Layout{Columns: []source.Column{{Name: "Year"}, {Name: "Emp No"}}})
 	f.must(err)
 	f.same([]string{strings.Join(got, " ")}, "year emp_no tenant")
 }

@@ -12,16 +12,16 @@ import (
 	"github.com/couplet-db/couplet/internal/pg/catalog"
 )
 
-//go:embed facts.sql
-var factsSQL string
+//go:embed state.sql
+var stateSQL string
 
-// facts is what a refresh needs to know of the database, beyond the table's definition.
-type facts struct {
+// storedState is what a load needs to know of the database, beyond the table's definition.
+type storedState struct {
 	Timezone string `json:"timezone"`
-	// Recorded and Managed are what stream_state says of the table.
+	// Recorded and Managed are what table_state says of the table.
 	Recorded catalog.Name `json:"recorded"`
 	Managed  bool         `json:"managed"`
-	// Seed, Scope, Fed and Orders are the stream's row of refresh_state. Seed is 0 if it has none.
+	// Seed, Scope, Fed and Orders are the table's row of refresh_state. Seed is 0 if it has none.
 	Seed   int64                   `json:"seed"`
 	Scope  string                  `json:"scope"`
 	Fed    []string                `json:"fed"`
@@ -29,23 +29,23 @@ type facts struct {
 
 	HasCouples bool `json:"has_couples"`
 	HasSchema  bool `json:"has_schema"`
-	// Guard is the version of the trigger that refuses writes, or empty if the table is not guarded.
+	// Protection is the version of the trigger that refuses writes, or empty if the table is not protected.
 	// Whoever gets round the trigger by disabling it for a moment changes its version.
-	Guard string `json:"guard"`
+	Protection string `json:"protection"`
 	// Constrained is set if one row can keep another out, other than by an upsert's key.
 	Constrained bool `json:"constrained"`
 	// Types has the names that were asked about. One that names no type is nil.
 	Types map[string]*catalog.Type `json:"types"`
 }
 
-func (s Stream) readFacts(ctx context.Context, conn *pgx.Conn, typeNames []string) (f facts, err error) {
+func (s StreamTable) readState(ctx context.Context, conn *pgx.Conn, typeNames []string) (f storedState, err error) {
 	var oid int64
 	if s.Existing != nil {
 		oid = int64(s.Existing.OID)
 	}
 	var sql script
 	decoded := fmt.Errorf("couplet.table_state has no stream %d", s.ID)
-	sql.add(factsSQL, s.ID, oid, s.guardView(), s.Name.Schema, typeNames).onRow = func(row [][]byte) {
+	sql.add(stateSQL, s.ID, oid, s.protectionView(), s.Name.Schema, typeNames).onRow = func(row [][]byte) {
 		decoded = json.Unmarshal(row[0], &f)
 	}
 	if err := sql.run(ctx, conn); err != nil {

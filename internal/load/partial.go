@@ -19,31 +19,31 @@ func (g goodCells) json() string {
 	return string(text)
 }
 
-// sliceOf returns, as JSON, as much of a record's scope as can be told.
-func (l *load) sliceOf(cells goodCells) string {
-	told := goodCells{}
-	for _, c := range l.scope {
+// sliceOf returns, as JSON, as much of a record's scope as is known.
+func (p *pass) sliceOf(cells goodCells) string {
+	known := goodCells{}
+	for _, c := range p.scope {
 		if c.constant != nil {
-			told[c.name] = new(c.constantText())
+			known[c.name] = new(c.constantText())
 		} else if cells[c.name] != nil {
-			told[c.name] = cells[c.name]
+			known[c.name] = cells[c.name]
 		}
 	}
-	return told.json()
+	return known.json()
 }
 
-// salvage returns the raw text and the good cells of rejected records. It may run what sql has.
-func (l *load) salvage(ctx context.Context, sql *script, rows []BadRow) (raws []string, good []goodCells, err error) {
+// parsePartial returns the raw text and the good cells of rejected records. It may flush sql.
+func (p *pass) parsePartial(ctx context.Context, sql *script, rows []BadRow) (raws []string, good []goodCells, err error) {
 	if len(rows) == 0 {
 		return nil, nil, nil
 	}
-	e := newEncoder(l, nil, nil)
+	e := newEncoder(p, nil, nil)
 	for _, row := range rows {
 		raw, cells := unpackRecord(row.record)
-		raws, good = append(raws, storable(l.readable(raw, cells))), append(good, e.readGood(cells, row.Column))
+		raws, good = append(raws, storable(p.readable(raw, cells))), append(good, e.readGood(cells, row.Column))
 	}
 	// A row has one fault on record, but may have more that only the server can find.
-	for _, c := range l.columns {
+	for _, c := range p.columns {
 		if c.typ.Declared != textType.Declared {
 			texts := each(good, func(cells goodCells) *string { return cells[c.name] })
 			sql.add("SELECT couplet.unreadable($1, $2, $3)", texts, c.typ.Declared, c.typ.Builtin == "json" || c.typ.Builtin == "jsonb").onRow = func(row [][]byte) {
@@ -51,10 +51,10 @@ func (l *load) salvage(ctx context.Context, sql *script, rows []BadRow) (raws []
 			}
 		}
 	}
-	return raws, good, sql.run(ctx, l.conn)
+	return raws, good, sql.run(ctx, p.conn)
 }
 
-func (e *encoder) readGood(cells []source.Cell, blamed string) goodCells {
+func (e *encoder) readGood(cells []source.Cell, badColumn string) goodCells {
 	if cells == nil {
 		return nil
 	}
@@ -63,7 +63,7 @@ func (e *encoder) readGood(cells []source.Cell, blamed string) goodCells {
 		f := &e.fields[i]
 		text, null, err := e.appendCell(nil, f, f.of(cells), values.Text)
 		switch {
-		case err != nil || f.header == blamed && f.constant == nil:
+		case err != nil || f.header == badColumn && f.constant == nil:
 		case null:
 			good[f.name] = nil
 		case storable(string(text)) == string(text):
@@ -73,7 +73,7 @@ func (e *encoder) readGood(cells []source.Cell, blamed string) goodCells {
 	return good
 }
 
-// storable spells as \xNN the bytes that a text value cannot hold.
+// storable writes as \xNN the bytes that a text value cannot hold.
 func storable(text string) string {
 	if utf8.ValidString(text) && strings.IndexByte(text, 0) < 0 {
 		return text

@@ -1,0 +1,137 @@
+package load
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/couplet-db/couplet/internal/load/values"
+	"github.com/couplet-db/couplet/internal/pg/sqltext"
+	"github.com/couplet-db/couplet/source"
+)
+
+// A pass reads a delivery once, and holds what the steps of its load share.
+type pass struct {
+	*Loader
+	Options
+	conn *pgx.Conn
+	// connMu gives the connection to one goroutine at a time while the source is read.
+	connMu sync.Mutex
+	// copyTable is the table that COPY writes.
+	copyTable string
+	// copied names the columns that COPY writes.
+	copied []string
+	// withdrawn counts the rejected records that had been given a number.
+	withdrawn int64
+	badRows   badRows
+	// sets counts the record sets.
+	sets int
+
+	// mu guards the rest while the source is read. It is taken before connMu.
+	mu sync.Mutex
+	// lastOldRow is the last row number given before this load. The row after it came from lines[0].
+	lastOldRow  int64
+	lines       []uint32
+	bytes, rows int64
+	// dateExamples has, by column, the first date with each order of day and month.
+	dateExamples map[string]map[values.Order]dateExample
+	// fingerprints is nil where every record is sent.
+	fingerprints *fingerprints
+}
+
+func (l *Loader) runPass(ctx context.Context, conn *pgx.Conn, data source.DataSet, opts Options) (*Result, error) {
+	p := &pass{Loader: l, Options: opts, conn: conn, copyTable: l.table.Name.SQL(), lastOldRow: l.table.LastRow}
+	p.copied, p.badRows.allowed = append(namesOf(l.sentColumns()), RowColumn), l.table.Config.MaxRejects
+	p.badRows.unit = l.unit()
+	p.dateExamples = map[string]map[values.Order]dateExample{}
+	var sql script
+	sql.add("SAVEPOINT couplet_load")
+	if l.table.Managed {
+		l.allowWrites(&sql)
+	}
+	if l.staged() {
+		p.copyTable = l.table.tempTable("stage")
+		columns := numbered(l.sentColumns())
+		if l.stagesRecords() {
+			p.copied, columns = append(p.copied, recordColumn), columns+", "+recordColumn+" bytea"
+		}
+		sql.provideTemp(p.copyTable, columns)
+	}
+	if l.table.Managed && l.snapshot() {
+		p.fingerprints = newFingerprints(p)
+	}
+	if err := p.transfer(ctx, &sql, data); err != nil {
+		return nil, err
+	}
+	if p.rows == 0 && !l.table.Config.AllowEmpty && !p.increment() {
+		return nil, emptyError(l.layout)
+	}
+	result := &Result{Rows: p.rows, LastRow: p.lastOldRow, pass: p}
+	if err := p.finish(ctx, result); err != nil {
+		return nil, err
+	}
+	l.table.LastRow, l.missingIndexes, l.empty = result.LastRow, nil, false
+	return result, nil
+}
+
+func (p *pass) increment() bool { return p.upsert() && !p.Whole }
+
+// finish does what follows the last COPY.
+func (p *pass) finish(ctx context.Context, result *Result) error {
+	var sql script
+	s := p.table
+	for _, columns := range p.missingIndexes {
+		sql.addf("CREATE INDEX ON %s (%s)", s.Name.SQL(), sqltext.Idents(columns))
+	}
+	write := p.finishDirect
+	if p.staged() {
+		write = p.writeStaged
+	}
+	if err := write(ctx, &sql, result); err != nil {
+		return err
+	}
+	if p.fingerprints != nil {
+		if err := p.saveDateOrders(&sql); err != nil {
+			return err
+		}
+		if err := p.fingerprints.save(ctx, &sql); err != nil {
+			return err
+		}
+	}
+	if s.Managed && result.Added > 0 {
+		result.LastRow += int64(len(p.lines))
+		sql.add("UPDATE couplet.table_state SET last_row = $2 WHERE id = $1", s.ID, result.LastRow)
+	}
+	if s.Managed && p.fingerprints == nil && result.Added+result.Removed > 0 {
+		p.deleteFingerprints(&sql)
+	}
+	if len(p.missingIndexes) > 0 {
+		// A small sample is enough for the planner to tell the new rows and a slice from the whole.
+		sql.add("SET LOCAL default_statistics_target = 10")
+		indexed := slices.DeleteFunc(slices.Clone(p.columns), func(c *column) bool { return !c.inScope && !c.inKey })
+		sql.addf("ANALYZE %s (%s)", s.Name.SQL(), sqltext.Idents(append(namesOf(indexed), RowColumn)))
+		sql.add("SET LOCAL default_statistics_target TO DEFAULT")
+	}
+	sql.add(refuseWrites)
+	sql.add("RELEASE couplet_load")
+	return sql.run(ctx, p.conn)
+}
+
+// recordDelivery has sql list the slices delivered and store the rejected records. It may flush sql.
+func (p *pass) recordDelivery(ctx context.Context, sql *script, result *Result) error {
+	if len(p.scope) > 0 {
+		p.listSlices(sql)
+	}
+	result.Rejected = int64(len(p.badRows.rows))
+	return p.storeRejects(ctx, sql)
+}
+
+// line is that of a row that this load numbered, or 0.
+func (p *pass) line(row int64) int64 {
+	if i := row - p.lastOldRow - 1; i >= 0 && i < int64(len(p.lines)) {
+		return int64(p.lines[i])
+	}
+	return 0
+}
