@@ -194,3 +194,26 @@ func TestRejectedRecordKeepsItsRowInAUserMadeTable(t *testing.T) {
 		f.holds("k, v", "1|1", "2|1", "3|2", "5|1")
 	}
 }
+
+func TestUpsertUpdatesWhatItCanInAUserMadeTable(t *testing.T) {
+	t.Parallel()
+	f := userMade(t, `CREATE TABLE t (id integer GENERATED ALWAYS AS IDENTITY, k text PRIMARY KEY, code text UNIQUE, note text)`).upsert("op = 'D'", "k")
+	f.load("id,k,code,op\n1,a,x,U\n2,b,y,U\n3,c,z,U\n", 3, 0)
+	f.Exec("UPDATE t SET note = 'local'")
+	// The first row changes its key but keeps its code, and the second changes a column that no update can.
+	f.load("id,k,code,op\n99,a,,D\n1,d,x,U\n4,b,y,U\n3,c,old,U\n3,c,new,U\n", 3, 3)
+	f.holds("*", "1|d|x|local", "4|b|y|NULL", "3|c|new|local")
+	f.same(f.Rows("INSERT INTO t (k) VALUES ('e') RETURNING id"), "5")
+}
+
+func TestUpsertOfAPartitionedTable(t *testing.T) {
+	t.Parallel()
+	f := userMade(t, `CREATE TABLE t (year integer, k integer, v integer) PARTITION BY LIST (year);
+		CREATE TABLE t1 PARTITION OF t FOR VALUES IN (1); CREATE TABLE t2 PARTITION OF t FOR VALUES IN (2)`).upsert("", "k")
+	f.load("year,k,v\n1,1,0\n1,2,0\n2,3,0\n2,4,0\n", 4, 0)
+	f.load("year,k,v\n2,2,1\n", 1, 1)
+	// The rows 1 and 3 have the same address, each in its own partition.
+	f.config.MaxRejects, f.opts.Whole = 1, true
+	f.load("year,k,v\n1,1,x\n2,2,1\n2,4,0\n", 0, 1)
+	f.holds("*", "1|1|0", "2|2|1", "2|4|0")
+}
