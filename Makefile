@@ -13,7 +13,7 @@ test: postgres mariadb chromium
 # Linux only. It needs root or sudo, and COUPLET_LATER_PG_BIN; see CONTRIBUTING.md.
 test-long: postgres pgbouncer
 	$(GO) test -tags long -timeout 30m $(TESTFLAGS) ./test/faults
-	$(GO) test -timeout 30m $(TESTFLAGS) -run TestModel ./test/acceptance -rapid.checks 15
+	$(GO) test -timeout 30m $(TESTFLAGS) ./test/model -rapid.checks 20
 
 lint:
 	$(GOLANGCI_LINT) run ./...

@@ -22,7 +22,7 @@ func (s *site) exporter(last string, lines ...string) {
 // called checks the environment of each start of the exporter since the last check.
 func (s *site) called(want ...string) {
 	s.t.Helper()
-	path := filepath.Join(s.dir, "calls")
+	path := filepath.Join(s.Dir, "calls")
 	calls, err := os.ReadFile(path)
 	s.must(err)
 	s.equal("calls of the program", strings.Fields(string(calls)), want)

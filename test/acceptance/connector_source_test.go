@@ -82,7 +82,7 @@ func TestAConnectorsCursorCommitsWithItsData(t *testing.T) {
 	before := time.Now().Add(crmOffset).Truncate(time.Microsecond)
 	s.run("crm")
 	after := time.Now().Add(crmOffset)
-	s.equal("settings", up.settings, source.Settings{Values: map[string]string{"region": "north"}, Dir: s.dir})
+	s.equal("settings", up.settings, source.Settings{Values: map[string]string{"region": "north"}, Dir: s.Dir})
 
 	up.changes = []string{"2,refused"}
 	s.fails("crm", "contact_name_check")

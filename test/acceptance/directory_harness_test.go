@@ -40,7 +40,7 @@ func flowing(t *testing.T, schema, stream string) *site {
 	return s
 }
 
-func (s *site) at(path string) string { return filepath.Join(s.dir, path) }
+func (s *site) at(path string) string { return filepath.Join(s.Dir, path) }
 
 // arrive renames a file of stock into the directory.
 func (s *site) arrive(name string, rows ...string) {

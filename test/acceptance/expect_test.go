@@ -78,7 +78,7 @@ func spelled(value *string) string {
 // mentions checks that a message has each fact. A fact that starts or ends with a digit is not part of a longer number.
 func (s *site) mentions(message string, facts ...string) {
 	s.t.Helper()
-	message = strings.ReplaceAll(message, s.dir, "")
+	message = strings.ReplaceAll(message, s.Dir, "")
 	for _, fact := range facts {
 		pattern := regexp.MustCompile(`^\d`).ReplaceAllString(regexp.QuoteMeta(fact), `\b$0`)
 		pattern = regexp.MustCompile(`\d$`).ReplaceAllString(pattern, `$0\b`)

@@ -25,7 +25,7 @@ func restored(t *testing.T, format int) *site {
 	// That was the database's zone. In another, each couple would count as changed.
 	s.Exec("ALTER DATABASE " + s.Value("SELECT current_database()") + " SET timezone = 'Etc/UTC'")
 	s.must(os.Remove(s.at("couplet.yaml")))
-	s.must(os.CopyFS(s.dir, os.DirFS(fixture)))
+	s.must(os.CopyFS(s.Dir, os.DirFS(fixture)))
 	s.expect("SELECT format FROM couplet.version", fmt.Sprint(format))
 	return s
 }

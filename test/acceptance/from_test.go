@@ -68,9 +68,9 @@ func TestForeignTableOnAnotherDatabase(t *testing.T) {
 
 func TestForeignTableOnAFile(t *testing.T) {
 	s := setup(t, personTable, internal("outside"))
-	path := filepath.Join(s.dir, "outside.csv")
+	path := filepath.Join(s.Dir, "outside.csv")
 	// The server may run as another user than the test.
-	s.must(os.Chmod(s.dir, 0o755))
+	s.must(os.Chmod(s.Dir, 0o755))
 	s.must(os.Chmod(s.write("outside.csv", ann+"\n"+bob+"\n"), 0o644))
 	s.Exec(`CREATE EXTENSION file_fdw; CREATE SERVER files FOREIGN DATA WRAPPER file_fdw;
 		CREATE FOREIGN TABLE outside (emp int, name text, city text) SERVER files OPTIONS (format 'csv', filename ` + sqltext.Literal(path) + `)`)

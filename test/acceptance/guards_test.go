@@ -39,7 +39,7 @@ func TestEmptyCoupleSource(t *testing.T) {
 
 func TestMissingFile(t *testing.T) {
 	s := staffed(t, "")
-	s.must(os.Remove(filepath.Join(s.dir, "hr.csv")))
+	s.must(os.Remove(filepath.Join(s.Dir, "hr.csv")))
 	s.fails("hr", "hr.csv")
 }
 

@@ -3,28 +3,20 @@ package acceptance_test
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/couplet-db/couplet"
 	"github.com/couplet-db/couplet/internal/testdb/pgtest"
+	"github.com/couplet-db/couplet/internal/testdb/testsite"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
-// tester is what *testing.T and *rapid.T share.
-type tester interface {
-	pgtest.T
-	Failed() bool
-}
-
-// site is one installation: a database, and a directory with couplet.yaml and the feeds.
+// site is one installation, and what the checks remember of it.
 type site struct {
-	*pgtest.DB
-	t   tester
-	dir string
+	*testsite.Site
+	t *testing.T
 	// url and options are those with which Couplet is next opened.
 	url     string
 	options couplet.Options
@@ -41,15 +33,11 @@ func setup(t *testing.T, schema string, streams ...string) *site {
 }
 
 // newSite creates the schema and the configuration. A test that ends on a successful run is then checked with idle.
-func newSite(t tester, schema string, streams ...string) *site {
+func newSite(t *testing.T, schema string, streams ...string) *site {
 	t.Helper()
-	s := &site{DB: pgtest.New(t), t: t}
+	s := &site{Site: testsite.New(t), t: t}
 	s.url = s.URL
-	var err error
-	s.dir, err = os.MkdirTemp("", "couplet")
-	s.must(err)
 	t.Cleanup(func() {
-		defer os.RemoveAll(s.dir)
 		if s.settled != "" && !t.Failed() {
 			s.idle(s.settled)
 		}
@@ -59,45 +47,28 @@ func newSite(t tester, schema string, streams ...string) *site {
 	return s
 }
 
-// fed spells a stream that reads NAME.csv. Its settings and couples are the insides of YAML flow mappings.
-func fed(name, settings string, couples ...string) string {
-	return stream(name, joined("source: {file: "+name+".csv}", settings), couples...)
-}
+var (
+	fed    = testsite.FileStream
+	stream = testsite.Stream
+	joined = testsite.Join
+)
 
-// stream is fed for settings that give the source.
-func stream(name, settings string, couples ...string) string {
-	if len(couples) > 0 {
-		settings += ", couples: [{" + strings.Join(couples, "}, {") + "}]"
-	}
-	return name + ": {" + strings.NewReplacer("\n", " ", "\t", "").Replace(settings) + "}"
-}
-
-// joined puts a comma between two lists of settings, of which the second may be empty.
-func joined(settings, more string) string {
-	return strings.TrimSuffix(settings+", "+more, ", ")
-}
-
-// configure rewrites couplet.yaml. The first stream starts on line 3.
 func (s *site) configure(streams ...string) {
 	s.t.Helper()
-	text := strings.Join(streams, "\n  ")
-	s.appends = strings.Contains(text, "load: append")
-	s.write("couplet.yaml", "database: ${TEST_DATABASE}\nstreams:\n  "+text+"\n")
+	s.settled, s.appends = "", strings.Contains(strings.Join(streams, ""), "load: append")
+	s.Configure(streams...)
 }
 
-// write puts a file in the directory, and returns its path.
 func (s *site) write(name, content string) string {
 	s.t.Helper()
 	s.settled = ""
-	path := filepath.Join(s.dir, name)
-	s.must(os.WriteFile(path, []byte(content), 0o600))
-	return path
+	return s.Write(name, content)
 }
 
-// deliver replaces the file of a stream made by fed.
 func (s *site) deliver(stream string, lines ...string) {
 	s.t.Helper()
-	s.write(stream+".csv", strings.Join(lines, "\n")+"\n")
+	s.settled = ""
+	s.Deliver(stream, lines...)
 }
 
 // Exec is what an application or a DBA does between runs.
@@ -109,12 +80,7 @@ func (s *site) Exec(sql string, args ...any) {
 
 // call opens Couplet afresh, as each command does.
 func (s *site) call(use func(context.Context, *couplet.Client) error) error {
-	options := s.options
-	options.Vars = map[string]string{"TEST_DATABASE": s.url}
-	for name, value := range s.options.Vars {
-		options.Vars[name] = value
-	}
-	client, err := couplet.Open(filepath.Join(s.dir, "couplet.yaml"), options)
+	client, err := s.Open(s.url, s.options)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 // inSQLite is what an application does to app.db.
 func (s *site) inSQLite(statements string) {
 	s.t.Helper()
-	conn, err := sqlite3.Open(filepath.Join(s.dir, "app.db"))
+	conn, err := sqlite3.Open(filepath.Join(s.Dir, "app.db"))
 	s.must(err)
 	defer conn.Close()
 	s.must(conn.Exec("PRAGMA synchronous = off; " + statements))

@@ -1,4 +1,4 @@
-package acceptance_test
+package model_test
 
 import (
 	"errors"
@@ -13,26 +13,9 @@ var (
 	errUnresolved = errors.New("a lookup is unresolved")
 )
 
-// refresh loads a delivery. slice is the value of a constant scope.
-func (m *mergeModel) refresh(stream string, delivery []feedRecord, slice int) {
-	covered := func(at place) bool {
-		return slices.ContainsFunc(delivery, func(r feedRecord) bool {
-			return r.at == at || m.load == "scope" && r.at.part == at.part
-		}) || m.load == "snapshot" || m.load == "constant scope" && at.part == slice
-	}
-	m.streamTables[stream] = append(slices.DeleteFunc(slices.Clone(m.streamTables[stream]), func(r feedRecord) bool {
-		return m.load != "append" && covered(r.at)
-	}), delivery...)
-	for _, c := range m.couplesOf(stream) {
-		for _, at := range m.places(c.target) {
-			m.arrived[claim{c.name, at}] = covered(at) || m.load == "append" && m.arrived[claim{c.name, at}]
-		}
-	}
-}
-
 // upstream is the couple source, mapped.
-func (m *mergeModel) upstream(c modelCouple) (map[place]cellValues, error) {
-	rows := map[place]cellValues{}
+func (m *mergeModel) upstream(c modelCouple) (map[rowKey]cellValues, error) {
+	rows := map[rowKey]cellValues{}
 	for _, r := range m.streamTables[c.stream] {
 		if !feedFilters[c.where](r) {
 			continue
@@ -40,12 +23,12 @@ func (m *mergeModel) upstream(c modelCouple) (map[place]cellValues, error) {
 		var values cellValues
 		for col, mapping := range c.columns {
 			if c.maps(col) {
-				values[col] = feedExpressions[mapping.expression](r, m.labels)
+				values[col] = feedExpressions[mapping.expression](r, m)
 			}
 		}
 		at := r.at
 		if c.target == parentTable {
-			at = parentPlace(r.fields[fieldParent])
+			at = m.parentKey(r.fields[fieldParent])
 		}
 		if other, ok := rows[at]; ok && (!c.distinct || other != values) {
 			return nil, errDuplicate
@@ -56,46 +39,40 @@ func (m *mergeModel) upstream(c modelCouple) (map[place]cellValues, error) {
 }
 
 // couple runs couples of one stream: deletes in reverse, updates and inserts in order, and the remaining deletes.
-func (m *mergeModel) couple(couples []modelCouple) (map[string]*rowCounts, error) {
-	counts, upstreams := map[string]*rowCounts{}, map[string]map[place]cellValues{}
+func (m *mergeModel) couple(couples []modelCouple) (map[string]*tally, error) {
+	counts, upstreams := map[string]*tally{}, map[string]map[rowKey]cellValues{}
 	for _, c := range couples {
 		rows, err := m.upstream(c)
 		if err != nil {
 			return nil, err
 		}
-		counts[c.name], upstreams[c.name] = &rowCounts{}, rows
+		counts[c.name], upstreams[c.name] = &tally{delivered: int64(len(rows))}, rows
+		m.countKnown(c, rows, counts[c.name])
 		for at := range rows {
 			m.arrive(c, at)
 		}
 	}
 	for _, c := range couples {
-		for _, at := range m.places(c.target) {
+		for _, at := range m.handles(c.target) {
 			if _, ok := upstreams[c.name][at]; !ok {
 				m.leave(c, at, counts[c.name])
 			}
 		}
 	}
-	departAll := func() {
-		for _, c := range slices.Backward(couples) {
-			for _, at := range m.places(c.target) {
-				m.depart(c, at, counts[c.name])
-			}
-		}
-	}
-	departAll()
+	m.depart(couples, counts)
 	for _, c := range couples {
-		for _, at := range m.places(c.target) {
-			if values, ok := upstreams[c.name][at]; ok {
-				if err := m.apply(c, at, values, counts[c.name]); err != nil {
-					return nil, err
-				}
-			}
-			delete(m.arrived, claim{c.name, at})
+		blocked, err := m.blockedRows(c, upstreams[c.name])
+		if err == nil {
+			err = m.applyAll(c, upstreams[c.name], blocked, counts[c.name])
 		}
+		if err != nil {
+			return nil, err
+		}
+		clear(m.promised)
 	}
-	departAll()
+	m.depart(couples, counts)
 	for _, c := range couples {
-		for _, at := range m.places(c.target) {
+		for _, at := range m.handles(c.target) {
 			if m.held(c, at) {
 				counts[c.name].Held++
 			} else if m.memories[claim{c.name, at}].waiting {
@@ -107,7 +84,7 @@ func (m *mergeModel) couple(couples []modelCouple) (map[string]*rowCounts, error
 }
 
 // arrive notes that upstream has a handle.
-func (m *mergeModel) arrive(c modelCouple, at place) {
+func (m *mergeModel) arrive(c modelCouple, at rowKey) {
 	key := claim{c.name, at}
 	if mem := m.memories[key]; mem.gone && mem.excluded == m.exists(at) {
 		// A held row that was deleted is simply gone, and an exclusion that was inserted again is a local row.
@@ -118,8 +95,24 @@ func (m *mergeModel) arrive(c modelCouple, at place) {
 	m.memories[key] = mem
 }
 
+func (m *mergeModel) applyAll(c modelCouple, upstream map[rowKey]cellValues, blocked map[rowKey]bool, n *tally) error {
+	m.promiseIDs(c, upstream, blocked)
+	for _, at := range m.handles(c.target) {
+		if values, ok := upstream[at]; ok {
+			if err := m.apply(c, at, values, blocked[at], n); err != nil {
+				return err
+			}
+		}
+		// A row that waits has not been looked at yet.
+		if key := (claim{c.name, at}); !blocked[at] {
+			delete(m.arrived, key)
+		}
+	}
+	return nil
+}
+
 // apply is the rows of the merge table for a handle that upstream has.
-func (m *mergeModel) apply(c modelCouple, at place, values cellValues, n *rowCounts) error {
+func (m *mergeModel) apply(c modelCouple, at rowKey, values cellValues, blocked bool, n *tally) error {
 	key := claim{c.name, at}
 	mem := m.memories[key]
 	excluded := !m.exists(at) && (mem.applied || m.excludedByOther(c, at))
@@ -128,7 +121,7 @@ func (m *mergeModel) apply(c modelCouple, at place, values cellValues, n *rowCou
 	if !resolved && !excluded && !c.wait && !stillWaiting && !m.parentExpected(values[colParent]) {
 		return errUnresolved
 	}
-	if !excluded && (!resolved || !m.exists(at) && !c.insert) {
+	if !excluded && (blocked || !resolved || !m.exists(at) && !c.insert) {
 		mem.waiting = true
 		if !mem.applied {
 			mem.values = values
@@ -160,13 +153,13 @@ func (m *mergeModel) apply(c modelCouple, at place, values cellValues, n *rowCou
 }
 
 // mergeCell compares one cell three ways, and reports whether it wrote it.
-func (m *mergeModel) mergeCell(c modelCouple, at place, col int, want string) bool {
+func (m *mergeModel) mergeCell(c modelCouple, at rowKey, col int, want string) bool {
 	cell, base, policy := m.rows[at].cells[col], m.bases[at][col], c.policy(col)
 	changed := !base.known || want != base.said
 	take := changed && cell == base.stored
 	switch {
 	case policy.localEdits == "overwrite":
-		take = changed || cell != base.stored && m.putsRight(c, at)
+		take = changed || cell != base.stored && m.revertsLocalEdits(c, at)
 	case !base.known:
 		take = cell == "" || cell == columnDefaults[col] || policy.adopt == "upstream"
 	case policy.localEdits == "until_changed":
@@ -181,18 +174,18 @@ func (m *mergeModel) mergeCell(c modelCouple, at place, col int, want string) bo
 	return false
 }
 
-// putsRight reports whether a run undoes an edit to an overwrite column of a row that did not change.
-func (m *mergeModel) putsRight(c modelCouple, at place) bool {
+// revertsLocalEdits reports whether a run undoes an edit to an overwrite column of a row that did not change.
+func (m *mergeModel) revertsLocalEdits(c modelCouple, at rowKey) bool {
 	return m.load == "snapshot" || m.arrived[claim{c.name, at}]
 }
 
 // put hands a cell to upstream, and reports whether that took a write.
-func (m *mergeModel) put(at place, col int, want string) bool {
+func (m *mergeModel) put(at rowKey, col int, want string) bool {
 	m.setBase(at, col, baseCell{true, want, m.store(at, col, want)})
 	return m.write(at, col, want)
 }
 
-func (m *mergeModel) write(at place, col int, value string) bool {
+func (m *mergeModel) write(at rowKey, col int, value string) bool {
 	if m.rows[at].cells[col] == value {
 		return false
 	}
@@ -202,13 +195,13 @@ func (m *mergeModel) write(at place, col int, value string) bool {
 }
 
 // resolve replaces a lookup's key with its result.
-func (m *mergeModel) resolve(c modelCouple, at place, values cellValues) (want cellValues, resolved bool) {
+func (m *mergeModel) resolve(c modelCouple, at rowKey, values cellValues) (want cellValues, resolved bool) {
 	if values[colParent] == "" {
 		return values, true
 	}
 	mem, base := m.memories[claim{c.name, at}], m.bases[at][colParent]
 	want = values
-	want[colParent] = m.idOf(parentPlace(values[colParent]))
+	want[colParent] = m.idOf(m.parentKey(values[colParent]))
 	sameKey := mem.applied && base.said != "" && mem.values[colParent] == values[colParent]
 	if sameKey && (want[colParent] == "" || mem.values == values && !m.full) {
 		want[colParent] = base.said
@@ -219,23 +212,23 @@ func (m *mergeModel) resolve(c modelCouple, at place, values cellValues) (want c
 // parentExpected reports whether a parent is absent through no fault of upstream.
 func (m *mergeModel) parentExpected(code string) bool {
 	parents, _ := m.upstream(m.couples[0])
-	_, delivered := parents[parentPlace(code)]
-	return delivered || m.excluded(m.couples[0], parentPlace(code))
+	_, delivered := parents[m.parentKey(code)]
+	return delivered || m.excluded(m.couples[0], m.parentKey(code))
 }
 
-func (m *mergeModel) excludedByOther(c modelCouple, at place) bool {
+func (m *mergeModel) excludedByOther(c modelCouple, at rowKey) bool {
 	return c.insert && slices.ContainsFunc(m.others(c, at), func(o modelCouple) bool {
 		return o.insert && m.excluded(o, at)
 	})
 }
 
-func (m *mergeModel) excluded(c modelCouple, at place) bool {
+func (m *mergeModel) excluded(c modelCouple, at rowKey) bool {
 	mem := m.memories[claim{c.name, at}]
 	return !m.exists(at) && mem.applied && (!mem.gone || mem.excluded)
 }
 
 // insert makes the new row the base for every couple that has it, so that none takes it for a local edit.
-func (m *mergeModel) insert(c modelCouple, at place, want cellValues) {
+func (m *mergeModel) insert(c modelCouple, at rowKey, want cellValues) {
 	m.resetOthers(c, at)
 	m.addRow(at)
 	m.written[at] = true
@@ -252,7 +245,7 @@ func (m *mergeModel) insert(c modelCouple, at place, want cellValues) {
 }
 
 // resetOthers keeps the other couples from taking c's insert or delete for a local edit.
-func (m *mergeModel) resetOthers(c modelCouple, at place) {
+func (m *mergeModel) resetOthers(c modelCouple, at rowKey) {
 	delete(m.bases, at)
 	for _, o := range m.others(c, at) {
 		if key := (claim{o.name, at}); m.memories[key].gone {

@@ -1,0 +1,83 @@
+package model_test
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+)
+
+var errEmptyDelivery = errors.New("the delivery is empty")
+
+// guard is one that a run can be approved past, named by the setting that its message mentions.
+type guard string
+
+const (
+	guardEmpty  guard = "allow_empty"
+	guardDelete guard = "max_delete"
+	guardUpdate guard = "max_update"
+	guardInsert guard = "max_insert"
+	guardAssert guard = "assert"
+)
+
+// limit is a count, a percentage, or empty for none.
+type limit string
+
+func (l limit) exceeded(rows, known int64) bool {
+	digits, percent := strings.CutSuffix(string(l), "%")
+	n, err := strconv.ParseInt(digits, 10, 64)
+	switch {
+	case err != nil:
+		return false
+	case percent:
+		return rows > 10 && known > 0 && rows*100 > n*known
+	}
+	return rows > n
+}
+
+// tally is what the model counts of one couple in one run.
+type tally struct {
+	rowCounts
+	// known counts the handles that upstream had before the run, and delivered those that it has now.
+	known, delivered int64
+	// left counts the rows of the target that leave upstream, and set those of them that missing.set wrote.
+	left, set int64
+	// lost counts the synced rows that the run is the first to find missing from the target.
+	lost int64
+}
+
+// stops lists the guards that stop a couple. max_delete can be there twice: for upstream's deletes, and for local ones.
+func (m *mergeModel) stops(c modelCouple, n tally) (stops []guard) {
+	if !m.guarded {
+		return nil
+	}
+	for _, check := range []struct {
+		guard guard
+		stops bool
+	}{
+		{guardEmpty, n.delivered == 0 && (!m.incremental() || n.known > 0)},
+		{guardDelete, c.missing != "keep" && c.maxDelete.exceeded(n.left, n.known)},
+		{guardDelete, c.maxDelete.exceeded(n.lost, n.known)},
+		{guardUpdate, c.maxUpdate.exceeded(n.Updated-n.set, n.known)},
+		{guardInsert, c.maxInsert.exceeded(n.Inserted, n.known)},
+	} {
+		if check.stops {
+			stops = append(stops, check.guard)
+		}
+	}
+	return stops
+}
+
+// countKnown takes stock of a couple's rows before a run, and notes those that are missing from the target.
+func (m *mergeModel) countKnown(c modelCouple, upstream map[rowKey]cellValues, n *tally) {
+	for key, mem := range m.memories {
+		if key.couple != c.name || mem.gone {
+			continue
+		}
+		n.known++
+		missing := mem.applied && !m.exists(key.at)
+		if _, delivered := upstream[key.at]; delivered && missing && !m.foundMissing[key] {
+			n.lost++
+		}
+		m.foundMissing[key] = missing
+	}
+}

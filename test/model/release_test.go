@@ -1,0 +1,66 @@
+package model_test
+
+// release hands rows, or only one column of them, back to upstream. Like a run it deletes, writes, and deletes again.
+func (m *mergeModel) release(c modelCouple, rows []rowKey, column string, exclusions bool) {
+	if column == "" {
+		m.deleteHeld(c, rows)
+		defer m.deleteHeld(c, rows)
+	}
+	for _, at := range rows {
+		m.releaseRow(c, at, column, exclusions)
+	}
+}
+
+func (m *mergeModel) deleteHeld(c modelCouple, rows []rowKey) {
+	free := map[rowKey]bool{}
+	for _, at := range rows {
+		free[at] = m.held(c, at) && !m.claimedByOther(c, at) && !m.hasOverride(at, m.others(c, at)...)
+	}
+	m.keepReferredTo(free)
+	for _, at := range rows {
+		if free[at] {
+			m.remove(c, at)
+		}
+	}
+}
+
+func (m *mergeModel) releaseRow(c modelCouple, at rowKey, column string, exclusions bool) {
+	mem := m.memories[claim{c.name, at}]
+	if len(m.differencesAt(c, at)) > 0 && !m.incremental() {
+		// The next run looks at the row again, as if it had been delivered.
+		m.arrived[claim{c.name, at}] = true
+	}
+	switch {
+	case exclusions && mem.excluded:
+		m.forget(c, at)
+	case m.excluded(c, at) && exclusions && c.insert:
+		m.insert(c, at, m.lastSaid(c, at))
+	case m.excluded(c, at) && exclusions:
+		m.forget(c, at)
+		m.memories[claim{c.name, at}] = memory{}
+	case !m.exists(at) || !mem.applied || mem.excluded:
+	default:
+		for col, name := range columnNames {
+			if (column == "" || column == name) && m.controls(c, at, col) && m.overridden(c, at, col) && !m.parentGone(col, m.bases[at][col].said) {
+				m.put(at, col, m.bases[at][col].said)
+			}
+		}
+	}
+}
+
+// lastSaid is the row that upstream last gave, with what its lookup last gave.
+func (m *mergeModel) lastSaid(c modelCouple, at rowKey) cellValues {
+	values := m.memories[claim{c.name, at}].values
+	values[colParent] = m.bases[at][colParent].said
+	return values
+}
+
+// parentGone reports whether a cell's value is the id of a parent that is no longer there.
+func (m *mergeModel) parentGone(col int, id string) bool {
+	for at := range m.rows {
+		if at.table == m.parents() && m.idOf(at) == id {
+			return false
+		}
+	}
+	return col == colParent && id != ""
+}
