@@ -63,7 +63,7 @@ func TestAnApprovalIsForOneDelivery(t *testing.T) {
 		s.sync("hr", crowd(1, 40)...)
 		s.deliver("hr", crowd(1, 20)...)
 		approval := s.stopped("hr", "max_delete", couplet.RunOptions{Full: true})
-		s.equal("first row at stake", s.sampled(approval.Approve)[0], "leave 21 name: Name 21 > NULL city: Oslo > NULL")
+		s.equal("first affected row", s.sampled(approval.Approve)[0], "leave 21 name: Name 21 > NULL city: Oslo > NULL")
 
 		s.deliver("hr", crowd(21, 40)...)
 		s.failsWith("hr", approval, "the approval is for the delivery of run")
@@ -81,16 +81,16 @@ func TestEachGuardNeedsItsOwnApproval(t *testing.T) {
 	s.sync("hr", hrHeader, ann, bob, cy)
 	s.deliver("hr", hrHeader, ann, "2,Bob,Oslo")
 	approval := s.stopped("hr", "max_update", s.stopped("hr", "max_delete"))
-	s.equal("rows at stake", s.sampled(approval.Approve), []string{"update 2 city: Rome > Oslo"})
+	s.equal("affected rows", s.sampled(approval.Approve), []string{"update 2 city: Rome > Oslo"})
 	s.counts(s.run("hr", s.stopped("hr", "assert", approval)), "updated 1, deleted 1")
-	s.settled = ""
+	s.justRan = ""
 }
 
 func TestAnApprovalOfLocalDeletesDoesNotCoverMore(t *testing.T) {
 	s := staffed(t, "max_delete: 0")
 	s.Exec("DELETE FROM person WHERE emp = 1")
 	approval := s.stopped("hr", "1 of the 3")
-	s.equal("rows at stake", s.sampled(approval.Approve), []string{"vanish 1 name: NULL > Ann city: NULL > Oslo"})
+	s.equal("affected rows", s.sampled(approval.Approve), []string{"vanish 1 name: NULL > Ann city: NULL > Oslo"})
 	s.Exec("DELETE FROM person WHERE emp = 2")
 	s.run("hr", s.stopped("hr", "2 of the 3", approval))
 	s.differs("exclusion 1", "exclusion 2")

@@ -52,7 +52,7 @@ func TestOverwriteInAnIncrementWaitsForItsRow(t *testing.T) {
 	s.expect(everyone, "1|Ann|Oslo", "2|Bob|Here", "3|Cy|Lima")
 }
 
-func TestOverwriteWithANormalisingTriggerSettles(t *testing.T) {
+func TestOverwriteWithANormalisingTriggerWritesOnlyOnce(t *testing.T) {
 	eachRoute(t, "local_edits: overwrite", func(s *site) {
 		s.Exec(lowerCity)
 		s.sync("hr", hrHeader, ann)

@@ -46,7 +46,7 @@ func (s *site) during(sql string, lines ...string) *couplet.Report {
 	s.WaitForLock()
 	end("COMMIT")
 	report := wait()
-	s.settled = "hr"
+	s.justRan = "hr"
 	return report
 }
 

@@ -114,7 +114,7 @@ func TestFullEveryFindsAConnectorsDeletes(t *testing.T) {
 			up.all = up.all[1:]
 			s.run("crm")
 			s.expect(contactRows, want...)
-			s.settled = "" // A full run has work left.
+			s.justRan = "" // A full run has work left.
 		})
 	}
 }

@@ -2,12 +2,12 @@ package acceptance_test
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/couplet-db/couplet"
+	"github.com/couplet-db/couplet/internal/testdb/seed"
 )
 
 const numberedStock = "CREATE TABLE stock (id serial, sku int PRIMARY KEY, qty int CHECK (qty >= 0));"
@@ -24,13 +24,13 @@ func (s *site) merges(files int) (report *couplet.Report, merges int) {
 }
 
 func TestFilesMergedTogetherEndAsOneByOne(t *testing.T) {
-	for seed := range uint64(3) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+	for n := range uint64(3) {
+		t.Run(fmt.Sprint("flow ", n), func(t *testing.T) {
 			t.Parallel()
 			var ends [2][]any
 			t.Run("protocols", func(t *testing.T) {
-				t.Run("stream", func(t *testing.T) { ends[0] = randomFlow(t, seed, "stream", 30) })
-				t.Run("bulk", func(t *testing.T) { ends[1] = randomFlow(t, seed, "bulk", 15) })
+				t.Run("stream", func(t *testing.T) { ends[0] = randomFlow(t, n, "stream", 30) })
+				t.Run("bulk", func(t *testing.T) { ends[1] = randomFlow(t, n, "bulk", 15) })
 			})
 			if diff := cmp.Diff(ends[0], ends[1]); diff != "" {
 				t.Errorf("-stream +bulk:\n%s", diff)
@@ -40,10 +40,10 @@ func TestFilesMergedTogetherEndAsOneByOne(t *testing.T) {
 }
 
 // randomFlow loads files whose keys often repeat, with local edits part of the way, and returns all that can be seen of the end.
-func randomFlow(t *testing.T, seed uint64, protocol string, maxMerges int) []any {
+func randomFlow(t *testing.T, number uint64, protocol string, maxMerges int) []any {
 	t.Helper()
 	s := flowing(t, numberedStock, flow("", stockUpsert+", protocol: "+protocol, stockCouple))
-	draws := rand.New(rand.NewPCG(seed, 0))
+	draws := seed.Rand(t, number)
 	deliver := func(first, end int) {
 		for n := first; n < end; n++ {
 			rows := make([]string, draws.IntN(8))

@@ -97,7 +97,7 @@ func (s *site) fails(stream string, facts ...string) {
 func (s *site) failsWith(stream string, options couplet.RunOptions, facts ...string) {
 	s.t.Helper()
 	if err := s.refuses(stream, options, facts...); isConfigError(err) {
-		s.t.Fatalf("blames the configuration: %v", err)
+		s.t.Fatalf("is a configuration error: %v", err)
 	}
 }
 
@@ -105,7 +105,7 @@ func (s *site) failsWith(stream string, options couplet.RunOptions, facts ...str
 func (s *site) misconfigured(stream string, facts ...string) {
 	s.t.Helper()
 	if err := s.refuses(stream, couplet.RunOptions{}, facts...); !isConfigError(err) {
-		s.t.Fatalf("does not blame the configuration: %v", err)
+		s.t.Fatalf("is not a configuration error: %v", err)
 	}
 }
 
@@ -121,7 +121,7 @@ func (s *site) refuses(stream string, options couplet.RunOptions, facts ...strin
 // rejects is refuses for any call.
 func (s *site) rejects(use func(context.Context, *couplet.Client) error, facts ...string) error {
 	s.t.Helper()
-	s.settled = ""
+	s.justRan = ""
 	err := s.harmless(use)
 	if err == nil {
 		s.t.Fatalf("no error; want one that mentions %q", facts)

@@ -136,7 +136,7 @@ var formatTwoNextRuns = []struct {
 	{"the cursor", func(s *site) {
 		s.run("crm")
 		s.expect("TABLE customer", "1|ACME", "2|Borg", "3|after 20")
-		s.settled = "" // This source has news on every run.
+		s.justRan = "" // This source has news on every run.
 	}},
 	{"a couple that is behind", func(s *site) {
 		s.sync("rates", "code,rate", "EUR,11", "GBP,20", "USD,4", "CHF,6", "JPY,5")

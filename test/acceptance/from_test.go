@@ -63,7 +63,7 @@ func TestForeignTableOnAnotherDatabase(t *testing.T) {
 	far.Exec(`UPDATE origin SET city = 'Bern' WHERE emp = 1; DELETE FROM origin WHERE emp = 2`)
 	s.counts(s.run("hr"), "updated 1, deleted 1")
 	s.idle("hr")
-	s.settled = "" // The other database is dropped first.
+	s.justRan = "" // The other database is dropped first.
 }
 
 func TestForeignTableOnAFile(t *testing.T) {

@@ -190,3 +190,30 @@ func TestAssertMustBeTrueNotMerelyNotFalse(t *testing.T) {
 		_ = s.refuses("hr", couplet.RunOptions{}, assertion)
 	}
 }
+
+func TestADuplicateOfAChangedRowIsRefused(t *testing.T) {
+	s := staffed(t, "")
+	s.deliver("hr", hrHeader, "1,Ann,Bern", bob, cy, "1,Ann,Graz")
+	s.fails("hr", "line 2", "line 5")
+}
+
+func TestARecreatedTargetStopsTheRun(t *testing.T) {
+	eachStaffedRoute(t, "", func(s *site) {
+		s.Exec("DROP TABLE person;" + personTable)
+		s.fails("hr", "person was dropped and re-created", "--rebuilt", "couplet release hr.people --all --exclusions")
+		s.failsWith("hr", couplet.RunOptions{Force: true, AllowDeletes: true}, "re-created")
+		s.raises("SELECT couplet.couple('hr')", "has changed")
+		s.differs("exclusion 1", "exclusion 2", "exclusion 3")
+		s.counts(s.release("hr.people", couplet.ReleaseOptions{All: true, Exclusions: true}), "inserted 3")
+		s.counts(s.run("hr"), "")
+	})
+}
+
+func TestCouplesWithOneHandleEachRefuseADuplicate(t *testing.T) {
+	s := setup(t, personTable+`CREATE TABLE badge (emp int PRIMARY KEY, name text)`, fed("hr", "", people(""), "name: badges, target: badge, handle: [emp]"))
+	s.sync("hr", hrHeader, ann, bob)
+	s.deliver("hr", hrHeader, ann, bob, "1,Duplicate,Rome")
+	_ = s.refuses("hr", couplet.RunOptions{}, "line 2", "line 4")
+	_ = s.refuses("hr", couplet.RunOptions{Couples: []string{"badges"}}, "line 2", "line 4")
+	s.counts(s.sync("hr", hrHeader, bob, cy), "inserted 1, deleted 1", "inserted 1, deleted 1")
+}

@@ -20,8 +20,8 @@ type site struct {
 	// url and options are those with which Couplet is next opened.
 	url     string
 	options couplet.Options
-	// settled names the stream whose whole run is the last thing that happened, if any.
-	settled string
+	// justRan names the stream whose whole run is the last thing that happened, if any.
+	justRan string
 	appends bool
 }
 
@@ -38,8 +38,8 @@ func newSite(t *testing.T, schema string, streams ...string) *site {
 	s := &site{Site: testsite.New(t), t: t}
 	s.url = s.URL
 	t.Cleanup(func() {
-		if s.settled != "" && !t.Failed() {
-			s.idle(s.settled)
+		if s.justRan != "" && !t.Failed() {
+			s.idle(s.justRan)
 		}
 	})
 	s.Exec(schema)
@@ -55,26 +55,26 @@ var (
 
 func (s *site) configure(streams ...string) {
 	s.t.Helper()
-	s.settled, s.appends = "", strings.Contains(strings.Join(streams, ""), "load: append")
+	s.justRan, s.appends = "", strings.Contains(strings.Join(streams, ""), "load: append")
 	s.Configure(streams...)
 }
 
 func (s *site) write(name, content string) string {
 	s.t.Helper()
-	s.settled = ""
+	s.justRan = ""
 	return s.Write(name, content)
 }
 
 func (s *site) deliver(stream string, lines ...string) {
 	s.t.Helper()
-	s.settled = ""
+	s.justRan = ""
 	s.Deliver(stream, lines...)
 }
 
 // Exec is what an application or a DBA does between runs.
 func (s *site) Exec(sql string, args ...any) {
 	s.t.Helper()
-	s.settled = ""
+	s.justRan = ""
 	s.DB.Exec(sql, args...)
 }
 
@@ -100,11 +100,11 @@ func (s *site) try(stream string, options ...couplet.RunOptions) (report *couple
 // run is try for a run that must succeed.
 func (s *site) run(stream string, options ...couplet.RunOptions) *couplet.Report {
 	s.t.Helper()
-	s.settled = ""
+	s.justRan = ""
 	report, err := s.try(stream, options...)
 	s.must(err)
 	if o := only(options); !o.RefreshOnly && !o.CoupleOnly && o.Couples == nil && o.File == "" {
-		s.settled = stream
+		s.justRan = stream
 	}
 	return report
 }

@@ -207,3 +207,14 @@ func TestUniqueValueThatUpstreamRepeatsIsAnError(t *testing.T) {
 	s.deliver("hr", hrHeader, ann, bob, cy, "4,Di,Oslo")
 	s.fails("hr", "one_a_city", "Oslo")
 }
+
+func TestKeptRowThatIsDeletedLocallyIsForgotten(t *testing.T) {
+	s := setup(t, personTable, fed("hr", "allow_empty: true", people("missing: keep, allow_empty: true")))
+	s.sync("hr", hrHeader, ann)
+	s.sync("hr", hrHeader)
+	s.Exec(`DELETE FROM person`)
+	s.run("hr")
+	s.Exec(`INSERT INTO person (emp) VALUES (1)`)
+	s.sync("hr", hrHeader, ann)
+	s.expect(everyone, "1|Ann|Oslo")
+}

@@ -40,10 +40,10 @@ func TestUnresolvedKeyIsAnError(t *testing.T) {
 
 func TestAmbiguousKeyIsAnErrorEvenWhereRowsMayWait(t *testing.T) {
 	s := placed(t, "unresolved: wait")
-	s.Exec(`ALTER TABLE department DROP CONSTRAINT department_code_key; INSERT INTO department (code) VALUES ('Twin'), ('Twin')`)
+	s.Exec(`ALTER TABLE department DROP CONSTRAINT department_code_key; INSERT INTO department (code) VALUES ('Duplicate'), ('Duplicate')`)
 	s.counts(s.sync("hr", orgHeader, "1,Ann,B"), "updated 1")
-	s.deliver("hr", orgHeader, "1,Ann,Twin")
-	s.fails("hr", "department", "Twin")
+	s.deliver("hr", orgHeader, "1,Ann,Duplicate")
+	s.fails("hr", "department", "Duplicate")
 }
 
 func TestLookupKeyIsNotCutToFit(t *testing.T) {

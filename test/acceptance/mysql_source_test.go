@@ -84,7 +84,7 @@ func TestMySQLCursor(t *testing.T) {
 			s.run("erp")
 			// Row 1 shows that the runs were increments: it changed, and its cursor did not.
 			s.expect("SELECT string_agg(id || name, ' ' ORDER BY id) FROM item", "1a 2b 3b 4b 5new")
-			s.settled = "" // A full run would rightly find row 1.
+			s.justRan = "" // A full run would rightly find row 1.
 		})
 	}
 }

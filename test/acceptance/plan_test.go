@@ -60,7 +60,7 @@ func TestPlanFollowsLookupsIntoRowsThatItWouldInsert(t *testing.T) {
 	s.equal("couples", plan.Couples, s.run("hr").Couples)
 }
 
-func TestPlanListsTheGuardsThatWouldTrip(t *testing.T) {
+func TestPlanListsTheGuardsThatWouldStopTheRun(t *testing.T) {
 	s := setup(t, personTable, fed("hr", `assert: ["SELECT count(*) = 3 FROM person"]`, people("max_delete: 1, max_update: 0")))
 	s.sync("hr", hrHeader, ann, bob, cy)
 	s.deliver("hr", hrHeader, "1,Ann,Bern")

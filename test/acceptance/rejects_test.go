@@ -103,7 +103,7 @@ func TestThousandsOfRejects(t *testing.T) {
 	again := s.run("f").Refresh
 	s.equal("refresh", []int64{again.Added, again.Removed, again.Rejected}, []int64{0, 0, 2000})
 	s.expect("SELECT count(*), count(DISTINCT line) FROM couplet.rejects", "2000|2000")
-	s.settled = ""
+	s.justRan = ""
 }
 
 func TestUniqueIndexOnAManagedTableRejects(t *testing.T) {
@@ -115,4 +115,48 @@ func TestUniqueIndexOnAManagedTableRejects(t *testing.T) {
 		s.expect("SELECT id, v FROM couplet_data.f", "1|a", "2|c", "3|e")
 		s.expect("SELECT raw FROM couplet.rejects", "1,d", "3,f")
 	}
+}
+
+func TestAChangedHeaderIsNeverRejected(t *testing.T) {
+	s := setup(t, personTable, fed("hr", "max_rejects: 10", people("")))
+	s.sync("hr", hrHeader, ann, bob)
+	s.counts(s.sync("hr", "City,EMP,name", "Oslo,1,Ann", "Rome,2,Bob"), "")
+	s.deliver("hr", "emp,name", "1,Ann", "2,Bob")
+	s.fails("hr", "city")
+	s.deliver("hr", "emp,name,town", ann, bob)
+	s.fails("hr", "city")
+	s.counts(s.sync("hr", hrHeader+",Shoe size", ann+",38", bob+",44"), "")
+	s.expect("SELECT shoe_size FROM couplet_data.hr", "38", "44")
+	s.expect(everyone, "1|Ann|Oslo", "2|Bob|Rome")
+}
+
+func TestRejectedRowProtectsOnlyItsOwnTargetRow(t *testing.T) {
+	s := setup(t, personTable+`ALTER TABLE person ADD age int`, fed("hr", "max_rejects: 2", people("")))
+	s.sync("hr", "emp,age", "1,30", "2,40", "3,50")
+	s.counts(s.sync("hr", "emp,age", "1,30", "2,old"), "deleted 1, waiting 1")
+	s.expect(emps, "1", "2")
+	s.counts(s.sync("hr", "emp,age", "2,41", "x,1"), "updated 1, waiting 1")
+	s.counts(s.sync("hr", "emp,age", "2,41"), "deleted 1")
+}
+
+func TestUnreadableRowHoldsOnlyItsTenantsDeletes(t *testing.T) {
+	s := setup(t, personTable, fed("hr", `max_rejects: 1, scope: {city: "${CITY}"}`, people("")))
+	deliver := func(city string, lines ...string) *couplet.Report {
+		s.options.Vars = map[string]string{"CITY": city}
+		return s.sync("hr", append([]string{"emp,name"}, lines...)...)
+	}
+	deliver("Oslo", "1,Ann", "2,Bob")
+	deliver("Rome", "3,Cy", "4,Di")
+	s.counts(deliver("Oslo", "1,Ann", "2,Bob,extra"), "waiting 1")
+	s.counts(deliver("Rome", "3,Cy"), "deleted 1, waiting 1")
+	s.expect(emps, "1", "2", "3")
+}
+
+func TestRejectedRowIsNotMissingFromAnotherStreamsView(t *testing.T) {
+	s := setup(t, personTable, fed("raw", "max_rejects: 1, columns: {emp: int}"), stream("hr", "source: none", people("from: staff")))
+	s.sync("raw", hrHeader, ann, bob)
+	s.Exec(`CREATE VIEW staff AS SELECT emp, name, city FROM couplet_data.raw`)
+	s.run("hr")
+	s.sync("raw", hrHeader, ann, "two,Bob,Rome")
+	s.counts(s.run("hr"), "waiting 1")
 }

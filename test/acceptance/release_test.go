@@ -33,7 +33,7 @@ func TestOverridesOfOneStream(t *testing.T) {
 		err := s.rejects(func(ctx context.Context, c *couplet.Client) error {
 			return c.Overrides(ctx, selection, func(couplet.Difference) error { return nil })
 		}, fact)
-		s.equal("blames the options", isConfigError(err), true)
+		s.equal("is a configuration error", isConfigError(err), true)
 	}
 }
 
@@ -132,4 +132,20 @@ func TestReleaseRefusesWhatItCannotFind(t *testing.T) {
 	} {
 		_ = s.rejects(releasing(options, &report), fact)
 	}
+}
+
+func TestReleaseLeavesACellWhoseParentIsGone(t *testing.T) {
+	s := setup(t, `CREATE TABLE city (id serial PRIMARY KEY, name text UNIQUE); INSERT INTO city (name) VALUES ('Oslo');
+		CREATE TABLE person (emp int PRIMARY KEY, name text, city_id int REFERENCES city)`,
+		fed("hr", "", people("columns: {name: name, city_id: {lookup: city, by: {name: city}}}")))
+	s.sync("hr", hrHeader, ann)
+	s.Exec(`UPDATE person SET name = 'Mine', city_id = NULL; DELETE FROM city`)
+	s.must(s.call(func(ctx context.Context, c *couplet.Client) error {
+		report, err := c.Release(ctx, couplet.ReleaseOptions{Selection: couplet.Selection{Stream: "hr", Couple: "people"}, All: true})
+		if err == nil {
+			s.counts(report, "updated 1, overridden 1")
+		}
+		return err
+	}))
+	s.expect(`SELECT name, city_id FROM person`, "Ann|NULL")
 }

@@ -83,7 +83,7 @@ func TestGuardsCountWithinTheSlice(t *testing.T) {
 	s.deliver("hr", small...)
 	s.fails("hr", "--exclusions")
 	s.counts(s.sync("hr", big...), "")
-	s.settled = "" // A full run would rightly stop at the emptied slice.
+	s.justRan = "" // A full run would rightly stop at the emptied slice.
 }
 
 func TestRowMovesBetweenSlices(t *testing.T) {

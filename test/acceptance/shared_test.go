@@ -1,6 +1,9 @@
 package acceptance_test
 
-import "testing"
+import (
+	"fmt"
+	"testing"
+)
 
 // twoFeeds is a site where hr has synced Ann and Bob, and a later stream, agency, has synced Cy.
 func twoFeeds(t *testing.T) *site {
@@ -146,4 +149,24 @@ func TestCascadeFromAnotherCouplesDeleteIsNoExclusion(t *testing.T) {
 	s.expect(emps, "1")
 	s.sync("hr", orgHeader, "1,Ann,A", "2,Bob,A")
 	s.expect(placements, "1|A", "2|A")
+}
+
+func TestRowMovesBetweenCouplesThatReadQueries(t *testing.T) {
+	from := func(name, condition string) string {
+		return fmt.Sprintf(`name: %s, target: person, handle: [emp], from: {query: "SELECT * FROM couplet_data.hr WHERE city %s 'Oslo'"}`, name, condition)
+	}
+	s := setup(t, personTable, fed("hr", "", from("north", "="), from("south", "<>")))
+	s.sync("hr", hrHeader, ann, bob, "4,Di,Oslo")
+	id := s.Value(`SELECT id FROM person WHERE emp = 1`)
+	s.sync("hr", hrHeader, "1,Ann,Rome", bob, "4,Di,Oslo")
+	s.expect(`SELECT id, city FROM person WHERE emp = 1`, id+"|Rome")
+}
+
+func TestYieldedCellIsAdoptedByTheCoupleThatWinsIt(t *testing.T) {
+	s := setup(t, personTable, fed("homes", "", people("insert: false, columns: {city: city}")), hr(""))
+	s.sync("homes", "emp,city", "1,Bern")
+	s.Exec(`INSERT INTO person (emp) VALUES (1)`)
+	s.sync("hr", hrHeader, "1,Ann,")
+	s.run("homes")
+	s.expect(everyone, "1|Ann|Bern")
 }

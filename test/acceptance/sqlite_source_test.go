@@ -50,5 +50,5 @@ func TestSQLiteCursorTakesTimesInAnySpelling(t *testing.T) {
 	s.run("app")
 	// Row 1 shows that the run was an increment: it changed, and its cursor did not.
 	s.expect("SELECT string_agg(id || name, ' ' ORDER BY id) FROM item", "1a 2b 3b 4b 5b 6b 7b 8b")
-	s.settled = "" // A full run would rightly find row 1.
+	s.justRan = "" // A full run would rightly find row 1.
 }

@@ -95,7 +95,7 @@ func TestAppendKeepsEqualRows(t *testing.T) {
 	}
 	s.expect(`SELECT name FROM couplet_data.made`, "Ann", "Ann", "Bob")
 	s.expect(`SELECT name FROM staging.hr`, "Ann", "Ann", "Bob")
-	s.settled = ""
+	s.justRan = ""
 }
 
 func TestSnapshotAfterAppendReplacesEverything(t *testing.T) {
@@ -144,7 +144,7 @@ func TestWrongRunOptions(t *testing.T) {
 		"peple": {Couples: []string{"peple"}},
 		"only":  {RefreshOnly: true, CoupleOnly: true},
 	} {
-		s.equal("blames the options", isConfigError(s.refuses("hr", options, fact)), true)
+		s.equal("is a configuration error", isConfigError(s.refuses("hr", options, fact)), true)
 	}
 }
 
@@ -155,4 +155,19 @@ func TestAnotherFileAndStandardInput(t *testing.T) {
 	s.counts(s.run("hr", couplet.RunOptions{File: "-"}), "deleted 1")
 	s.options.Stdin = strings.NewReader(hrHeader + "\n" + ann + "\n7,a,\n7,b,\n")
 	s.failsWith("hr", couplet.RunOptions{File: "-"}, "7", "3", "4")
+}
+
+func TestHandEditsToAStreamTableOfTheUsersAreUndone(t *testing.T) {
+	s := setup(t, personTable+"CREATE TABLE intake (emp int, name text, city text)", fed("hr", "table: intake", people("")))
+	s.sync("hr", hrHeader, ann, bob, cy, "4,Di,Bern")
+	s.Exec("UPDATE person SET name = 'Annie' WHERE emp = 1; DELETE FROM person WHERE emp = 2")
+	for _, edit := range []string{
+		"UPDATE intake SET name = 'Annie', city = 'Nowhere'", "DELETE FROM intake WHERE emp < 4",
+		"INSERT INTO intake TABLE intake; INSERT INTO intake VALUES (9, 'Stray')", "TRUNCATE intake",
+	} {
+		s.Exec(edit)
+		s.counts(s.run("hr"), "")
+		s.expect("SELECT concat_ws(',', emp, name, city) FROM intake", ann, bob, cy, "4,Di,Bern")
+		s.differs("override 1 name: Annie, not Ann", "exclusion 2")
+	}
 }

@@ -39,3 +39,14 @@ func TestRejectedRecordStaysInAnOwnTable(t *testing.T) {
 	s.expect(`SELECT k, n FROM own`, "1|1", "2|2")
 	s.expect(`SELECT k FROM kid`, "2")
 }
+
+func TestIncrementOverwritesOnlyTheRowsThatArrive(t *testing.T) {
+	s := setup(t, personTable, fed("hr", "load: append, allow_empty: true", people("local_edits: overwrite")))
+	s.sync("hr", hrHeader, ann)
+	s.Exec(`DELETE FROM person`)
+	s.sync("hr", hrHeader)
+	s.Exec(`INSERT INTO person (emp, name) VALUES (1, 'Mine')`)
+	s.run("hr")
+	s.run("hr", couplet.RunOptions{Full: true})
+	s.expect(`SELECT name FROM person`, "Mine")
+}

@@ -1,7 +1,10 @@
 package acceptance_test
 
 import (
+	"slices"
 	"testing"
+
+	"github.com/couplet-db/couplet"
 )
 
 const things = "name: things, target: thing, handle: [k]"
@@ -193,4 +196,27 @@ func TestResultDoesNotDependOnTheDatabasesSettings(t *testing.T) {
 	s.differs()
 	s.counts(s.sync("in", "k,d,f,at,b,s", `1,2024-04-03,0.3,2024-01-01 11:00Z,\x01,c\d`), "updated 1")
 	s.expect(`TABLE thing`, `1|2024-04-03|0.3|2024-01-01 11:00:00+00|\x01|c\d`)
+}
+
+func TestAChangedRowThatTheTargetRefusesIsNamed(t *testing.T) {
+	s := setup(t, personTable+"ALTER TABLE person ADD CHECK (city <> 'Nowhere')", hr(""))
+	s.sync("hr", crowd(1, 20)...)
+	s.deliver("hr", slices.Concat(numbered(hrHeader, "#,Name #,Rome", 1, 19), []string{"20,Name 20,Nowhere"})...)
+	s.fails("hr", "line 21", "Nowhere")
+}
+
+func TestZeroAndOneGoIntoABoolean(t *testing.T) {
+	s := setup(t, `CREATE TABLE thing (k int PRIMARY KEY, yes boolean)`, fed("in", "columns: {yes: smallint}", things))
+	s.sync("in", "k,yes", "1,0", "2,1")
+	s.expect(`SELECT k, yes FROM thing`, "1|f", "2|t")
+	s.deliver("in", "k,yes", "1,0", "2,5")
+	_ = s.refuses("in", couplet.RunOptions{}, "line 3", `"5"`)
+}
+
+func TestLongIntervalIsNoTimeOfDay(t *testing.T) {
+	s := setup(t, `CREATE TABLE thing (k int PRIMARY KEY, span time)`, fed("in", "columns: {span: interval}", things))
+	s.sync("in", "k,span", "1,90 minutes")
+	s.expect(`SELECT span FROM thing`, "01:30:00")
+	s.deliver("in", "k,span", "1,30:00:00")
+	_ = s.refuses("in", couplet.RunOptions{}, "line 2", "30:00:00")
 }

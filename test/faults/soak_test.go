@@ -21,6 +21,7 @@ import (
 
 	"github.com/couplet-db/couplet"
 	"github.com/couplet-db/couplet/internal/localdb/localpg"
+	"github.com/couplet-db/couplet/internal/testdb/seed"
 )
 
 const (
@@ -125,7 +126,7 @@ func TestNoAcknowledgedEditIsLost(t *testing.T) {
 	var application, feeds sync.WaitGroup
 	staff, done := make([]*clerk, clerks), make(chan struct{})
 	for n := range staff {
-		staff[n] = &clerk{Rand: rand.New(rand.NewPCG(9, uint64(n))), number: n, edits: map[cell]string{}, deleted: map[int]bool{}}
+		staff[n] = &clerk{Rand: seed.Rand(t, uint64(n)), number: n, edits: map[cell]string{}, deleted: map[int]bool{}}
 		conn := l.connect("work")
 		application.Go(func() {
 			for {
@@ -160,11 +161,11 @@ func TestNoAcknowledgedEditIsLost(t *testing.T) {
 	close(done)
 	application.Wait()
 	l.must(errors.Join(l.feed(client, "hr", deliveries/2), l.feed(client, "pay", deliveries/2)))
-	l.audit(staff)
+	l.checkEdits(staff)
 }
 
-// audit holds the table against the clerks' logs, and the cells that they never edited against the last delivery.
-func (l *lab) audit(staff []*clerk) {
+// checkEdits compares the table with the clerks' logs, and the cells that they never edited with the last delivery.
+func (l *lab) checkEdits(staff []*clerk) {
 	got, want := map[cell]string{}, map[cell]string{}
 	for _, row := range l.sql("work", "SELECT id, key, value FROM person p, json_each_text(to_json(p)) WHERE key <> 'id'") {
 		var at cell

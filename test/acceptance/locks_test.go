@@ -7,33 +7,6 @@ import (
 	"github.com/couplet-db/couplet"
 )
 
-func TestARecreatedTargetStopsTheRun(t *testing.T) {
-	eachStaffedRoute(t, "", func(s *site) {
-		s.Exec("DROP TABLE person;" + personTable)
-		s.fails("hr", "person was dropped and re-created", "--rebuilt", "couplet release hr.people --all --exclusions")
-		s.failsWith("hr", couplet.RunOptions{Force: true, AllowDeletes: true}, "re-created")
-		s.raises("SELECT couplet.couple('hr')", "has changed")
-		s.differs("exclusion 1", "exclusion 2", "exclusion 3")
-		s.counts(s.release("hr.people", couplet.ReleaseOptions{All: true, Exclusions: true}), "inserted 3")
-		s.counts(s.run("hr"), "")
-	})
-}
-
-func TestHandEditsToAStreamTableOfTheUsersAreUndone(t *testing.T) {
-	s := setup(t, personTable+"CREATE TABLE intake (emp int, name text, city text)", fed("hr", "table: intake", people("")))
-	s.sync("hr", hrHeader, ann, bob, cy, "4,Di,Bern")
-	s.Exec("UPDATE person SET name = 'Annie' WHERE emp = 1; DELETE FROM person WHERE emp = 2")
-	for _, edit := range []string{
-		"UPDATE intake SET name = 'Annie', city = 'Nowhere'", "DELETE FROM intake WHERE emp < 4",
-		"INSERT INTO intake TABLE intake; INSERT INTO intake VALUES (9, 'Stray')", "TRUNCATE intake",
-	} {
-		s.Exec(edit)
-		s.counts(s.run("hr"), "")
-		s.expect("SELECT concat_ws(',', emp, name, city) FROM intake", ann, bob, cy, "4,Di,Bern")
-		s.differs("override 1 name: Annie, not Ann", "exclusion 2")
-	}
-}
-
 func TestARunGivesUpOnALockAndNamesItsHolder(t *testing.T) {
 	t.Parallel()
 	for name, lock := range map[string]string{
