@@ -71,13 +71,15 @@ func (h history) check(site *testsite.Site, covered *coverage) disagreement {
 	return found
 }
 
-// playBothWays plays a history twice, the second time always with Full. It also returns how many steps it came to.
+// playBothWays plays a history twice, the second time with Full and with the other strategies.
+// It also returns how many steps it came to.
 func (h history) playBothWays(site *testsite.Site, covered *coverage) (disagreement, int) {
 	quick, found := h.play(site, false)
 	covered.record(quick.observer)
 	if found != "" {
 		return found, quick.played
 	}
+	h.sizes = covered.opposite(h.sizes)
 	full, found := h.play(site, true)
 	covered.record(full.observer)
 	// Only in a lookup does the model let Full make a difference, so elsewhere the targets are known to agree.

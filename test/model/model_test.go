@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 }
 
 // extraHistories bounds the search for strategies that the scenarios did not happen to reach.
-const extraHistories = 150
+const extraHistories = 100
 
 func TestModel(t *testing.T) {
 	covered := newCoverage(t)
@@ -57,9 +57,10 @@ func TestModel(t *testing.T) {
 
 	site, random := testsite.New(t), seed.Rand(t, 0)
 	for n := 0; n < extraHistories && covered.missing() != nil; n++ {
-		t.Log("not reached yet:", covered.missing())
 		histories := rapid.Custom(func(t *rapid.T) history { return scenarios[n%len(scenarios)].draw(t, covered) })
-		if found := histories.Example(random.Int()).check(site, covered); found != "" {
+		h := histories.Example(random.Int())
+		h.sizes = covered.sizesToReachMissing()
+		if found := h.check(site, covered); found != "" {
 			t.Fatalf("\n%s", found)
 		}
 	}

@@ -12,7 +12,8 @@ type scenario struct {
 var scenarios = []scenario{
 	{"merge", oneCouple, nil},
 	{"policies", withPolicies, nil},
-	{"slices and appends", withSlicesOrAppends, nil},
+	{"slices", withSlices, nil},
+	{"constant slices and appends", withConstantSlicesOrAppends, nil},
 	{"upserts", withUpserts, nil},
 	{"rejects", withRejects, []stepDrawer{upstreamSpoils, upstreamMends}},
 	{"retain", withRetain, []stepDrawer{timePasses}},
@@ -35,22 +36,26 @@ func withPolicies(t *rapid.T) arrangement {
 	return a
 }
 
-func withSlicesOrAppends(t *rapid.T) arrangement {
+// partial is for loads that deliver only some of the rows.
+func partial(t *rapid.T, load string) arrangement {
 	a := oneCouple(t)
-	// Where other tables are read, the contract leaves open when an overwrite column of another slice is reverted.
+	// Where other tables are read, the contract leaves open when an overwrite column of a row that did not arrive is reverted.
 	if !a.readsOtherTables() {
 		drawPolicies(t, &a.couples[0])
 	}
-	a.load, a.composite = drawOne(t, "scope", "constant scope", "append"), true
+	a.load, a.composite = load, a.composite || load != "upsert"
 	return a
 }
 
+func withSlices(t *rapid.T) arrangement { return partial(t, "scope") }
+
+func withConstantSlicesOrAppends(t *rapid.T) arrangement {
+	return partial(t, drawOne(t, "constant scope", "append"))
+}
+
 func withUpserts(t *rapid.T) arrangement {
-	a := oneCouple(t)
-	if !a.readsOtherTables() {
-		drawPolicies(t, &a.couples[0])
-	}
-	a.load, a.couples[0].missing = "upsert", drawOne(t, "delete", drawMissing(t))
+	a := partial(t, "upsert")
+	a.couples[0].missing = drawOne(t, "delete", drawMissing(t))
 	return a
 }
 

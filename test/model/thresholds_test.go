@@ -59,11 +59,11 @@ func newCoverage(t *testing.T) *coverage {
 	return &coverage{thresholds: slices.Sorted(maps.Keys(found)), seen: map[strategy.Choice]bool{}}
 }
 
-// drawSizes lowers most thresholds to where a few rows fall on either side.
+// drawSizes lowers some thresholds to where a few rows fall on either side.
 func (c *coverage) drawSizes(t *rapid.T) map[string]int64 {
 	sizes := map[string]int64{}
 	for _, name := range c.thresholds {
-		if size := drawOne[int64](t, 0, -1, 1, 0, 3); size >= 0 {
+		if size := drawOne[int64](t, 0, -1, 1, -1, 0, 3); size >= 0 {
 			sizes[name] = size
 		}
 	}
@@ -89,4 +89,26 @@ func (c *coverage) missing() (choices []strategy.Choice) {
 		}
 	}
 	return choices
+}
+
+// sizesToReachMissing lowers only those thresholds that have never been exceeded.
+func (c *coverage) sizesToReachMissing() map[string]int64 {
+	sizes := map[string]int64{}
+	for _, choice := range c.missing() {
+		if choice.Exceeded {
+			sizes[choice.Threshold] = 0
+		}
+	}
+	return sizes
+}
+
+// opposite lowers the thresholds that sizes leaves alone, and no others.
+func (c *coverage) opposite(sizes map[string]int64) map[string]int64 {
+	others := map[string]int64{}
+	for _, name := range c.thresholds {
+		if _, lowered := sizes[name]; !lowered {
+			others[name] = 0
+		}
+	}
+	return others
 }
