@@ -10,6 +10,7 @@ linters:
     - errorlint
     - gocritic
     - misspell
+    - modernize
     - nilerr
     - revive
     - unconvert
