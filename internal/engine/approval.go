@@ -7,10 +7,8 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/couplet-db/couplet/failure"
-	"github.com/couplet-db/couplet/internal/pg/session"
+	"github.com/couplet-db/couplet/internal/merge"
 	"github.com/couplet-db/couplet/internal/store"
 )
 
@@ -19,9 +17,8 @@ var ErrNotApproved = errors.New("run the stream again, and review what it then s
 
 // approval is what approving a stopped run consents to. Its JSON form is stored.
 type approval struct {
-	Delivery string `json:"delivery"`
-	// Guards are messages, which hold the counts: a guard that finds anything else trips anew.
-	Guards []string `json:"guards"`
+	Delivery string        `json:"delivery"`
+	Guards   []merge.Guard `json:"guards"`
 }
 
 // guardStop is the error of a run that a guard stopped.
@@ -32,29 +29,21 @@ type guardStop struct {
 
 func (g *guardStop) Unwrap() error { return g.error }
 
-// stopped follows the rollback of a merge that a guard has stopped. Approved are the guards that it had been let past.
-func (r *run) stopped(ctx context.Context, cause *pgconn.PgError, approved []string) error {
-	guard := &failure.GuardError{Message: cause.Message, Hint: cause.Hint}
-	stop := &guardStop{error: guard, details: details{changes: &cause.Detail}}
-	if digest, err := r.deliveryDigest(ctx); err == nil { // Without one the run is only beyond approval.
-		stop.approval = new(store.JSON(approval{Delivery: digest, Guards: append(slices.Clone(approved), cause.Message)}))
+// stoppedByGuard follows the rollback of a merge. Approving it also approves the guards that it had been let past.
+func (r *run) stoppedByGuard(ctx context.Context, stopped *merge.Stopped, opts merge.Options) error {
+	stop := &guardStop{error: stopped, details: details{changes: new(string(stopped.Changes))}}
+	if digest, err := merge.DeliveryDigest(ctx, r.tx, r.config.Name, opts); err == nil { // Without one the run merely cannot be approved.
+		stop.approval = new(store.JSON(approval{Delivery: digest, Guards: append(slices.Clone(opts.Approved), stopped.Guard)}))
 	}
 	return stop
-}
-
-func (r *run) deliveryDigest(ctx context.Context) (digest string, err error) {
-	err = session.Try(ctx, r.tx, false, func() error {
-		return r.tx.QueryRow(ctx, "SELECT couplet.delivery_digest($1, $2)", r.config.Name, store.JSON(r.mergeArgument())).Scan(&digest)
-	})
-	return digest, err
 }
 
 // approvable is true for a run r, with the details d, that can still be approved.
 const approvable = `d.approval IS NOT NULL AND NOT EXISTS (
 	SELECT FROM couplet.runs later WHERE later.stream = r.stream AND later.id > r.id AND later.status = 'done' AND later.command <> 'release')`
 
-// approved returns the guards that the delivery in hand may pass.
-func (r *run) approved(ctx context.Context) ([]string, error) {
+// approvedGuards returns the guards that the delivery in hand may pass.
+func (r *run) approvedGuards(ctx context.Context, opts merge.Options) ([]merge.Guard, error) {
 	id := r.opts.Approve
 	if id == 0 {
 		return nil, nil
@@ -67,7 +56,7 @@ func (r *run) approved(ctx context.Context) ([]string, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	digest, err := r.deliveryDigest(ctx)
+	digest, err := merge.DeliveryDigest(ctx, r.tx, r.config.Name, opts)
 	if err == nil && digest != given.Delivery {
 		err = fmt.Errorf("the approval is for the delivery of run %d, and the source or the couples have changed since\n%w", id, ErrNotApproved)
 	}

@@ -95,7 +95,7 @@ func (b *Batch) loadAndMerge(ctx context.Context, path string, round *prefetch.R
 		return err
 	}
 	// With a scope, the search for local deletes covers only the slices of one file.
-	r.merging.skipLocalDeletes = !r.hasScope()
+	r.merging.SkipLocalDeletes = !r.hasScope()
 	counts := *r.report.Refresh
 	counts.Source = ""
 	AddReport(&b.total, &types.Report{Refresh: &counts, Couples: r.report.Couples, Notices: r.installed.Notices})

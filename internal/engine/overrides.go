@@ -2,12 +2,11 @@ package engine
 
 import (
 	"context"
-	"errors"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/merge"
 	"github.com/couplet-db/couplet/internal/merge/install"
 	"github.com/couplet-db/couplet/internal/pg/session"
 	"github.com/couplet-db/couplet/internal/store"
@@ -71,7 +70,7 @@ func (e *Engine) compare(ctx context.Context, sel types.Selection, list func(tx 
 	return e.Read(ctx, func(tx *session.Tx) error {
 		for _, s := range streams {
 			err := session.Try(ctx, tx, false, func() error { return list(tx, s.Name) })
-			if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "CP003" && s.Unset == nil {
+			if merge.IsStale(err) && s.Unset == nil {
 				// The target was migrated. The regenerated functions last until the rollback.
 				if err = install.Lock(ctx, tx, s, false); err == nil {
 					_, err = e.reinstall(ctx, tx, s, install.Options{Rebuilt: true})

@@ -40,7 +40,7 @@ func (b *Batch) Prepared() *PreparedStream {
 // Reused reports whether the batch began with the last one's prepared stream. Its errors may then name the wrong file.
 func (b *Batch) Reused() bool { return b.reused }
 
-const fingerprintQuery = `SELECT couplet.footing($1, $2),
+const fingerprintQuery = `SELECT couplet.schema_fingerprint($1, $2),
 	(SELECT coalesce(sum(last_row), 0)::bigint FROM couplet.table_state t JOIN couplet.stream_state s ON s.id = t.stream_id WHERE s.name = $1)`
 
 // install is [run.install], unless the last batch's prepared stream is still valid.
@@ -65,7 +65,7 @@ func (b *Batch) install(ctx context.Context) error {
 	b.reused, b.next.prepared, r.installed, r.tables = true, last.prepared, last.installed, last.tables
 	r.installed.Notices = nil
 	if time.Since(last.localDeletesSearched) < localDeletesInterval && !r.hasScope() {
-		b.next.localDeletesSearched, r.merging.skipLocalDeletes = last.localDeletesSearched, true
+		b.next.localDeletesSearched, r.merging.SkipLocalDeletes = last.localDeletesSearched, true
 	}
 	_, err := r.tx.Exec(ctx, "SELECT set_config('timezone', $1, true)", r.installed.State.Timezone)
 	return err

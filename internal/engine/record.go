@@ -33,9 +33,9 @@ func insertRun(ctx context.Context, tx *session.Tx, report *types.Report, more d
 		FROM json_populate_record(NULL::couplet.runs, $1)
 		RETURNING id, run_by, pg_current_xact_id()::text,
 			format('EXISTS (SELECT FROM couplet.runs WHERE id OPERATOR(pg_catalog.=) %s AND finished_at OPERATOR(pg_catalog.=) %L)', id, finished_at),
-			couplet.hand_to_owner(), couplet.prune_history(stream),
+			couplet.hand_to_owner(), couplet.close_journal(r), couplet.prune_history(stream),
 			couplet.keep_details(r, CASE WHEN $2 THEN couplet.sample() ELSE $3::jsonb END, $4)`,
-		store.JSON(stored), more.sampled, more.changes, more.approval).Scan(&report.ID, &report.RunBy, &ref.XID, &ref.CommitCheck, nil, nil, nil)
+		store.JSON(stored), more.sampled, more.changes, more.approval).Scan(&report.ID, &report.RunBy, &ref.XID, &ref.CommitCheck, nil, nil, nil, nil)
 	return ref, err
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/merge"
 	"github.com/couplet-db/couplet/internal/merge/install"
 	"github.com/couplet-db/couplet/internal/merge/sqlgen"
 	"github.com/couplet-db/couplet/internal/names"
@@ -18,14 +19,6 @@ import (
 
 // maxPicks is how many cells and rows one release may list, and how many of its changes the history keeps.
 const maxPicks = 1000
-
-// releaseStep is the option release of couplet.merge.
-type releaseStep struct {
-	Handle     types.Handle   `json:"handle,omitempty"`
-	Handles    []types.Handle `json:"handles,omitempty"`
-	Column     string         `json:"column,omitempty"`
-	Exclusions bool           `json:"exclusions,omitempty"`
-}
 
 // Release hands cells, and with Exclusions rows, back to upstream, at once. It applies what upstream
 // said at the couple's last run. A held row that is released whole is deleted, unless something refers to it.
@@ -45,14 +38,15 @@ func (e *Engine) Release(ctx context.Context, opts types.ReleaseOptions) (*types
 	if err != nil {
 		return nil, err
 	}
-	r.merging.scope, r.merging.dryRun = opts.Scope, opts.DryRun
+	r.merging.DryRun = opts.DryRun
 	return r.execute(ctx, !opts.DryRun, func(ctx context.Context) error {
 		if err := r.checkRelease(ctx, opts, steps); err != nil {
 			return err
 		}
 		var total types.Report
 		for _, step := range steps {
-			r.merging.release, r.report.Couples = &step, nil
+			step.IsRelease, step.Scope = true, opts.Scope
+			r.merging.Release = step
 			if err := r.merge(ctx); err != nil {
 				return err
 			}
@@ -64,7 +58,7 @@ func (e *Engine) Release(ctx context.Context, opts types.ReleaseOptions) (*types
 }
 
 // releaseSteps takes one merge for each column that is picked, one for whole rows, and one for exclusions.
-func releaseSteps(opts types.ReleaseOptions, handle []string) ([]releaseStep, error) {
+func releaseSteps(opts types.ReleaseOptions, handle []string) ([]merge.Release, error) {
 	switch picked := len(opts.Picks) > 0; {
 	case picked && (opts.All || len(opts.Handle) > 0 || opts.Column != "" || opts.Exclusions):
 		return nil, config.Errorf(0, "picks say by themselves what to release, and go with no handle, all, column or exclusions")
@@ -77,8 +71,10 @@ func releaseSteps(opts types.ReleaseOptions, handle []string) ([]releaseStep, er
 		return nil, config.Errorf(0, "--exclusions brings back whole rows, so it does not go with --column")
 	case !opts.All && len(opts.Handle) != len(handle):
 		return nil, config.Errorf(0, "the handle is [%s], so give --handle %d times, in that order", strings.Join(handle, ", "), len(handle))
+	case opts.All:
+		return []merge.Release{{Column: opts.Column, Exclusions: opts.Exclusions}}, nil
 	default:
-		return []releaseStep{{Handle: opts.Handle, Column: opts.Column, Exclusions: opts.Exclusions}}, nil
+		return []merge.Release{{Handles: []types.Handle{opts.Handle}, MustExist: true, Column: opts.Column, Exclusions: opts.Exclusions}}, nil
 	}
 	var exclusions []types.Handle
 	byColumn := map[string][]types.Handle{}
@@ -94,20 +90,20 @@ func releaseSteps(opts types.ReleaseOptions, handle []string) ([]releaseStep, er
 			byColumn[p.Column] = append(byColumn[p.Column], p.Handle)
 		}
 	}
-	var steps []releaseStep
+	var steps []merge.Release
 	for _, column := range slices.Sorted(maps.Keys(byColumn)) {
-		steps = append(steps, releaseStep{Handles: byColumn[column], Column: column})
+		steps = append(steps, merge.Release{Handles: byColumn[column], Column: column})
 	}
 	if exclusions != nil {
-		steps = append(steps, releaseStep{Handles: exclusions, Exclusions: true})
+		steps = append(steps, merge.Release{Handles: exclusions, Exclusions: true})
 	}
 	return steps, nil
 }
 
-func (r *run) checkRelease(ctx context.Context, opts types.ReleaseOptions, steps []releaseStep) error {
+func (r *run) checkRelease(ctx context.Context, opts types.ReleaseOptions, steps []merge.Release) error {
 	var stored sqlgen.Runtime
 	var stale bool
-	err := r.tx.QueryRow(ctx, `SELECT c.runtime, c.shape <> couplet.shape(c.target, c.runtime -> 'written')
+	err := r.tx.QueryRow(ctx, `SELECT c.runtime, c.shape <> couplet.target_fingerprint(c.target, c.runtime -> 'written')
 		FROM couplet.couple_state c JOIN couplet.stream_state s ON s.id = c.stream_id WHERE s.name = $1 AND c.name = $2`,
 		opts.Stream, opts.Couple).Scan(&stored, &stale)
 	if errors.Is(err, pgx.ErrNoRows) {
@@ -120,8 +116,7 @@ func (r *run) checkRelease(ctx context.Context, opts types.ReleaseOptions, steps
 			return config.Errorf(0, "the couple syncs no column %q%s", step.Column, names.DidYouMean(step.Column, stored.Synced))
 		}
 	}
-	// Functions from another build may not know of picks, and would release every row.
-	if !stale && (len(opts.Picks) == 0 || stored.Generation == sqlgen.Generation) {
+	if !stale {
 		return nil
 	}
 	if r.config.Unset != nil {

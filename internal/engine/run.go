@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/merge"
 	"github.com/couplet-db/couplet/internal/merge/install"
 	"github.com/couplet-db/couplet/internal/pg/session"
 	"github.com/couplet-db/couplet/types"
@@ -14,10 +15,11 @@ import (
 type run struct {
 	engine *Engine
 	// file and config may be the run's own copies; see allowEmptyFiles.
-	file    *config.File
-	config  *config.Stream
-	opts    types.RunOptions
-	merging mergeOptions
+	file   *config.File
+	config *config.Stream
+	opts   types.RunOptions
+	// merging lacks what the tables have loaded; see mergeOptions.
+	merging merge.Options
 	report  *types.Report
 
 	tx *session.Tx
@@ -48,11 +50,15 @@ func (e *Engine) Run(ctx context.Context, req Request) (*types.Report, error) {
 
 func (e *Engine) newRun(req Request) *run {
 	r := &run{engine: e, file: e.file, config: req.Stream, opts: req.Options, merging: newMergeOptions(req), report: req.NewReport()}
-	if r.config.Source.Kind == config.Directory && r.config.Load != config.Snapshot {
+	if takesIncrementFiles(r.config.Loading) {
 		r.allowEmptyFiles()
 	}
 	r.tables = newTables(r.config, r.opts.File)
 	return r
+}
+
+func takesIncrementFiles(l config.Loading) bool {
+	return l.Source.Kind == config.Directory && l.Load != config.Snapshot
 }
 
 // allowEmptyFiles lets a file of increments have no rows. The configuration is shared, so the run takes a copy.
@@ -60,7 +66,7 @@ func (r *run) allowEmptyFiles() {
 	own, stream := *r.file, *r.config
 	own.Streams = slices.Clone(own.Streams)
 	own.Streams[slices.Index(own.Streams, r.config)] = &stream
-	stream.AllowEmpty, r.merging.emptyIsNormal = true, true
+	stream.AllowEmpty = true
 	r.file, r.config = &own, &stream
 }
 
@@ -87,6 +93,11 @@ func (r *run) runOrPlan(ctx context.Context, onChange func(types.Change) error, 
 		if err := work(ctx); err != nil {
 			return err
 		}
-		return r.listChanges(ctx, onChange)
+		if r.report.Couples == nil {
+			return nil
+		}
+		var err error
+		r.report.Guards, err = merge.ForEachListed(ctx, r.tx, r.config.Name, onChange)
+		return err
 	})
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 
+	"github.com/couplet-db/couplet/internal/merge/install"
 	"github.com/couplet-db/couplet/internal/pg/session"
 	"github.com/couplet-db/couplet/internal/store"
 )
@@ -19,7 +20,7 @@ func (e *Engine) begin(ctx context.Context, willCommit bool) (*session.Tx, error
 	if err != nil {
 		return nil, err
 	}
-	installed, err := store.Install(ctx, tx)
+	installed, err := install.Schema(ctx, tx)
 	if err == nil && installed && willCommit {
 		if err = tx.Commit(ctx); err == nil {
 			return e.pool.Begin(ctx)
@@ -41,7 +42,7 @@ func (e *Engine) Read(ctx context.Context, fn func(*session.Tx) error) error {
 	defer tx.End(ctx)
 	installed, err := store.Installed(ctx, tx)
 	if err == nil && installed {
-		if _, err = store.Install(ctx, tx); err == nil {
+		if _, err = install.Schema(ctx, tx); err == nil {
 			err = fn(tx)
 		}
 	}

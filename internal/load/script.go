@@ -40,7 +40,7 @@ func (s *script) addf(format string, parts ...any) *statement {
 
 // provideTemp provides an empty temporary table.
 func (s *script) provideTemp(name, columns string) {
-	s.add("SELECT couplet.scratch($1, $2)", strings.TrimPrefix(name, "pg_temp."), columns)
+	s.add("SELECT couplet.temp_table($1, $2)", strings.TrimPrefix(name, "pg_temp."), columns)
 }
 
 // withIndexScans adds statements through add. If on is set, they use an index wherever they can, whatever the statistics say.

@@ -94,7 +94,7 @@ func (p *pass) dropSuperseded(ctx context.Context, sql *script) (*statement, err
 	key := sqltext.Idents(namesOf(p.key))
 	if p.Whole || p.sets > 1 {
 		var conflict error
-		sql.add("SELECT couplet.refresh_statistics($1::regclass, $2)", p.copyTable, key)
+		sql.add("SELECT couplet.analyze_if_resized($1::regclass, $2)", p.copyTable, key)
 		repeated := sql.addf(`SELECT concat_ws(', ', %[1]s), count(DISTINCT sha256(textsend(ROW(%[2]s)::text))) FROM %[3]s
 			WHERE (%[1]s) IN (SELECT %[1]s FROM %[3]s GROUP BY %[1]s HAVING count(*) > 1)
 			GROUP BY %[1]s ORDER BY 2 DESC, %[1]s LIMIT 1`, key, sqltext.Idents(namesOf(p.sentColumns())), p.copyTable)

@@ -67,7 +67,10 @@ type Couple struct {
 	// Layout has no fields until the couple's tables exist.
 	Layout  sqlgen.Layout `json:"layout"`
 	Runtime struct {
-		Turn int `json:"turn"`
+		Turn   int    `json:"turn"`
+		Source string `json:"source"`
+		Alias  string `json:"alias"`
+		Row    string `json:"row"`
 	} `json:"runtime"`
 	Digest string `json:"digest"`
 	// TargetOID is that of the table that the couple last had, which a restore may have renumbered.
@@ -135,14 +138,21 @@ func Couples(ctx context.Context, tx pgx.Tx, streamID int32, more []*catalog.Tab
 	for _, table := range more {
 		oids, names = append(oids, table.OID), append(names, table.Name)
 	}
+	return selectCouples(ctx, tx, `s.id = $1 OR c.target = ANY ($2::oid[]) OR $3::jsonb @> jsonb_build_array(c.layout -> 'target')
+		OR c.target IN (SELECT target FROM couplet.couple_state WHERE stream_id = $1)`, streamID, oids, JSON(names))
+}
+
+// AllCouples returns those of every stream.
+func AllCouples(ctx context.Context, tx pgx.Tx) ([]*Couple, error) {
+	return selectCouples(ctx, tx, "true")
+}
+
+func selectCouples(ctx context.Context, tx pgx.Tx, where string, args ...any) ([]*Couple, error) {
 	rows, _ := tx.Query(ctx, `
 		SELECT json_build_object('id', c.id, 'name', c.name, 'position', c.position, 'definition', c.definition, 'layout', c.layout,
-			'runtime', json_build_object('turn', c.runtime -> 'turn'), 'digest', c.digest, 'target_oid', c.target::oid::bigint, 
-			'stream', to_json(s), 'table', to_json(t))
+			'runtime', c.runtime, 'digest', c.digest, 'target_oid', c.target::oid::bigint, 'stream', to_json(s), 'table', to_json(t))
 		FROM couplet.couple_state c JOIN couplet.stream_state s ON s.id = c.stream_id JOIN couplet.table_state t ON t.id = c.table_id
-		WHERE s.id = $1 OR c.target = ANY ($2::oid[]) OR $3::jsonb @> jsonb_build_array(c.layout -> 'target')
-		   OR c.target IN (SELECT target FROM couplet.couple_state WHERE stream_id = $1)
-		ORDER BY c.id`, streamID, oids, JSON(names))
+		WHERE `+where+` ORDER BY c.id`, args...)
 	return pgx.CollectRows(rows, pgx.RowTo[*Couple])
 }
 

@@ -14,13 +14,16 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/couplet-db/couplet/internal/merge/routines"
+	"github.com/couplet-db/couplet/internal/merge/sqlgen"
 )
 
 // Format is the version of the stored data that this build writes.
 // A file in migrations starts with the number of the format that it leads to.
 const Format = 3
 
-//go:embed migrations/*.sql routines/*.sql
+//go:embed migrations/*.sql routines/*.sql drop_routines.sql
 var scripts embed.FS
 
 // installLock is the advisory lock under which the schema is created or changed.
@@ -50,9 +53,9 @@ func Install(ctx context.Context, tx pgx.Tx) (bool, error) {
 	// The functions call each other, and their files are in no order.
 	sql.WriteString("SET LOCAL check_function_bodies = off;\n")
 	for next := format + 1; next <= Format; next++ {
-		sql.WriteString(script(fmt.Sprintf("migrations/%03d_*.sql", next)))
+		sql.WriteString(script(scripts, fmt.Sprintf("migrations/%03d_*.sql", next)))
 	}
-	fmt.Fprintf(&sql, "%s UPDATE couplet.version SET format = %d, routines = '%s'; SELECT couplet.hand_to_owner()", script("routines/*.sql"), Format, digest)
+	fmt.Fprintf(&sql, "%s UPDATE couplet.version SET format = %d, routines = '%s'; SELECT couplet.hand_to_owner()", routinesScript(), Format, digest)
 	if err := tx.Conn().PgConn().Exec(ctx, sql.String()).Close(); err != nil {
 		if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "42501" {
 			err = fmt.Errorf("%w\nthe role must own the schemas couplet and couplet_data; a DBA can make each with CREATE SCHEMA ... AUTHORIZATION", err)
@@ -62,7 +65,7 @@ func Install(ctx context.Context, tx pgx.Tx) (bool, error) {
 	return true, nil
 }
 
-func readVersion(ctx context.Context, tx pgx.Tx) (format int, routines string, err error) {
+func readVersion(ctx context.Context, tx pgx.Tx) (format int, digest string, err error) {
 	var present bool
 	// A query of the catalog, unlike to_regclass, sees a schema that was committed a moment ago. It takes far longer to plan.
 	if err = tx.QueryRow(ctx, "SELECT pg_catalog.to_regclass('couplet.version') IS NOT NULL").Scan(&present); err == nil && !present {
@@ -71,26 +74,31 @@ func readVersion(ctx context.Context, tx pgx.Tx) (format int, routines string, e
 			WHERE n.nspname = 'couplet' AND c.relname = 'version')`).Scan(&present)
 	}
 	if err == nil && present {
-		err = tx.QueryRow(ctx, "SELECT format, routines FROM couplet.version").Scan(&format, &routines)
+		err = tx.QueryRow(ctx, "SELECT format, routines FROM couplet.version").Scan(&format, &digest)
 	}
 	if err == nil && format > Format {
 		err = fmt.Errorf("the couplet schema in this database is from a newer Couplet: its format is %d, and this build knows those up to %d; upgrade Couplet", format, Format)
 	}
-	return format, routines, err
+	return format, digest, err
 }
 
-// RoutinesDigest differs between builds whose fixed functions differ.
+// RoutinesDigest differs between builds whose fixed or generated functions differ.
 var RoutinesDigest = sync.OnceValue(func() string {
-	sum := sha256.Sum256([]byte(script("routines/*.sql")))
+	sum := sha256.Sum256([]byte(routinesScript() + sqlgen.Version()))
 	return hex.EncodeToString(sum[:16])
 })
 
+// routinesScript replaces the fixed functions. The merge's types must come before the store's functions.
+func routinesScript() string {
+	return script(scripts, "drop_routines.sql") + script(routines.Files, "*.sql") + script(scripts, "routines/*.sql")
+}
+
 // script joins the matching files in the order of their names. They are embedded, so reading them cannot fail.
-func script(pattern string) string {
-	paths, _ := fs.Glob(scripts, pattern)
+func script(files embed.FS, pattern string) string {
+	paths, _ := fs.Glob(files, pattern)
 	var sql strings.Builder
 	for _, path := range paths {
-		text, _ := scripts.ReadFile(path)
+		text, _ := files.ReadFile(path)
 		sql.Write(text)
 	}
 	return sql.String()

@@ -46,7 +46,7 @@ func (s *Stream) Couples(ctx context.Context, opts Options) error {
 	}
 	for _, group := range s.groups() {
 		if !slices.ContainsFunc(group, func(m *member) bool { return s.owns(m) && m.input.Source.SQL == "" }) {
-			failures = append(failures, s.deployGroup(ctx, group, opts))
+			failures = append(failures, s.updateGroup(ctx, group, opts))
 		}
 	}
 	if err := errors.Join(failures...); err != nil {
@@ -75,23 +75,28 @@ func (t *Table) record(ctx context.Context) error {
 
 // digest covers what the couple's functions are generated from, but for its peers, which are generated with it.
 func (m *member) digest() string {
-	return sqlgen.Digest(sqlgen.Version(), store.RoutinesDigest(), m.input, m.position, m.turn, m.table.State.Load)
+	return sqlgen.Digest(store.RoutinesDigest(), m.input, m.position, m.turn, m.table.State.Load)
 }
 
 func (m *member) readsAbsent() bool {
 	return slices.ContainsFunc(m.layout.Reads, func(c string) bool { return slices.Contains(m.input.Source.Absent, c) })
 }
 
-// deployGroup regenerates all couples on a target if any has changed, since each reads the others' tables.
-func (s *Stream) deployGroup(ctx context.Context, group []*member, opts Options) error {
+// setGroup tells the couples on a target of each other.
+func setGroup(group []*member) {
 	ids := make([]int32, len(group))
 	for i, m := range group {
-		ids[i] = m.input.ID
+		ids[i], m.input.Group = m.input.ID, ids
 	}
+}
+
+// updateGroup regenerates all couples on a target if any has changed, since each reads the others' tables.
+func (s *Stream) updateGroup(ctx context.Context, group []*member, opts Options) error {
+	setGroup(group)
 	var target *catalog.Table
 	changed := false
 	for _, m := range group {
-		if m.input.Group = ids; s.owns(m) {
+		if s.owns(m) {
 			target = m.input.Target
 			changed = changed || m.stale || m.stored == nil || m.stored.TargetOID != target.OID || m.stored.Digest != m.digest() || m.readsAbsent()
 		}
@@ -99,7 +104,10 @@ func (s *Stream) deployGroup(ctx context.Context, group []*member, opts Options)
 	if err := refuseRebuilt(group, target, opts); err != nil || !changed {
 		return err
 	}
+	return s.regenerate(ctx, group, target, opts)
+}
 
+func (s *Stream) regenerate(ctx context.Context, group []*member, target *catalog.Table, opts Options) error {
 	var failures []error
 	for _, m := range group {
 		if m.layout != nil {
@@ -204,7 +212,7 @@ func (s *Stream) install(ctx context.Context, m *member, group []*member) error 
 		return fmt.Errorf("creating the functions of %s: %w", m.title(), err)
 	}
 	_, err = s.tx.Exec(ctx, `UPDATE couplet.couple_state
-		SET (position, target, definition, layout, runtime, digest, shape) = ($2, $3::oid, $4, $5, $6, $7, couplet.shape($3::oid, $6::jsonb -> 'written'))
+		SET (position, target, definition, layout, runtime, digest, shape) = ($2, $3::oid, $4, $5, $6, $7, couplet.target_fingerprint($3::oid, $6::jsonb -> 'written'))
 		WHERE id = $1`,
 		m.input.ID, m.position, m.input.Target.OID, store.JSON(m.input.Config), store.JSON(m.layout), store.JSON(m.spec.Runtime(m.turn)), m.digest())
 	return err

@@ -13,7 +13,7 @@ import (
 // indexStreamTable lets a run that brings a small part of the stream table find handles without reading the rest.
 // A snapshot of it all is better off without: the index would cost a random write for each changed row.
 func (s *Stream) indexStreamTable(ctx context.Context, m *member) error {
-	m.spec.KeyServes = m.spec.Delta && s.keyServes(m)
+	m.spec.KeyServes = m.spec.Delta && m.keyServes()
 	m.spec.Indexed = m.spec.KeyServes
 	if m.spec.Indexed || !m.spec.Delta || m.spec.Stream.Snapshot && !m.spec.Scoped() {
 		_, err := s.tx.Exec(ctx, "SELECT couplet.drop_stream_index($1)", m.input.ID)
@@ -28,8 +28,8 @@ func (s *Stream) indexStreamTable(ctx context.Context, m *member) error {
 }
 
 // keyServes reports whether the index on an upsert's key finds the couple's handle too.
-func (s *Stream) keyServes(m *member) bool {
-	if !s.owns(m) || m.table.State.Load != config.Upsert {
+func (m *member) keyServes() bool {
+	if m.table.State.Load != config.Upsert {
 		return false
 	}
 	return !slices.ContainsFunc(slices.Concat(m.table.State.Key, m.table.State.Scope), func(name string) bool {

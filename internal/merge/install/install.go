@@ -53,11 +53,19 @@ type member struct {
 	stale bool
 }
 
+// storedMember is a couple of another stream, of which only the stored state is known.
+func storedMember(c *store.Couple) *member {
+	return &member{
+		stream: &c.Stream, table: &Table{State: &c.Table}, stored: c, position: c.Position, turn: c.Runtime.Turn, layout: &c.Layout,
+		input: sqlgen.Input{ID: c.ID, Config: c.Definition},
+	}
+}
+
 func (m *member) title() string { return m.stream.Name + "." + m.input.Config.Name }
 
 // Lock waits until no other run has the stream or any of its targets.
-// An attentive caller reads each reply at once, so the server may take a long silence for its death.
-func Lock(ctx context.Context, tx *session.Tx, cfg *config.Stream, attentive bool) error {
+// With watchClient the server takes a long silence for the caller's death, so the caller must read each reply at once.
+func Lock(ctx context.Context, tx *session.Tx, cfg *config.Stream, watchClient bool) error {
 	targets, parents := []string{}, []string{}
 	for _, c := range cfg.Couples {
 		targets = append(targets, catalog.ParseName(c.Target).SQL())
@@ -67,8 +75,8 @@ func Lock(ctx context.Context, tx *session.Tx, cfg *config.Stream, attentive boo
 	}
 	// Naming the stream as running keeps a trigger from starting it again, half-way through.
 	_, err := tx.Exec(ctx, `SELECT CASE WHEN $4::bigint > 0 THEN set_config('lock_timeout', $4::text, true) END, CASE WHEN $5 THEN couplet.watch_client() END,
-		couplet.lock_stream($1, $2, $3), set_config('couplet.running', json_build_array($1::text)::text, true)`,
-		cfg.Name, targets, parents, cfg.LockTimeout.Milliseconds(), attentive)
+		couplet.lock_stream($1, $2, $3), couplet.drop_temp_tables($1), set_config('couplet.running', json_build_array($1::text)::text, true)`,
+		cfg.Name, targets, parents, cfg.LockTimeout.Milliseconds(), watchClient)
 	return err
 }
 
@@ -113,15 +121,15 @@ func (s *Stream) findCouples(ctx context.Context, problems *config.Error) error 
 		m := &member{stream: s.State, table: table, position: i, input: sqlgen.Input{Config: c}}
 		if err := s.describe(ctx, m); err == nil {
 			s.own = append(s.own, m)
-		} else if !absorb(problems, err) {
+		} else if !collectProblems(problems, err) {
 			return err
 		}
 	}
 	return s.matchStored(ctx, problems)
 }
 
-// absorb adds the problems of err, if it is about the configuration.
-func absorb(problems *config.Error, err error) bool {
+// collectProblems adds the problems of err, if it is about the configuration.
+func collectProblems(problems *config.Error, err error) bool {
 	found, ok := errors.AsType[*config.Error](err)
 	if ok {
 		problems.Problems = append(problems.Problems, found.Problems...)
@@ -155,7 +163,7 @@ func (s *Stream) describe(ctx context.Context, m *member) error {
 	cfg := m.input.Config
 	var problems config.Error
 	target, err := s.lookUp(ctx, cfg, cfg.Target, cfg.Line)
-	if err != nil && !absorb(&problems, err) {
+	if err != nil && !collectProblems(&problems, err) {
 		return err
 	}
 	if target != nil && target.Kind != "r" && target.Kind != "p" {
@@ -167,7 +175,7 @@ func (s *Stream) describe(ctx context.Context, m *member) error {
 	m.input.Target, m.input.Parents = target, map[string]*catalog.Table{}
 	for _, mapping := range lookups(cfg) {
 		name := mapping.Lookup.Table
-		if m.input.Parents[name], err = s.lookUp(ctx, cfg, name, mapping.Line); err != nil && !absorb(&problems, err) {
+		if m.input.Parents[name], err = s.lookUp(ctx, cfg, name, mapping.Line); err != nil && !collectProblems(&problems, err) {
 			return err
 		}
 	}
@@ -208,10 +216,7 @@ func (s *Stream) matchStored(ctx context.Context, problems *config.Error) error 
 	for _, c := range stored {
 		title := c.Stream.Name + "." + c.Name
 		if c.Stream.ID != s.State.ID {
-			s.others = append(s.others, &member{
-				stream: &c.Stream, table: &Table{State: &c.Table}, stored: c, position: c.Position, turn: c.Runtime.Turn, layout: &c.Layout,
-				input: sqlgen.Input{ID: c.ID, Config: c.Definition},
-			})
+			s.others = append(s.others, storedMember(c))
 			if c.Stream.ConfigPath == s.file.Path && s.file.Stream(c.Stream.Name) == nil {
 				problems.Addf(s.config.Line, "the stream %s, which also couples %s, is no longer in this file; %s",
 					c.Stream.Name, c.Layout.Target, renameOrForget(c.Stream.Name, "NEW"))

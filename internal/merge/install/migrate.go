@@ -13,8 +13,8 @@ import (
 	"github.com/couplet-db/couplet/internal/pg/sqltext"
 )
 
-// pin has the couple's old functions copy its whole base into its base table, while the stream table still gives it.
-func (s *Stream) pin(ctx context.Context, m *member, opts Options) error {
+// materialiseBase has the couple's old functions copy its whole base into its base table, while the stream table still gives it.
+func (s *Stream) materialiseBase(ctx context.Context, m *member, opts Options) error {
 	if m.stored == nil || m.stale {
 		return nil
 	}
@@ -27,7 +27,7 @@ func (s *Stream) pin(ctx context.Context, m *member, opts Options) error {
 	switch {
 	case err != nil:
 	case intact:
-		_, err = s.tx.Exec(ctx, "SELECT "+m.layout.Function("pin")+`('{"everything": true}')`)
+		_, err = s.tx.Exec(ctx, "SELECT couplet.revisit($1, 'base', 'true')", m.input.ID)
 	case !opts.Force:
 		err = fmt.Errorf("the stream table %s was dropped, and with it what upstream last said to couple %s\n"+
 			"restore it from a backup, or run again with --force to adopt the target afresh: every cell that differs from the delivery "+
@@ -57,7 +57,7 @@ func (s *Stream) handOver(ctx context.Context, group []*member) error {
 func (s *Stream) migrate(ctx context.Context, m *member, opts Options) error {
 	previous := m.layout
 	if previous != nil && (m.spec == nil || m.spec.Basis != previous.Basis) {
-		if err := s.pin(ctx, m, opts); err != nil {
+		if err := s.materialiseBase(ctx, m, opts); err != nil {
 			return err
 		}
 	}
@@ -108,5 +108,5 @@ func (s *Stream) checkHandle(ctx context.Context, m *member, previous *sqlgen.La
 	case err != nil:
 		return err
 	}
-	return fmt.Errorf("%s, which would lose the row with %s: %s\nsettle that row under the old handle first, for example with couplet release", change, handle, why)
+	return fmt.Errorf("%s, which would lose the row with %s: %s\ndeal with that row under the old handle first, for example with couplet release", change, handle, why)
 }

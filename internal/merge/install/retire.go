@@ -124,8 +124,8 @@ func refuseEdits(ctx context.Context, tx *session.Tx, c *store.Couple) error {
 	if err := tx.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_class WHERE oid = $1::oid)", c.TargetOID).Scan(&exists); err != nil || !exists {
 		return err
 	}
-	err := tx.QueryRow(ctx, "SELECT count(*) FILTER (WHERE kind = 'override'), count(*) FILTER (WHERE kind = 'exclusion') FROM "+
-		c.Layout.Function("differences")+"('{}')").Scan(&overrides, &exclusions)
+	err := tx.QueryRow(ctx, "SELECT count(*) FILTER (WHERE kind = 'override'), count(*) FILTER (WHERE kind = 'exclusion') "+
+		"FROM couplet.couple_state c, couplet.differences(c, NULL) WHERE c.id = $1", c.ID).Scan(&overrides, &exclusions)
 	const way = "to forget them all the same, run again with --discard-edits; the target stays as it is"
 	switch {
 	case err != nil:

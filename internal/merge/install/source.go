@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -25,13 +26,15 @@ var (
 	readerSQL string
 	//go:embed facts.sql
 	factsSQL string
+	//go:embed uses.sql
+	usesSQL string
 )
 
 // findSource works out what a couple reads.
 func (s *Stream) findSource(ctx context.Context, m *member) (err error) {
 	cfg, in := m.input.Config, &m.input
 	in.Stream = sqlgen.Stream{
-		ID: m.table.State.ID, Name: m.stream.Name, Snapshot: m.table.State.Load == config.Snapshot,
+		TableID: m.table.State.ID, Name: m.stream.Name, Snapshot: m.table.State.Load == config.Snapshot,
 		Key: m.table.State.Key, SearchPath: m.stream.SearchPath, Timezone: m.stream.Timezone,
 	}
 	own := m.stream.ID == s.State.ID
@@ -68,8 +71,8 @@ func (s *Stream) findSource(ctx context.Context, m *member) (err error) {
 		in.Source = tableSource(table)
 		in.Source.StreamTable = own && table == m.table.relation || !own && table.Name == m.table.State.Relation()
 		in.Source.Managed = in.Source.StreamTable && (own && m.table.managed || !own && m.table.State.Managed)
-		if own && in.Source.StreamTable {
-			in.Source.Absent = m.table.absent
+		if in.Source.StreamTable {
+			in.Source.Absent, m.table.relation = m.table.absent, table
 		}
 		in.Source.Addressable = in.Source.StreamTable && (table.Kind == "r" || table.Kind == "p")
 	}
@@ -99,7 +102,7 @@ func (s *Stream) describeQuery(ctx context.Context, m *member, sql string) error
 	source := sqlgen.Source{SQL: sql, Alias: "source"}
 	fields, err := s.prepare(ctx, "SELECT * FROM "+sql+" AS source")
 	if err != nil {
-		return blame(m.input.Config, m.input.Config.Line, "from", err)
+		return sqlProblem(m.input.Config, m.input.Config.Line, "from", err)
 	}
 	for _, field := range fields {
 		if slices.Contains(source.Columns, field.Name) {
@@ -126,8 +129,8 @@ func (s *Stream) prepare(ctx context.Context, sql string) (fields []pgconn.Field
 	return fields, err
 }
 
-// blame turns the server's complaint about a piece of SQL into a problem of the configuration.
-func blame(cfg *config.Couple, line int, place string, err error) error {
+// sqlProblem turns the server's complaint about a piece of SQL into a problem of the configuration.
+func sqlProblem(cfg *config.Couple, line int, place string, err error) error {
 	pgErr, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || !slices.Contains([]string{"42", "22", "0A", "3F"}, pgErr.Code[:2]) || pgErr.Code == "42501" {
 		return err
@@ -157,17 +160,21 @@ func (s *Stream) probe(ctx context.Context, m *member) (sqlgen.Facts, error) {
 			}
 		}
 		if _, err := s.prepare(ctx, selection+from); err != nil {
-			failures = append(failures, s.blameExpression(m, e, err))
+			failures = append(failures, s.expressionProblem(m, e, err))
 		}
 		if all = append(all, "("+e.SQL+") IS NULL"); e.Compared {
 			compared = append(compared, "("+e.SQL+") IS NULL")
 			facts.Deterministic = facts.Deterministic && !clockLiteral.MatchString(e.SQL)
 		}
 	}
-	if len(failures) > 0 || len(all) == 0 || !source.StreamTable {
+	if len(failures) > 0 {
 		return facts, errors.Join(failures...)
 	}
-	err := session.Try(ctx, s.tx, true, func() error {
+	var err error
+	if facts.Uses, err = s.findUses(ctx, m); err != nil || len(all) == 0 || !source.StreamTable {
+		return facts, err
+	}
+	err = session.Try(ctx, s.tx, true, func() error {
 		view := func(name string, list []string) string {
 			return "CREATE TEMP VIEW " + name + " AS SELECT ARRAY[" + strings.Join(append(list, "true"), ", ") + "]" + from + ";"
 		}
@@ -182,7 +189,26 @@ func (s *Stream) probe(ctx context.Context, m *member) (sqlgen.Facts, error) {
 	return facts, err
 }
 
-func (s *Stream) blameExpression(m *member, e sqlgen.Expression, err error) error {
+// findUses asks the server what a couple's source and its where refer to, besides a stream table that Couplet made for it.
+func (s *Stream) findUses(ctx context.Context, m *member) (uses sqlgen.Uses, err error) {
+	source, where := m.input.Source, m.input.Config.Where
+	var own uint32
+	if source.Managed {
+		if own = m.table.relation.OID; where == "" {
+			return uses, nil
+		}
+	}
+	err = session.Try(ctx, s.tx, true, func() error {
+		view := fmt.Sprintf("CREATE TEMP VIEW couplet_rows AS SELECT (%s) IS NULL FROM %s AS %s", cmp.Or(where, "true"), source.SQL, source.Alias)
+		if _, err := s.tx.Exec(ctx, view); err != nil {
+			return sqlProblem(m.input.Config, m.input.Config.Line, "from", err)
+		}
+		return s.tx.QueryRow(ctx, usesSQL, own).Scan(&uses)
+	})
+	return uses, err
+}
+
+func (s *Stream) expressionProblem(m *member, e sqlgen.Expression, err error) error {
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "42703" && !strings.Contains(strings.ToLower(e.SQL), "select") {
 		if name := quotedName.FindStringSubmatch(pgErr.Message); name != nil {
 			return &sqlgen.MissingColumnError{Couple: m.input.Config.Name, Column: name[1] + name[2], Line: e.Line, Have: m.input.Source.Columns}
@@ -191,21 +217,25 @@ func (s *Stream) blameExpression(m *member, e sqlgen.Expression, err error) erro
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "42883" && m.input.Source.Managed {
 		pgErr.Hint = "A column that is not copied as it is stays text: cast it, or give it a type under the stream's columns"
 	}
-	return blame(m.input.Config, e.Line, e.Place, err)
+	return sqlProblem(m.input.Config, e.Line, e.Place, err)
 }
 
 // verify has the server parse what was generated from the configuration, so that a mistake is reported with its line.
 func (s *Stream) verify(ctx context.Context, m *member) error {
 	spec, cfg := m.spec, m.input.Config
-	if _, err := s.prepare(ctx, spec.Rows(spec.Source.SQL, "")); err != nil {
+	query, err := spec.Query()
+	if err != nil {
+		return err
+	}
+	if _, err := s.prepare(ctx, query); err != nil {
 		failures := []error{}
 		for _, f := range spec.Inputs() {
 			if _, err := s.prepare(ctx, "SELECT "+f.Expr+" FROM "+spec.Source.SQL+" AS "+spec.Source.Alias); err != nil {
-				failures = append(failures, blame(cfg, cfg.Line, "column "+f.Column, err))
+				failures = append(failures, sqlProblem(cfg, cfg.Line, "column "+f.Column, err))
 			}
 		}
 		if len(failures) == 0 {
-			return blame(cfg, cfg.Line, "where", err)
+			return sqlProblem(cfg, cfg.Line, "where", err)
 		}
 		return errors.Join(failures...)
 	}
@@ -215,7 +245,7 @@ func (s *Stream) verify(ctx context.Context, m *member) error {
 			sql += " FROM " + spec.Target.SQL()
 		}
 		if _, err := s.prepare(ctx, sql); err != nil {
-			return blame(cfg, cfg.Line, "column "+w.Column, err)
+			return sqlProblem(cfg, cfg.Line, "column "+w.Column, err)
 		}
 	}
 	return nil

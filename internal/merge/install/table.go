@@ -220,7 +220,7 @@ func (t *Table) readBy(cfg *config.Couple) bool {
 // leaveTable frees the couples' bases from the stream table as it is now.
 func (t *Table) leaveTable(ctx context.Context, opts Options) error {
 	for _, m := range t.couples() {
-		if err := t.stream.pin(ctx, m, opts); err != nil {
+		if err := t.stream.materialiseBase(ctx, m, opts); err != nil {
 			return err
 		}
 	}

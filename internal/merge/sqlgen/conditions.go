@@ -2,30 +2,55 @@ package sqlgen
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/pg/sqltext"
 )
 
-// The conditions and lists that the templates share. Their arguments are table aliases.
+// The conditions and lists that the templates share. Their arguments are table aliases, and target is always a row of the target.
 
-func allOf(conditions []string) string { return chain(conditions, " AND ", "true") }
-func anyOf(conditions []string) string { return chain(conditions, " OR ", "false") }
+const (
+	lineBreak = "\n            "
+	nextItem  = "," + lineBreak
+	// lineWidth is about how much of a list goes on one line.
+	lineWidth = 160
+)
+
+func list(items []string) string { return wrap(items, ",", "") }
+
+// wrap joins items, with before ending a line and after starting the next.
+func wrap(items []string, before, after string) string {
+	var out strings.Builder
+	width := 0
+	for i, item := range items {
+		switch {
+		case i == 0:
+		case width+len(item) > lineWidth:
+			out.WriteString(before + lineBreak + after)
+			width = 0
+		default:
+			out.WriteString(before + " " + after)
+		}
+		out.WriteString(item)
+		width += len(item) + len(before+after) + 1
+	}
+	return out.String()
+}
+
+func allOf(conditions []string) string { return chain(conditions, "AND ", "true") }
+func anyOf(conditions []string) string { return chain(conditions, "OR ", "false") }
 
 func chain(conditions []string, operator, empty string) string {
 	if len(conditions) == 0 {
 		return empty
 	}
-	if len(conditions) > 2 {
-		operator = "\n           " + operator
-	}
-	return "(" + strings.Join(conditions, operator) + ")"
+	return "(" + wrap(conditions, "", operator) + ")"
 }
 
+// equal is for joins. It must not follow NOT.
 func equal(fields []Field, a, b string) string {
-	return allOf(each(fields, func(f Field) string { return f.Of(a) + " = " + f.Of(b) }))
+	return wrap(each(fields, func(f Field) string { return f.Of(a) + " = " + f.Of(b) }), "", "AND ")
 }
 
 func same(fields []Field, a, b string) string {
@@ -40,21 +65,28 @@ func (f Field) identical(a, b string) string {
 	return f.Same(a, b)
 }
 
+func qualify(row, column string) string { return strings.TrimPrefix(row+"."+column, ".") }
+
 // columns lists fields, of a row if one is named.
 func columns(row string, fields []Field) string {
-	return strings.Join(each(fields, func(f Field) string { return strings.TrimPrefix(f.Of(row), ".") }), ", ")
+	return list(each(fields, func(f Field) string { return f.Of(row) }))
 }
 
 // cells lists the cells of a row of the target.
 func cells(row string, fields []Field) string {
-	return strings.Join(each(fields, func(f Field) string { return f.In(row) }), ", ")
+	return list(each(fields, func(f Field) string { return f.In(row) }))
 }
 
 func definitions(fields []Field) string {
-	return strings.Join(each(fields, func(f Field) string { return f.Name() + " " + f.Definition() }), ", ")
+	return list(each(fields, func(f Field) string { return f.Name() + " " + f.Definition() }))
 }
 
-func textArray(values []string) string { return "ARRAY[" + strings.Join(values, ", ") + "]::text[]" }
+func textArray(values []string) string {
+	if len(values) == 0 {
+		return "ARRAY[]::text[]"
+	}
+	return "ARRAY[" + list(values) + "]"
+}
 
 func labels(names []string) string { return textArray(each(names, sqltext.Literal)) }
 
@@ -81,12 +113,12 @@ func (l *Layout) Matches(a, b string) string { return equal(l.Identity(), a, b) 
 
 // Locates is true where row of the target is the one that entry is about.
 func (l *Layout) Locates(row, entry string) string {
-	return allOf(each(l.Locator(), func(f Field) string { return f.In(row) + " = " + f.Of(entry) }))
+	return wrap(each(l.Locator(), func(f Field) string { return f.In(row) + " = " + f.Of(entry) }), "", "AND ")
 }
 
 // Present is true where the target has the entry's row.
 func (l *Layout) Present(entry string) string {
-	return "EXISTS (SELECT FROM " + l.Target.SQL() + " t WHERE " + l.Locates("t", entry) + ")"
+	return "EXISTS (SELECT FROM " + l.Target.SQL() + " target WHERE " + l.Locates("target", entry) + ")"
 }
 
 // CellNames is an array of the names of all cells.
@@ -98,8 +130,21 @@ func (s *Spec) HandleText(entry string) string {
 		if l := s.LookupOf(f); l != nil {
 			return fmt.Sprintf("coalesce(%s::text, concat_ws(', ', %s))", f.Of(entry), columns(entry, l.Keys))
 		}
-		return f.Of(entry) + "::text"
+		return asText(f.Of(entry), f)
 	}))
+}
+
+// TargetHandleText is HandleText for the row target.
+func (s *Spec) TargetHandleText() string {
+	return textArray(each(s.Locator(), func(f Field) string { return asText(f.In("target"), f) }))
+}
+
+// asText drops a column's collation, since an array of values with different ones has none.
+func asText(value string, f Field) string {
+	if f.Type.Collation != "" {
+		return value + `::text COLLATE "default"`
+	}
+	return value + "::text"
 }
 
 // Unset is true where the entry has no base for the cell yet, and otherwise false or NULL.
@@ -107,7 +152,7 @@ func (f Field) Unset(entry string) string { return f.Label() + " = ANY (" + entr
 
 // Left is what Couplet left in the cell, or would have but for an override.
 func (f Field) Left(entry string) string {
-	return fmt.Sprintf("CASE WHEN %s.rewritten THEN %s.%s ELSE %s END", entry, entry, f.Stored(), f.Of(entry))
+	return fmt.Sprintf("CASE WHEN %s.rewritten THEN %s ELSE %s END", entry, f.StoredIn(entry), f.Of(entry))
 }
 
 // Vacant is true where adoption may fill the cell.
@@ -121,72 +166,25 @@ func (f Field) Vacant(row string) string {
 	return f.In(row) + " IS NULL"
 }
 
-// Edited is true where the cell differs from its base.
-func (f Field) Edited(row, entry string) string {
-	return fmt.Sprintf("CASE WHEN %s THEN NOT %s WHEN %s THEN false ELSE NOT (%s.rewritten AND %s) END",
-		f.Unset(entry), f.Vacant(row), f.Same(f.In(row), f.Of(entry)), entry, f.Same(f.In(row), entry+"."+f.Stored()))
+// Edited is true where the cell of the row target has a value of its own: one that differs from its base, or that adoption would keep.
+func (f Field) Edited(entry string) string {
+	return fmt.Sprintf("CASE WHEN %s THEN NOT %s ELSE %s END", f.Unset(entry), f.Vacant("target"), f.differsFromBase(entry, entry))
 }
 
-// Parts names the parent's columns that the keys are compared with.
-func (l Lookup) Parts() []string { return each(l.Keys, func(f Field) string { return f.Part }) }
-
-// Alias stands for the parent row.
-func (l Lookup) Alias() string { return fmt.Sprintf("parent_%d", l.Number) }
-
-// MemoAlias stands for the memo's row.
-func (l Lookup) MemoAlias() string { return fmt.Sprintf("memo_%d", l.Number) }
-
-// Found is what the lookup gives after Join: NULL for a key that no parent has, or more than one.
-func (l Lookup) Found() string { return cast(l.Alias()+"."+sqltext.Ident(l.Take), l.Value.Type) }
-
-// Finds is true where a row of the parent has the keys of row.
-func (l Lookup) Finds(parent, row string) string {
-	return allOf(each(l.Keys, func(f Field) string { return parent + "." + sqltext.Ident(f.Part) + " = " + f.Of(row) }))
+// differsFromBase is false for the value that a trigger made of the base, which is in the stored entry.
+func (f Field) differsFromBase(base, entry string) string {
+	local := f.In("target")
+	return fmt.Sprintf("%s AND (%s.rewritten AND %s) IS NOT TRUE", f.Differs(local, f.Of(base)), entry, f.Same(local, f.StoredIn(entry)))
 }
 
-// Join joins the parent to a row that has the keys.
-func (l Lookup) Join(row string) string {
-	return "LEFT JOIN " + l.Parents() + " ON " + l.Finds(l.Alias(), row)
+// Released is true where this run is a release of the cell.
+func (f Field) Released() string { return "couplet.releases(run.options, " + f.Label() + ")" }
+
+// Conditional is the argument of a template that acts on the entries base which meet a condition.
+type Conditional struct {
+	*Spec
+	Condition string
 }
 
-// Parents is the parent's rows, less those whose key is ambiguous.
-func (l Lookup) Parents() string {
-	parent := l.Parent.SQL()
-	if !l.Unique {
-		parts := sqltext.Idents(l.Parts())
-		list := parts
-		if take := sqltext.Ident(l.Take); !slices.Contains(l.Parts(), l.Take) {
-			list += ", (array_agg(" + take + "))[1] AS " + take
-		}
-		parent = "(SELECT " + list + " FROM " + parent + " GROUP BY " + parts + " HAVING count(*) = 1)"
-	}
-	return parent + " " + l.Alias()
-}
-
-// Unresolved is true where a row has a whole key, and value is NULL all the same.
-func (l Lookup) Unresolved(keys, value string) string {
-	return fmt.Sprintf("(%s IS NULL AND num_nulls(%s) = 0)", l.Value.Of(value), columns(keys, l.Keys))
-}
-
-// Pending is true for a planned row that needs a parent which is still to be written.
-func (s *Spec) Pending(row string) string {
-	return anyOf(each(s.SelfLookups(), func(l Lookup) string { return l.Unresolved(row, row) }))
-}
-
-// ThisTurn is true for the planned rows p that one call of apply writes.
-func (s *Spec) ThisTurn() string {
-	const inRange = "(run.low IS NULL OR p.ctid >= run.low AND p.ctid < run.high)"
-	if len(s.SelfLookups()) > 0 {
-		return "p.turn = run.turn AND " + inRange
-	}
-	return inRange
-}
-
-// anyVerdict is true where one of the fields of a planned row has the verdict.
-func anyVerdict(verdict, row string, fields []Field) string {
-	if len(fields) == 0 {
-		return "false"
-	}
-	list := each(fields, func(f Field) string { return row + "." + f.Verdict() })
-	return "'" + verdict + "' IN (" + strings.Join(list, ", ") + ")"
-}
+// Where pairs the spec with a condition.
+func (s *Spec) Where(condition string) Conditional { return Conditional{s, condition} }

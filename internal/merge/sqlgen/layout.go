@@ -48,8 +48,8 @@ const (
 	RoleKey Role = "key"
 	// RoleExtra is a source value for on_insert or on_write, carried but never compared.
 	RoleExtra Role = "extra"
-	// RoleUndo is what a column that is not synced held before missing.set changed it.
-	RoleUndo Role = "undo"
+	// RoleRestore is what a column that is not synced held before missing.set changed it. It is stored as "undo".
+	RoleRestore Role = "undo"
 )
 
 // Field is one data column of a base table.
@@ -63,7 +63,7 @@ type Field struct {
 	Type catalog.Type `json:"type"`
 	// InHandle marks the value and the keys of a lookup that is part of the handle.
 	InHandle bool `json:"in_handle,omitempty"`
-	// Expr computes the field from a source row. It is empty for a lookup's value and for undo.
+	// Expr computes the field from a source row. It is empty for a lookup's value and for RoleRestore.
 	Expr string `json:"expr,omitempty"`
 	// From is the source column, if the field is a copy of one.
 	From       string            `json:"from,omitempty"`
@@ -90,6 +90,9 @@ func (f Field) Name() string { return f.named(string(f.Role)) }
 // Stored is the base table's column for what Couplet left in the cell, where that is not Name's value.
 func (f Field) Stored() string { return f.named("stored") }
 
+// StoredIn is Stored in an entry.
+func (f Field) StoredIn(entry string) string { return entry + "." + f.Stored() }
+
 // Verdict is the plan's column for what to do with the cell.
 func (f Field) Verdict() string { return f.named("verdict") }
 
@@ -104,7 +107,7 @@ func (f Field) current() string {
 func (f Field) In(row string) string { return row + "." + sqltext.Ident(f.current()) }
 
 // Of is the field in a row of the base table or of a working table.
-func (f Field) Of(row string) string { return row + "." + f.Name() }
+func (f Field) Of(row string) string { return qualify(row, f.Name()) }
 
 // Label is the target column's name as a literal.
 func (f Field) Label() string { return sqltext.Literal(f.Column) }
@@ -114,9 +117,9 @@ func (l *Layout) fields(keep func(Field) bool) []Field {
 }
 
 // Identity is what tells one upstream row from another: the handle, with each lookup's keys for its value.
-func (l *Layout) Identity() []Field {
-	return l.fields(func(f Field) bool { return f.Role == RoleHandle || f.Role == RoleKey && f.InHandle })
-}
+func (l *Layout) Identity() []Field { return l.fields(Field.inIdentity) }
+
+func (f Field) inIdentity() bool { return f.Role == RoleHandle || f.Role == RoleKey && f.InHandle }
 
 // Locator is what finds the row in the target: a field for each handle column.
 func (l *Layout) Locator() []Field {
@@ -139,10 +142,17 @@ func (l *Layout) Compared() []Field {
 }
 
 // Given are the fields that upstream decides: the inputs, and what the lookups make of them.
-func (l *Layout) Given() []Field { return l.fields(func(f Field) bool { return f.Role != RoleUndo }) }
+func (l *Layout) Given() []Field {
+	return l.fields(func(f Field) bool { return f.Role != RoleRestore })
+}
 
-// Undone are the columns that missing.set writes and the couple does not sync.
-func (l *Layout) Undone() []Field { return l.fields(func(f Field) bool { return f.Role == RoleUndo }) }
+// Restorable are the columns that missing.set writes and the couple does not sync.
+func (l *Layout) Restorable() []Field {
+	return l.fields(func(f Field) bool { return f.Role == RoleRestore })
+}
+
+// Written are the fields that get a verdict.
+func (l *Layout) Written() []Field { return slices.Concat(l.Cells(), l.Restorable()) }
 
 // Synced has one field for each target column that the couple syncs.
 func (l *Layout) Synced() []Field {

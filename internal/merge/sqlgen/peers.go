@@ -14,11 +14,11 @@ import (
 // Alias stands for the couple's entry when it is joined as a peer.
 func (l *Layout) Alias() string { return fmt.Sprintf("peer_%d", l.ID) }
 
-// JoinPeers joins each peer's entry for a row of the target.
-func (s *Spec) JoinPeers(row string) string {
+// JoinPeers joins each peer's entry for the row target.
+func (s *Spec) JoinPeers() string {
 	var sql string
 	for _, p := range s.Peers {
-		sql += fmt.Sprintf("\n    LEFT JOIN %s %s ON %s AND %[2]s.state <> 'gone'", p.Base(), p.Alias(), p.Locates(row, p.Alias()))
+		sql += fmt.Sprintf("\n    LEFT JOIN %s %s ON %s AND %[2]s.state <> 'gone'", p.Base(), p.Alias(), p.Locates("target", p.Alias()))
 	}
 	return sql
 }
@@ -47,12 +47,6 @@ func (s *Spec) Yields(f Field) string {
 	return anyLive(earlier)
 }
 
-// ControlledByAnyPeer is true where a peer controls the cell of a row that this couple's upstream has dropped.
-func (s *Spec) ControlledByAnyPeer(f Field) string { return anyLive(s.Sharing(f)) }
-
-// AnyPeerLive is true where some peer's upstream has the row.
-func (s *Spec) AnyPeerLive() string { return anyLive(s.Peers) }
-
 func anyLive(peers []*Layout) string {
 	return anyOf(each(peers, func(p *Layout) string { return live(p.Alias()) }))
 }
@@ -75,8 +69,8 @@ func (s *Spec) ExcludedByPeer(entry string) string {
 		if !p.Inserts || !s.Inserts || !slices.Equal(slices.Sorted(slices.Values(p.Handle())), slices.Sorted(slices.Values(s.Handle()))) {
 			continue
 		}
-		matches := each(s.Locator(), func(f Field) string { return p.synced(f.current()).Of("q") + " = " + f.Of(entry) })
-		conditions = append(conditions, fmt.Sprintf("EXISTS (SELECT FROM %s q WHERE %s AND q.state IN ('synced', 'excluded', 'gone'))", p.Base(), allOf(matches)))
+		matches := each(s.Locator(), func(f Field) string { return p.synced(f.current()).Of("other") + " = " + f.Of(entry) })
+		conditions = append(conditions, fmt.Sprintf("EXISTS (SELECT FROM %s other WHERE %s AND other.state IN ('synced', 'excluded', 'gone'))", p.Base(), allOf(matches)))
 	}
 	return anyOf(conditions)
 }
@@ -87,7 +81,7 @@ type Override struct {
 	When string
 }
 
-// Overrides lists the couple's own cells, for the row t and the entry b, after JoinPeers.
+// Overrides lists the couple's own cells, for the row target and the entry base, after JoinPeers.
 func (s *Spec) Overrides() []Override { return s.overridesOf(&s.Layout) }
 
 // Holds lists the cells of every couple on the target in which an edit keeps the row from being deleted.
@@ -102,21 +96,19 @@ func (s *Spec) Holds() []Override {
 	return slices.DeleteFunc(holds, func(o Override) bool { return o.LocalEdits == config.Overwrite })
 }
 
-// Released is true where this run is a release of the cell.
-func (f Field) Released() string {
-	return "(run.releasing AND coalesce(run.only_column = " + f.Label() + ", true))"
-}
-
 func (s *Spec) overridesOf(owner *Layout) []Override {
 	alias := func(l *Layout) string {
 		if l.ID == s.ID {
-			return "b"
+			return "base"
 		}
 		return l.Alias()
 	}
 	var overrides []Override
 	for _, f := range owner.Cells() {
-		conditions := []string{alias(owner) + ".state IS NOT NULL", f.Edited("t", alias(owner))}
+		conditions := []string{f.Edited(alias(owner))}
+		if owner.ID != s.ID {
+			conditions = append(conditions, alias(owner)+".state IS NOT NULL")
+		}
 		for _, other := range append([]*Layout{&s.Layout}, s.Peers...) {
 			if other.ID == owner.ID || other.Cell(f.current()) == nil {
 				continue

@@ -4,6 +4,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"sync"
 	"text/template"
@@ -15,7 +16,7 @@ import (
 var templateFiles embed.FS
 
 // Generation must rise with any change to the Go code that alters the generated SQL.
-const Generation = 3
+const Generation = 4
 
 // Version differs between builds that would generate different SQL.
 var Version = sync.OnceValue(func() string {
@@ -28,73 +29,113 @@ var Version = sync.OnceValue(func() string {
 	return Digest(parts...)
 })
 
-// call is the argument of a template that needs more than the spec.
-type call struct {
-	*Spec
-	When, Among string
-	Field       Field
-	Unique      Unique
-}
-
 // Most runs generate nothing, so the templates are parsed on demand.
 var templates = sync.OnceValue(func() *template.Template {
-	spec := func(arg any) *Spec {
-		if c, ok := arg.(call); ok {
-			return c.Spec
-		}
-		s, _ := arg.(*Spec)
-		return s
-	}
-	return template.Must(template.New("").Funcs(template.FuncMap{
-		"when":   func(s any, when string) call { return call{Spec: spec(s), When: when} },
-		"among":  func(among string, c call) call { c.Among = among; return c },
-		"cell":   func(s *Spec, f Field) call { return call{Spec: s, Field: f} },
-		"unique": func(s *Spec, u Unique) call { return call{Spec: s, Unique: u} },
-
+	t := template.New("")
+	return template.Must(t.Funcs(template.FuncMap{
+		"include": func(name string, data any) (string, error) { return execute(t, name, data) },
+		"inc":     func(i int) int { return i + 1 }, "join": strings.Join,
 		"ident": sqltext.Ident, "literal": sqltext.Literal, "body": sqltext.Body,
-		"columns": columns, "cells": cells, "definitions": definitions, "labels": labels, "show": show,
-		"equal": equal, "same": same, "live": live, "anyVerdict": anyVerdict, "unswept": unswept,
-		"only": func(f Field) []Field { return []Field{f} },
+		"columns": columns, "cells": cells, "labels": labels, "show": show,
+		"equal": equal, "same": same, "live": live, "anyVerdict": anyVerdict,
 	}).ParseFS(templateFiles, "templates/*.tmpl"))
 })
 
-// functions lists what is generated for each couple. Each is the template of its name.
-var functions = []struct{ name, parameters, result string }{
-	{"source", "", "SETOF %s"},
-	{"fill", "options jsonb", "boolean"},
-	{"stage", "options jsonb", "boolean"},
-	{"depart", "options jsonb", "void"},
-	{"examine", "options jsonb, locking boolean", "void"},
-	{"forget", "", "boolean"},
-	{"disown", "options jsonb, row_homes oid[], row_places tid[], row_cells text[]", "void"},
-	{"write", "options jsonb, staged boolean", "void"},
-	{"apply", "options jsonb, this_turn integer, updates bigint, inserts bigint, from_place tid, to_place tid", "void"},
-	{"show", "which text, how_many bigint", "void"},
-	{"audit", "options jsonb", "void"},
-	{"pin", "options jsonb", "void"},
-	{"expire", "last_expired bigint", "void"},
-	{"differences", "options jsonb", "SETOF couplet.difference STABLE"},
-	{"release", "options jsonb", "boolean"},
+func execute(t *template.Template, name string, data any) (string, error) {
+	var out strings.Builder
+	err := t.ExecuteTemplate(&out, name, data)
+	return out.String(), err
+}
+
+// function is a generated function. Its body is the template of its name.
+type function struct {
+	name, parameters, returns string
+	language                  language
+	needed                    bool
+}
+
+type language string
+
+const (
+	// inlined is a query, which PostgreSQL plans as part of the statement that calls it.
+	inlined   language = "sql STABLE PARALLEL SAFE"
+	statement language = "sql"
+	procedure language = "plpgsql"
+)
+
+const options = "options couplet.merge_options"
+
+func step(name string, needed bool) function {
+	return function{name: name, parameters: options, returns: "void", language: procedure, needed: needed}
+}
+
+// baseFunctions need nothing but the layout and the source.
+func (s *Spec) baseFunctions() []function {
+	return []function{
+		{"upstream", "", "SETOF " + s.RowType(), inlined, true},
+		{"base", "revisit boolean DEFAULT false", "SETOF " + s.Base(), inlined, true},
+	}
+}
+
+// functions lists those that the couple needs, in the order in which a run calls them.
+func (s *Spec) functions() []function {
+	entries, shared := "SETOF "+s.Base(), len(s.Peers) > 0
+	wanted := strings.Repeat(", text[]", len(s.Identity()))[2:]
+	if s.Delta {
+		wanted = "bigint, " + wanted
+	}
+	changes := fmt.Sprintf("TABLE (plan_ctid tid, action couplet.action, blocked boolean, changed boolean, reason text, %s, handle text[], cells text[])",
+		strings.Join(each(s.Identity(), func(f Field) string { return f.Name() + " " + f.Type.Plain }), ", "))
+	expires := s.Source.Managed && !s.Stream.Snapshot
+	all := append(s.baseFunctions(), []function{
+		{"delivered", "revisit boolean DEFAULT false", entries, inlined, s.Sliced()},
+		{"removed", "revisit boolean DEFAULT false", entries, inlined, s.Delta},
+		{"find_rows", wanted, "SETOF " + s.RowType(), procedure, s.Delta || shared},
+		step("delta", true),
+		step("release", true),
+		{"plan_departures", options + ", with_delta boolean", "boolean", procedure, true},
+		step("hand_over", shared),
+		step("set_missing", len(s.Set) > 0),
+		step("take_handed_over", shared),
+		step("plan", true),
+		step("check_plan", len(s.Orphans())+len(s.Uniques()) > 0),
+		{"apply", options + ", turn integer, updates bigint, inserts bigint, low tid, high tid", "bigint", procedure, true},
+		step("apply_in_turns", len(s.SelfLookups()) > 0),
+		{"changes", "couplet.verdict", changes, inlined, true},
+		step("update_base", true),
+		{"add_entries", "delta_rows tid[], states text[], reasons text[]", "void", statement, s.Derived},
+		step("detect_local_deletes", true),
+		{"expiring", "bigint", "SETOF " + s.RowType(), inlined, expires},
+		{"expire", "last_expired bigint", "void", procedure, expires},
+		{"differences", "jsonb", "SETOF couplet.difference", inlined, true},
+	}...)
+	return slices.DeleteFunc(all, func(f function) bool { return !f.needed })
 }
 
 // Functions returns the statements that create the couple's functions. Its tables must exist.
-func (s *Spec) Functions() (string, error) {
+func (s *Spec) Functions() (string, error) { return s.create(s.functions()) }
+
+// BaseFunctions is Functions for those that give the couple's base, which are all that a spec from [FromLayout] can have.
+func (s *Spec) BaseFunctions() (string, error) { return s.create(s.baseFunctions()) }
+
+func (s *Spec) create(functions []function) (string, error) {
 	var sql strings.Builder
+	fmt.Fprintf(&sql, "SET LOCAL check_function_bodies = off; -- They read temporary tables that a run makes.\nCREATE TYPE %s AS (%s);\n", s.RowType(), s.rowColumns())
 	for _, f := range functions {
-		body, err := render(f.name, s)
+		body, err := execute(templates(), f.name, s)
 		if err != nil {
 			return "", err
 		}
-		// Without an index, a loop over rows that the planner takes to be few would read the whole target for each.
-		joins := ""
-		if !s.Table.IndexedOn(s.Handle()) && f.name != "apply" {
-			joins = " SET enable_nestloop = off"
+		var settings string
+		if f.language == procedure {
+			// A user's expression may name a column that is spelled like a variable.
+			body = " #variable_conflict use_column" + body
+			// Without an index, a loop over rows that the planner takes to be few would read the whole target for each.
+			if !s.Table.IndexedOn(s.Handle()) && f.name != "apply" {
+				settings = " SET enable_nestloop = off"
+			}
 		}
-		// The settings are fixed so that the same row gives the same values to every caller.
-		fmt.Fprintf(&sql, "CREATE FUNCTION %s(%s) RETURNS %s\nLANGUAGE plpgsql SET search_path = %s SET timezone = %s%s AS %s;\n",
-			s.Function(f.name), f.parameters, strings.ReplaceAll(f.result, "%s", s.Base()),
-			s.Stream.SearchPath, sqltext.Literal(s.Stream.Timezone), joins, sqltext.Body(body))
-		fmt.Fprintf(&sql, "COMMENT ON FUNCTION %s IS %s;\n", s.Function(f.name), s.Title())
+		fmt.Fprintf(&sql, "CREATE FUNCTION %s(%s) RETURNS %s LANGUAGE %s%s AS %s;\n", s.Function(f.name), f.parameters, f.returns, f.language, settings, sqltext.Body(body))
 	}
 	return sql.String(), nil
 }
@@ -102,11 +143,5 @@ func (s *Spec) Functions() (string, error) {
 // HandOver returns the statement that gives the peers the base of every cell that a couple controls.
 // It comes before any change that can move control.
 func HandOver(from *Layout, peers []*Layout) (string, error) {
-	return render("hand_over", call{Spec: &Spec{Layout: *from, Peers: peers}, When: live("b")})
-}
-
-func render(name string, data any) (string, error) {
-	var out strings.Builder
-	err := templates().ExecuteTemplate(&out, name, data)
-	return out.String(), err
+	return execute(templates(), "hand_over_to_peers", (&Spec{Layout: *from, Peers: peers}).Where(live("base")))
 }

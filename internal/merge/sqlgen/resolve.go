@@ -38,7 +38,7 @@ type resolver struct {
 	missing  []error
 }
 
-// Resolve holds a couple against the catalog. previous is its layout from the last run, or nil.
+// Resolve checks a couple against the catalog. previous is its layout from the last run, or nil.
 // The error joins a *config.Error and any number of *MissingColumnError.
 func Resolve(in *Input, facts Facts, previous *Layout) (*Spec, error) {
 	cfg := in.Config
@@ -47,7 +47,7 @@ func Resolve(in *Input, facts Facts, previous *Layout) (*Spec, error) {
 			ID: in.ID, Target: in.Target.Name, TargetOID: in.Target.OID, Inserts: cfg.Insert,
 			Reads: slices.Clone(facts.Reads), After: in.Group[:slices.Index(in.Group, in.ID)],
 		},
-		Config: cfg, Stream: in.Stream, Source: in.Source, Table: in.Target,
+		Config: cfg, Stream: in.Stream, Source: in.Source, Table: in.Target, Uses: facts.Uses,
 		Delta:         in.Source.Managed && facts.Deterministic,
 		SelfContained: in.Source.StreamTable && facts.Deterministic,
 	}}
@@ -235,7 +235,7 @@ func (r *resolver) addWrites() {
 		}
 	}
 	for _, m := range r.Config.Set {
-		f, ok := r.field(RoleUndo, m)
+		f, ok := r.field(RoleRestore, m)
 		switch {
 		case !ok:
 			continue

@@ -2,82 +2,62 @@ package sqlgen
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/couplet-db/couplet/internal/pg/sqltext"
 )
 
-// This file builds the two relations that every step reads: what upstream says, and what it last said.
+// This file has the parts of the queries on the couple source.
 
-const nextItem = ",\n            "
-
-// Column is one column of a generated table, with its value in a row that is derived from the source row a.
-type Column struct{ Name, Type, Derived string }
-
-// Columns lists the base table's columns.
-func (s *Spec) Columns() []Column {
-	var columns []Column
-	for _, f := range s.Given() {
-		value := f.Of("a")
-		if l := s.LookupOf(f); l != nil {
-			if value = "NULL::" + f.Type.Plain; s.Derived {
-				value = f.Of(l.MemoAlias())
-			}
-		}
-		columns = append(columns, Column{f.Name(), f.Definition(), value})
-	}
-	columns = append(columns,
-		Column{"slice", "text", "a.slice"},
-		Column{"state", "text", "'synced'::text"},
-		Column{"revisit", "boolean DEFAULT false", "false"},
-		Column{"leaving", "boolean DEFAULT false", "false"},
-		Column{"rewritten", "boolean DEFAULT false", "false"},
-		Column{"undo", "boolean DEFAULT false", "false"},
-		Column{"reason", "text", "NULL::text"},
-		Column{"unset", "text[]", "NULL::text[]"})
-	for _, f := range s.Undone() {
-		columns = append(columns, Column{f.Name(), f.Definition(), "NULL::" + f.Type.Plain})
-	}
-	for _, f := range s.Written() {
-		columns = append(columns, Column{f.Stored(), f.Definition(), "NULL::" + f.Type.Plain})
-	}
-	return columns
+// Rows picks source rows for the template source_rows. The zero choice is the whole source.
+type Rows struct {
+	*Spec
+	OfRemoved, OfDelivered, OfSample bool
 }
 
-// EntryWith lists the columns of the entry b, with another value for one.
-func (s *Spec) EntryWith(name, value string) string {
-	return strings.Join(each(s.Columns(), func(c Column) string {
-		if c.Name == name {
-			return value
-		}
-		return "b." + c.Name
-	}), ", ")
-}
+// Rows is the whole source.
+func (s *Spec) Rows() Rows { return Rows{Spec: s} }
 
-// Written are the fields that get a verdict.
-func (l *Layout) Written() []Field { return slices.Concat(l.Cells(), l.Undone()) }
+// Removed is the rows that this transaction's refresh removed.
+func (r Rows) Removed() Rows { r.OfRemoved = true; return r }
 
-// IdentitySources lists the stream table's columns whose statistics the joins on the identity need.
-func (s *Spec) IdentitySources() string {
-	names := []string{RowColumn}
-	for _, f := range s.Identity() {
-		if f.From != "" && !slices.Contains(names, f.From) {
-			names = append(names, f.From)
-		}
+// Delivered is the rows of the slices that the run is about.
+func (r Rows) Delivered() Rows { r.OfDelivered = true; return r }
+
+// Sampled is a random share of Delivered.
+func (r Rows) Sampled() Rows { r.OfDelivered, r.OfSample = true, true; return r }
+
+// Filters are the conditions on the source's own columns.
+func (r Rows) Filters() (filters []string) {
+	switch where := r.Config.Where; {
+	case where == "":
+	case r.Source.Managed:
+		// The planner takes this to pass half the rows. If it expected one, it would join them in nested loops.
+		filters = append(filters, "coalesce(("+where+"), false)")
+	default:
+		filters = append(filters, "("+where+")")
 	}
-	return sqltext.Idents(names)
-}
-
-// RowType is the type of a reference to a source row.
-func (s *Spec) RowType() string {
-	if s.Source.Addressable && !s.Source.Managed {
-		return "tid"
+	if r.OfDelivered && r.Sliced() {
+		filters = append(filters, fmt.Sprintf("(%[1]s) IN (SELECT %[1]s FROM %s)", sqltext.Idents(r.Scope), r.SlicesTable()))
 	}
-	return "bigint"
+	if r.OfSample {
+		filters = append(filters, "random() < run.row_share")
+	}
+	return filters
 }
 
-func (s *Spec) rowReference() string {
+// Query selects what upstream says, without the generated functions.
+func (s *Spec) Query() (string, error) { return execute(templates(), "source_rows", s.Rows()) }
+
+// RowType is the type of a row of what upstream says.
+func (s *Spec) RowType() string { return s.Function("row") }
+
+func (s *Spec) rowColumns() string {
+	return definitions(s.Inputs()) + ", slice text, source_row " + s.sourceRowType()
+}
+
+// SourceRow refers to a row of the source, so that an error can name its line.
+func (s *Spec) SourceRow() string {
 	switch {
 	case s.Source.Managed:
 		return RowColumn
@@ -87,8 +67,15 @@ func (s *Spec) rowReference() string {
 	return "NULL::bigint"
 }
 
-// slice names the slice of the row in scope.
-func (s *Spec) slice() string {
+func (s *Spec) sourceRowType() string {
+	if s.Source.Addressable && !s.Source.Managed {
+		return "tid"
+	}
+	return "bigint"
+}
+
+// SliceOfSource names the slice of a source row.
+func (s *Spec) SliceOfSource() string {
 	if !s.Scoped() {
 		return "'{}'::text"
 	}
@@ -96,106 +83,65 @@ func (s *Spec) slice() string {
 	return "jsonb_build_object(" + strings.Join(pairs, ", ") + ")::text"
 }
 
-// Rows selects the inputs, slice and source_row of the rows s of a relation that pass the filter, if there is one.
-func (s *Spec) Rows(relation, filter string) string {
-	if filter != "" {
-		relation = "(SELECT * FROM " + relation + " WHERE " + filter + ")"
-	}
-	list := each(s.Inputs(), func(f Field) string { return f.Expr + " AS " + f.Name() })
-	list = append(list, s.slice()+" AS slice", s.rowReference()+" AS source_row")
-	sql := "SELECT " + strings.Join(list, nextItem) + "\n        FROM " + relation + " AS " + s.Source.Alias
-	switch {
-	case s.Config.Where == "":
-	case s.Source.Managed:
-		// The planner takes this to pass half the rows. If it expected one, it would join them in nested loops.
-		sql += "\n        WHERE coalesce((" + s.Config.Where + "), false)"
-	default:
-		sql += "\n        WHERE (" + s.Config.Where + ")"
-	}
-	return sql
-}
-
-// Once makes equal rows count once, if the couple asks for that.
-func (s *Spec) Once(rows string) string {
+// DistinctList and GroupBy make equal rows of upstream count once, if the couple asks for that.
+func (s *Spec) DistinctList() string {
 	if !s.Config.Distinct {
-		return rows
+		return "*"
 	}
-	var list, groups []string
-	for _, f := range s.Inputs() {
-		value := f.Name()
+	return list(each(s.Inputs(), func(f Field) string {
 		switch {
 		case f.Role == RoleExtra:
-			value = "min(" + value + "::text)::" + f.Type.Plain
-		case f.Role == RoleHandle || f.InHandle || exact(f.Type):
-			groups = append(groups, value)
-		default:
-			groups = append(groups, f.Comparable(value))
-			value = "(" + f.Comparable(value) + ")::" + f.Type.Plain
+			return fmt.Sprintf("min(%[1]s::text)::%s AS %[1]s", f.Name(), f.Type.Plain)
+		case f.groupedAsText():
+			return fmt.Sprintf("(%s)::%s AS %s", f.Comparable(f.Name()), f.Type.Plain, f.Name())
 		}
-		list = append(list, value+" AS "+f.Name())
+		return f.Name()
+	})) + ", min(slice) AS slice, min(source_row) AS source_row"
+}
+
+// GroupBy ends a query that selects DistinctList.
+func (s *Spec) GroupBy() string {
+	if !s.Config.Distinct {
+		return ""
 	}
-	return fmt.Sprintf("SELECT %s, min(slice) AS slice, min(source_row) AS source_row\n        FROM (%s) a\n        GROUP BY %s",
-		strings.Join(list, ", "), rows, strings.Join(groups, ", "))
-}
-
-// Coupled is Rows for those of a relation's rows that the couple has merged before.
-func (s *Spec) Coupled(relation string, filters ...string) string {
-	return s.Rows(relation, strings.Join(append([]string{"s." + RowColumn + " <= run.seen"}, filters...), " AND "))
-}
-
-// Entries turns source rows a into the base entries that they stand for, with any extra columns.
-func (s *Spec) Entries(rows string, extra ...string) string {
-	list := append(each(s.Columns(), func(c Column) string { return c.Derived + " AS " + c.Name }), extra...)
-	sql := "SELECT " + strings.Join(list, nextItem) + "\n        FROM (" + rows + ") a"
-	for _, l := range s.Lookups {
-		if s.Derived {
-			sql += "\n        LEFT JOIN " + s.Memo(l) + " " + l.MemoAlias() + " ON " + equal(l.Keys, l.MemoAlias(), "a")
+	return " GROUP BY " + list(each(s.fields(func(f Field) bool { return f.Expr != "" && f.Role != RoleExtra }), func(f Field) string {
+		if f.groupedAsText() {
+			return f.Comparable(f.Name())
 		}
-	}
-	return sql
+		return f.Name()
+	}))
 }
 
-// Known is the whole base, but for rows that this transaction removed from the stream table.
-// With "delivered" it keeps to the slices of this run, and with "sampled" to a random share of the rows.
-func (s *Spec) Known(options ...string) string {
-	var sample string
-	var ofBase, ofStream []string
-	if s.Sliced() && slices.Contains(options, "delivered") {
-		delivered := fmt.Sprintf(" FROM pg_temp.couplet_slices_%d)", s.Stream.ID)
-		scope := sqltext.Idents(s.Scope)
-		ofBase = append(ofBase, "b.slice IN (SELECT "+s.slice()+delivered)
-		ofStream = append(ofStream, "("+scope+") IN (SELECT "+scope+delivered)
-	}
-	if slices.Contains(options, "sampled") {
-		ofBase, ofStream = append(ofBase, "random() < run.row_share"), append(ofStream, "random() < run.row_share")
-		if !s.Sliced() {
-			sample = " TABLESAMPLE SYSTEM (100 * run.page_share)"
+func (f Field) groupedAsText() bool { return !f.inIdentity() && !exact(f.Type) }
+
+// WantedIdentities selects the identities that find_rows is given, as one array of text for each part.
+func (s *Spec) WantedIdentities() string {
+	var values, arrays []string
+	for i, f := range s.Identity() {
+		if s.Delta {
+			i++
 		}
+		values, arrays = append(values, fmt.Sprintf("%[1]s::%s AS %[1]s", f.Name(), f.Type.Plain)), append(arrays, fmt.Sprint("$", i+1))
 	}
-	sql := "SELECT * FROM " + s.Base() + " b" + sample
-	if ofBase != nil {
-		sql += " WHERE " + strings.Join(ofBase, " AND ")
-	}
-	if s.Derived {
-		sql += "\n        UNION ALL\n        " + s.Entries(s.Coupled(s.Source.SQL+" s"+sample, ofStream...)) +
-			"\n        WHERE NOT EXISTS (SELECT FROM " + s.Base() + " b WHERE " + s.Matches("b", "a") + ")"
-	}
-	return sql
+	return fmt.Sprintf("SELECT %s FROM unnest(%s) wanted (%s)", list(values), list(arrays), columns("", s.Identity()))
 }
 
-// rejected selects, for each of the stream's rejected rows, its identity, whether that can be told, and its slice if that can.
-func (s *Spec) rejected() string {
-	exprs := strings.ToLower(strings.Join(each(s.Identity(), func(f Field) string { return f.given }), " "))
-	needed := slices.DeleteFunc(slices.Clone(s.Reads), func(c string) bool {
-		copied := slices.ContainsFunc(s.Identity(), func(f Field) bool { return f.From == c })
-		computed := slices.ContainsFunc(s.Identity(), func(f Field) bool { return f.From == "" })
-		return !copied && (!computed || !strings.Contains(exprs, strings.ToLower(c)))
-	})
-	identity := each(s.Identity(), func(f Field) string { return f.Expr + " AS " + f.Name() })
-	return fmt.Sprintf(`SELECT r.*, coalesce(j.cells ?& %[1]s AND num_nulls(%[2]s) = 0, false) AS told, CASE WHEN j.slice ?& %[3]s THEN r.whole END AS slice
-		FROM couplet.rejected_rows j, LATERAL (
-			SELECT %[4]s, %[5]s AS whole
-			FROM jsonb_populate_record(NULL::%[6]s, (SELECT jsonb_object_agg(key, value) FROM jsonb_each(coalesce(j.cells, '{}') || j.slice) WHERE key = ANY (%[1]s || %[3]s))) AS %[7]s) r
-		WHERE j.table_id = %[8]d`,
-		labels(needed), columns("r", s.Identity()), labels(s.Scope), strings.Join(identity, ", "), s.slice(), s.Source.SQL, s.Source.Alias, s.Stream.ID)
+// Seen is the number up to which the couple has merged the stream table's rows.
+func (s *Spec) Seen() string {
+	return fmt.Sprintf("(SELECT seen_row FROM couplet.couple_state WHERE id = %d)", s.ID)
+}
+
+// LastRow is the stream table's highest row number.
+func (s *Spec) LastRow() string {
+	return fmt.Sprintf("(SELECT last_row FROM couplet.table_state WHERE id = %d)", s.Stream.TableID)
+}
+
+// RemovedTable holds the rows that this transaction's refresh removed from the stream table.
+func (s *Spec) RemovedTable() string {
+	return fmt.Sprintf("pg_temp.couplet_removed_%d", s.Stream.TableID)
+}
+
+// SlicesTable holds the slices that the run is about.
+func (s *Spec) SlicesTable() string {
+	return fmt.Sprintf("pg_temp.couplet_slices_%d", s.Stream.TableID)
 }

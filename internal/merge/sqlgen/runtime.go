@@ -3,18 +3,38 @@ package sqlgen
 import (
 	"regexp"
 	"slices"
-
-	"github.com/couplet-db/couplet/internal/config"
+	"strings"
 )
 
-// Runtime is what the fixed SQL functions need to know of a couple.
+// BaseRuntime is what the fixed SQL functions need to know of a couple in order to read and mark its base.
+type BaseRuntime struct {
+	SearchPath string `json:"search_path"`
+	Timezone   string `json:"timezone"`
+	// Identity names those columns of the base table, and Locator lists those.
+	Identity []string `json:"identity"`
+	Locator  string   `json:"locator"`
+	// Locates joins the row target to the entry base.
+	Locates string `json:"locates"`
+	// Inputs are what a source row is turned into, and Cells the values that are merged three ways.
+	Inputs []RuntimeField `json:"inputs"`
+	Cells  []RuntimeField `json:"cells"`
+}
+
+// Runtime is all that the fixed SQL functions need to know of a couple.
 type Runtime struct {
-	Generation int `json:"generation,omitempty"`
+	BaseRuntime
+	// Steps names its generated functions.
+	Steps        []string `json:"steps"`
+	DeltaColumns string   `json:"delta_columns"`
+	Uses         Uses     `json:"uses"`
 	// Turn orders the couples of a stream so that parents are written first.
-	Turn          int  `json:"turn"`
-	SelfContained bool `json:"self_contained"`
-	Delta         bool `json:"delta"`
-	Sliced        bool `json:"sliced"`
+	Turn                 int  `json:"turn"`
+	SelfContained        bool `json:"self_contained"`
+	Delta                bool `json:"delta"`
+	Sliced               bool `json:"sliced"`
+	HasPeers             bool `json:"has_peers"`
+	HandleHasLookups     bool `json:"handle_has_lookups"`
+	IndexFindsDuplicates bool `json:"index_finds_duplicates"`
 	// Separable is set if no row leaves, and what is done to one row has no bearing on any other of the target.
 	Separable bool `json:"separable,omitempty"`
 	// Rows is equal for couples that take the same rows of a stream table by the same handle. It is empty where that cannot be told.
@@ -23,15 +43,11 @@ type Runtime struct {
 	Source string `json:"source"`
 	Alias  string `json:"alias"`
 	Row    string `json:"row"`
-	// Inputs are what a source row is turned into, and Handle shows a source row's handle.
-	Inputs []RuntimeInput `json:"inputs"`
-	Handle string         `json:"handle"`
-	// PlanHandle shows the handle of a row p of the plan.
+	// Handle shows a source row's handle, and PlanHandle that of the row plan.
+	Handle     string `json:"handle"`
 	PlanHandle string `json:"plan_handle"`
-	// Rejected selects the identities of the stream's rejected rows, and IsRejected matches one, r, with the entry b.
-	// They are empty unless the source is the stream table.
-	Rejected   string `json:"rejected,omitempty"`
-	IsRejected string `json:"is_rejected,omitempty"`
+	// Rejected is nil unless the source is the stream table.
+	Rejected *RuntimeRejected `json:"rejected,omitempty"`
 	// Synced and Written name columns of the target; the first is part of the second.
 	Synced  []string `json:"synced"`
 	Written []string `json:"written"`
@@ -43,13 +59,20 @@ type Runtime struct {
 	Defaults  []string          `json:"defaults"`
 }
 
-// RuntimeInput is one value that a source row gives.
-type RuntimeInput struct {
+// RuntimeRejected is how to tell the identity of a rejected row: Keys compute it from the columns Needs.
+type RuntimeRejected struct {
+	Keys  []string `json:"keys"`
+	Needs []string `json:"needs"`
+}
+
+// RuntimeField is a field, whose column in the base table is Name.
+type RuntimeField struct {
+	Name   string `json:"name"`
 	Column string `json:"column"`
 	From   string `json:"from,omitempty"`
 	// Expr converts Given to the column's type.
 	Given string `json:"given,omitempty"`
-	Expr  string `json:"expr"`
+	Expr  string `json:"expr,omitempty"`
 }
 
 // RuntimeLookup is a reference from a column of the target to the column Take of Parent.
@@ -59,12 +82,29 @@ type RuntimeLookup struct {
 	Take   string `json:"take"`
 }
 
+// BaseRuntime describes the couple's base to the fixed functions.
+func (s *Spec) BaseRuntime() BaseRuntime {
+	r := BaseRuntime{
+		SearchPath: s.Stream.SearchPath, Timezone: s.Stream.Timezone, Identity: each(s.Identity(), Field.Name),
+		Locator: columns("", s.Locator()), Locates: s.Locates("target", "base"), Cells: []RuntimeField{},
+	}
+	for _, f := range s.Inputs() {
+		r.Inputs = append(r.Inputs, RuntimeField{Name: f.Name(), Column: f.Column, From: f.From, Given: f.given, Expr: f.Expr})
+	}
+	for _, f := range s.Cells() {
+		r.Cells = append(r.Cells, RuntimeField{Name: f.Name(), Column: f.Column})
+	}
+	return r
+}
+
 // Runtime describes the couple to the fixed functions.
 func (s *Spec) Runtime(turn int) Runtime {
 	r := Runtime{
-		Generation: Generation, Turn: turn, SelfContained: s.SelfContained, Delta: s.Delta, Sliced: s.Sliced(), Separable: s.separable(),
-		Source: s.Source.SQL, Alias: s.Source.Alias, Row: s.rowReference(),
-		PlanHandle: show(s.Identity(), "p"),
+		BaseRuntime: s.BaseRuntime(), Steps: each(s.functions(), func(f function) string { return f.name }), DeltaColumns: s.deltaColumns(), Uses: s.Uses,
+		HasPeers: len(s.Peers) > 0, HandleHasLookups: len(s.HandleLookups()) > 0, IndexFindsDuplicates: s.IndexFindsDuplicates(),
+		Turn: turn, SelfContained: s.SelfContained, Delta: s.Delta, Sliced: s.Sliced(), Separable: s.separable(),
+		Source: s.Source.SQL, Alias: s.Source.Alias, Row: s.SourceRow(),
+		PlanHandle: show(s.Identity(), "plan"),
 		Handle:     showAs(s.Identity(), func(f Field) string { return f.Expr }),
 		Synced:     each(s.Synced(), Field.current), Copied: map[string]string{},
 		Lookups: []RuntimeLookup{}, Sequences: map[string]string{}, Defaults: []string{},
@@ -73,10 +113,9 @@ func (s *Spec) Runtime(turn int) Runtime {
 		r.Rows = Digest(s.Config.Where, each(s.Identity(), func(f Field) string { return f.Expr }))
 	}
 	if s.Source.StreamTable {
-		r.Rejected, r.IsRejected = s.rejected(), s.Matches("r", "b")
+		r.Rejected = s.rejected()
 	}
 	for _, f := range s.Inputs() {
-		r.Inputs = append(r.Inputs, RuntimeInput{Column: f.Column, From: f.From, Given: f.given, Expr: f.Expr})
 		if f.Role == RoleHandle || f.Role == RoleValue {
 			r.Copied[f.Column] = f.Name()
 		}
@@ -85,7 +124,7 @@ func (s *Spec) Runtime(turn int) Runtime {
 		r.Lookups = append(r.Lookups, RuntimeLookup{Column: l.Value.Column, Parent: l.Parent.SQL(), Take: l.Take})
 	}
 	inserted := append(each(s.OnInsert, func(w Write) string { return w.Column }), r.Synced...)
-	r.Written = append(each(s.Undone(), Field.current), inserted...)
+	r.Written = append(each(s.Restorable(), Field.current), inserted...)
 	for _, column := range s.Table.Columns {
 		switch given := slices.Contains(inserted, column.Name); {
 		case column.Sequence == "":
@@ -98,6 +137,18 @@ func (s *Spec) Runtime(turn int) Runtime {
 	return r
 }
 
+// rejected takes a computed identity to need each column whose name occurs in it. One too many only makes more rows wait.
+func (s *Spec) rejected() *RuntimeRejected {
+	identity := s.Identity()
+	computed := slices.ContainsFunc(identity, func(f Field) bool { return f.From == "" })
+	exprs := strings.ToLower(strings.Join(each(identity, func(f Field) string { return f.given }), " "))
+	needs := slices.DeleteFunc(append([]string{}, s.Reads...), func(c string) bool {
+		copied := slices.ContainsFunc(identity, func(f Field) bool { return f.From == c })
+		return !copied && (!computed || !strings.Contains(exprs, strings.ToLower(c)))
+	})
+	return &RuntimeRejected{Keys: each(identity, func(f Field) string { return f.Expr }), Needs: needs}
+}
+
 var subquery = regexp.MustCompile(`(?i)\b(select|table)\b`)
 
 func (s *Spec) separable() bool {
@@ -105,9 +156,4 @@ func (s *Spec) separable() bool {
 	stays := len(s.Stream.Key) == 0 || s.KeyServes && len(s.Identity()) == len(s.Stream.Key) && s.Config.Where == ""
 	return stays && s.Derived && s.UniqueHandle() && !s.Rewrites && len(s.Uniques()) == 0 && s.Config.MaxUpdate == nil && s.Config.MaxInsert == nil &&
 		!slices.ContainsFunc(s.OnInsert, func(w Write) bool { return subquery.MatchString(w.SQL + " " + w.Expr) })
-}
-
-// Deletes reports whether rows that leave upstream are deleted.
-func (s *Spec) Deletes() bool {
-	return s.Config.Missing == config.MissingDelete || s.Config.Missing == config.MissingForce
 }

@@ -8,59 +8,45 @@ import (
 	"github.com/couplet-db/couplet/internal/pg/sqltext"
 )
 
-// Conditions that pick the entries b which need a second look although upstream did not change them.
+// Conditions that pick entries base, and what describes a row to a person.
 
-// Drifted is true where a column that upstream overwrites was edited.
-func (s *Spec) Drifted() string {
-	edited := each(s.Overwritten(), func(f Field) string {
-		return "(" + s.Yields(f) + ") IS NOT TRUE AND " + f.Edited("t", "b")
-	})
-	return "EXISTS (SELECT FROM " + s.Target.SQL() + " t" + s.JoinPeers("t") + " WHERE " + s.Locates("t", "b") + " AND " + anyOf(edited) + ")"
-}
-
-// Repointed is true where the lookup gives another value than it last did.
-func (l Lookup) Repointed() string {
-	return fmt.Sprintf("EXISTS (SELECT FROM %s WHERE %s AND NOT %s)", l.Parents(), l.Finds(l.Alias(), "b"), l.Value.Same(l.Found(), l.Value.Of("b")))
-}
-
-// Departs is true where the row is absent or has an edited cell.
-func (s *Spec) Departs() string {
-	edited := each(s.Cells(), func(f Field) string { return f.Edited("t", "b") })
-	return "NOT EXISTS (SELECT FROM " + s.Target.SQL() + " t WHERE " + s.Locates("t", "b") + " AND NOT " + anyOf(edited) + ")"
+// OverwrittenCellEdited is true where a column that upstream overwrites was edited.
+func (s *Spec) OverwrittenCellEdited() string {
+	edited := each(s.Overwritten(), func(f Field) string { return "(" + s.Yields(f) + ") IS NOT TRUE AND " + f.Edited("base") })
+	return fmt.Sprintf("EXISTS (SELECT FROM %s target%s WHERE %s AND %s)", s.Target.SQL(), s.JoinPeers(), s.Locates("target", "base"), anyOf(edited))
 }
 
 // Selected is true where the options of a release pick the entry.
-func (s *Spec) Selected(entry string) string {
-	var one, listed []string
+func (s *Spec) Selected() string {
+	var parts []string
 	for i, f := range s.Locator() {
-		one = append(one, fmt.Sprintf("%s = (run.options #>> '{release,handle,%d}')::%s", f.Of(entry), i, f.Type.Plain))
-		listed = append(listed, fmt.Sprintf("(h.cells ->> %d)::%s", i, f.Type.Plain))
+		parts = append(parts, fmt.Sprintf("(handle ->> %d)::%s", i, f.Type.Plain))
 	}
-	return fmt.Sprintf(`(run.options #> '{release,handle}' IS NULL OR %s)
-          AND (run.options #> '{release,handles}' IS NULL OR (%s) IN (SELECT %s FROM jsonb_array_elements(run.options #> '{release,handles}') h (cells)))
-          AND (NOT run.options ? 'scope' OR couplet.in_scope(%s.slice::jsonb, run.options -> 'scope'))`,
-		allOf(one), columns(entry, s.Locator()), strings.Join(listed, ", "), entry)
+	selected := fmt.Sprintf("((run.options).handles IS NULL OR (%s) IN (SELECT %s FROM jsonb_array_elements((run.options).handles) handle))",
+		columns("base", s.Locator()), list(parts))
+	return selected + " AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope))"
 }
 
-// Contrast lists each cell's name, its value in a row of the target, and its value in an entry. Either of those may be empty, for none.
-func (s *Spec) Contrast(row, entry string) string {
-	return "ARRAY[" + strings.Join(each(s.Cells(), func(f Field) string {
-		before, after := "NULL", "NULL"
-		if row != "" {
-			before = f.In(row)
-		}
-		if entry != "" {
-			after = f.Of(entry)
-		}
-		return fmt.Sprintf("[%s, %s::text, %s::text]", f.Label(), before, after)
-	}), ", ") + "]::text[]"
+// SelectedAndEdited is Selected for a row that is absent or has an edited cell.
+func (s *Spec) SelectedAndEdited() string {
+	return fmt.Sprintf("%s%sAND NOT EXISTS (SELECT FROM %s target WHERE %s AND NOT %s)", s.Selected(), lineBreak,
+		s.Target.SQL(), s.Locates("target", "base"), anyOf(each(s.Cells(), func(f Field) string { return f.Edited("base") })))
 }
 
-// Changed is Contrast for the cells in which two entries differ.
-func (s *Spec) Changed(old, entry string) string {
-	return strings.Join(each(s.Cells(), func(f Field) string {
-		return fmt.Sprintf("CASE WHEN NOT %s THEN ARRAY[[%s, %s::text, %s::text]] END", f.Same(f.Of(old), f.Of(entry)), f.Label(), f.Of(old), f.Of(entry))
-	}), " || ")
+// JustLeft is true where the planned departures say that upstream no longer has the row.
+func (s *Spec) JustLeft() string {
+	return fmt.Sprintf("base.ctid = ANY (ARRAY(SELECT entry FROM pg_temp.couplet_departures departure WHERE couple_id = %d AND was <> 'held' AND state IS DISTINCT FROM was)) AND %s",
+		s.ID, live("base"))
+}
+
+// HeldByAll is true where the row has left the upstream of every couple on the target.
+func (s *Spec) HeldByAll() string {
+	return "base.state = 'held' AND (" + anyLive(s.Peers) + ") IS NOT TRUE"
+}
+
+// Expiring is true where retain is about to take the row out of the stream table.
+func (s *Spec) Expiring() string {
+	return fmt.Sprintf("%s AND EXISTS (SELECT FROM %s(run.expired) upstream WHERE %s)", live("base"), s.Function("expiring"), s.Matches("upstream", "base"))
 }
 
 // LocalSlice is the slice of a local row, as far as the target has the scope's columns.

@@ -1,9 +1,8 @@
 // Package sqlgen turns a couple's configuration and the catalog into the SQL functions that merge it.
-// It does no I/O. The templates are the only implementation of the merge; docs/architecture.md is the tour.
+// It does no I/O. The functions of package routines call them; docs/architecture.md is the tour.
 package sqlgen
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/couplet-db/couplet/internal/config"
@@ -30,9 +29,9 @@ type Input struct {
 	Group []int32
 }
 
-// Stream is what a couple needs to know of its stream.
+// Stream is what a couple needs to know of its stream, and of the stream table that it belongs to.
 type Stream struct {
-	ID         int32
+	TableID    int32
 	Name       string
 	Snapshot   bool
 	Scope, Key []string
@@ -63,6 +62,14 @@ type Facts struct {
 	Reads []string
 	// Closed lists the on_insert and on_write expressions that use no source column.
 	Closed []string
+	// Uses names what the source and its where refer to.
+	Uses Uses
+}
+
+// Uses names relations and functions, as regclass and regprocedure read them.
+type Uses struct {
+	Relations []string `json:"relations,omitempty"`
+	Functions []string `json:"functions,omitempty"`
 }
 
 // Spec is a couple with every name resolved. The templates read it.
@@ -73,6 +80,7 @@ type Spec struct {
 	Source  Source
 	Table   *catalog.Table
 	Lookups []Lookup
+	Uses    Uses
 	// OnInsert has all that a new row gets besides the synced columns. OnWrite is part of it.
 	OnInsert, OnWrite, Set []Write
 	// Delta is set if the rows that a refresh added and removed are all that can have changed.
@@ -85,16 +93,14 @@ type Spec struct {
 	Peers []*Layout
 }
 
-// Lookup is a resolved lookup.
-type Lookup struct {
-	Number int
-	Value  Field
-	Keys   []Field
-	Parent *catalog.Table
-	Take   string
-	Wait   bool
-	// Unique is set if an index rules out an ambiguous key, and Self if the parent is the target.
-	Unique, Self bool
+// FromLayout is as much of a spec as a couple's stored state gives, which is enough for [Spec.BaseFunctions] and [Spec.BaseRuntime].
+// It keeps the base within reach where the couple no longer fits the database.
+func FromLayout(layout Layout, cfg *config.Couple, stream Stream, source Source) *Spec {
+	s := &Spec{Layout: layout, Config: cfg, Stream: stream, Source: source}
+	for _, f := range s.fields(func(f Field) bool { return f.Role == RoleValue && f.Expr == "" }) {
+		s.Lookups = append(s.Lookups, Lookup{Number: len(s.Lookups) + 1, Value: f, Keys: s.KeysOf(f)})
+	}
+	return s
 }
 
 // Write is an assignment that is never compared.
@@ -112,18 +118,6 @@ func (w Write) Value(row string) string {
 	return w.Of(row)
 }
 
-// Arrived is the working table of the source rows to merge.
-func (s *Spec) Arrived() string { return fmt.Sprintf("pg_temp.couplet_arrived_%d", s.ID) }
-
-// Plan is the working table of what to do with each of them.
-func (s *Spec) Plan() string { return fmt.Sprintf("pg_temp.couplet_plan_%d", s.ID) }
-
-// Removed holds the rows that this transaction's refresh took out of the stream table.
-func (s *Spec) Removed() string { return fmt.Sprintf("pg_temp.couplet_removed_%d", s.Stream.ID) }
-
-// Memo is the table of what a lookup gave for each key, from which a derived base takes its value.
-func (s *Spec) Memo(l Lookup) string { return fmt.Sprintf("couplet.base_%d_lookup_%d", s.ID, l.Number) }
-
 // Scoped reports whether the source's rows fall into slices.
 func (s *Spec) Scoped() bool { return len(s.Scope) > 0 }
 
@@ -138,9 +132,23 @@ func (s *Spec) Observed() bool {
 // UniqueHandle reports whether an index keeps the handle unique in the target.
 func (s *Spec) UniqueHandle() bool { return s.Table.UniqueOn(s.Handle()) }
 
-// Fillable reports whether a first load into an empty target can go straight from the source.
-func (s *Spec) Fillable() bool {
-	return s.Derived && s.Inserts && s.UniqueHandle() && !s.Scoped() && !s.Observed() && len(s.Lookups) == 0 && s.Config.MaxInsert == nil
+// ObservedCells are those for which an entry can hold what the target stored in place of upstream's value.
+func (s *Spec) ObservedCells() []Field {
+	if !s.Rewrites {
+		return nil
+	}
+	return s.Cells()
+}
+
+// IndexFindsDuplicates reports whether inserting every source row is sure to fail if two have the same handle.
+// A first load then needs no copy of the stream table as its delta.
+func (s *Spec) IndexFindsDuplicates() bool {
+	return s.Derived && s.UniqueHandle() && !s.MayWait() && !s.Observed()
+}
+
+// Deletes reports whether rows that leave upstream are deleted.
+func (s *Spec) Deletes() bool {
+	return s.Config.Missing == config.MissingDelete || s.Config.Missing == config.MissingForce
 }
 
 // NullableHandle reports whether the target would take a NULL in the handle.
@@ -153,29 +161,9 @@ func (s *Spec) Overwritten() []Field {
 	return slices.DeleteFunc(s.Cells(), func(f Field) bool { return f.LocalEdits != config.Overwrite })
 }
 
-// PutsRight reports whether each run must look for edits to Overwritten in rows that did not arrive.
-func (s *Spec) PutsRight() bool {
+// RevertsLocalEdits reports whether each run must look for edits to Overwritten in rows that did not arrive.
+func (s *Spec) RevertsLocalEdits() bool {
 	return len(s.Overwritten()) > 0 && (s.Stream.Snapshot || !s.Source.StreamTable)
-}
-
-// SelfLookups are those whose parent may be a row that the same run inserts.
-func (s *Spec) SelfLookups() []Lookup {
-	return slices.DeleteFunc(slices.Clone(s.Lookups), func(l Lookup) bool { return !l.Self })
-}
-
-// HandleLookups are those that are part of the handle.
-func (s *Spec) HandleLookups() []Lookup {
-	return slices.DeleteFunc(slices.Clone(s.Lookups), func(l Lookup) bool { return !l.Value.InHandle })
-}
-
-// LookupOf returns the lookup that gives a field, or nil.
-func (s *Spec) LookupOf(f Field) *Lookup {
-	for i, l := range s.Lookups {
-		if l.Value.Name() == f.Name() {
-			return &s.Lookups[i]
-		}
-	}
-	return nil
 }
 
 // Title names the couple in messages, as a literal.

@@ -8,17 +8,17 @@ import (
 	"github.com/couplet-db/couplet/internal/pg/sqltext"
 )
 
-// PlanColumns defines the plan table, in the order in which decide fills it.
-func (s *Spec) PlanColumns() string {
-	list := []string{
-		"action text, reason text, version xid, place tid, was text, listed boolean, waited boolean, changed boolean",
-		"slice text, old_slice text, source_row " + s.RowType(), definitions(s.Fields),
+// baseColumns defines the base table. restOfEntry follows their order.
+func (s *Spec) baseColumns() string {
+	columns := []string{
+		definitions(s.Given()), "slice text, state text",
+		"revisit boolean DEFAULT false, leaving boolean DEFAULT false, rewritten boolean DEFAULT false, undo boolean DEFAULT false",
+		"reason text, unset text[]",
 	}
-	list = append(list, each(s.Written(), func(f Field) string { return f.Verdict() + ` "char"` })...)
-	if len(s.SelfLookups()) > 0 {
-		list = append(list, "turn integer DEFAULT 0, provisional boolean")
+	for _, f := range s.Restorable() {
+		columns = append(columns, f.Name()+" "+f.Definition())
 	}
-	return strings.Join(list, nextItem)
+	return list(append(columns, each(s.Written(), func(f Field) string { return f.Stored() + " " + f.Definition() })...))
 }
 
 // Tables returns the statements that create the couple's tables and carry over the entries of
@@ -26,11 +26,10 @@ func (s *Spec) PlanColumns() string {
 func (s *Spec) Tables(previous *Layout) string {
 	var sql strings.Builder
 	write := func(format string, args ...any) { fmt.Fprintf(&sql, format+";\n", args...) }
-	definition := each(s.Columns(), func(c Column) string { return c.Name + " " + c.Type })
 
 	write("SELECT couplet.drop_tables('base_%d_')", s.ID)
 	// The free space lets an entry be updated within its page, which spares the indexes.
-	write("CREATE TABLE %s_next (\n    %s\n) WITH (fillfactor = 90)", s.Base(), strings.Join(definition, ",\n    "))
+	write("CREATE TABLE %s_next (\n    %s\n) WITH (fillfactor = 90)", s.Base(), s.baseColumns())
 	if previous != nil {
 		write("%s", s.carryOver(previous))
 		write("DROP TABLE %s", s.Base())
@@ -58,7 +57,7 @@ func (s *Spec) Tables(previous *Layout) string {
 // carryOver copies the entries. Each is revisited, and a cell that had no base is adopted then.
 func (s *Spec) carryOver(previous *Layout) string {
 	into := []string{"slice", "state", "revisit", "rewritten", "undo", "reason"}
-	from := []string{"b.slice", "b.state", live("b"), "b.rewritten", "b.undo", "b.reason"}
+	from := []string{"base.slice", "base.state", live("base"), "base.rewritten", "base.undo", "base.reason"}
 	if !slices.Equal(s.Scope, previous.Scope) {
 		from[0] = "'{}'"
 	}
@@ -72,18 +71,18 @@ func (s *Spec) carryOver(previous *Layout) string {
 			}
 			continue
 		}
-		into, from = append(into, f.Name()), append(from, convert(old.Of("b"), *old, f))
+		into, from = append(into, f.Name()), append(from, convert(old.Of("base"), *old, f))
 		if isCell {
-			unset = append(unset, "CASE WHEN "+old.Unset("b")+" THEN "+f.Label()+" END")
+			unset = append(unset, "CASE WHEN "+old.Unset("base")+" THEN "+f.Label()+" END")
 		}
-		if stored := "b." + old.Stored(); isCell || f.Role == RoleUndo {
+		if stored := "base." + old.Stored(); isCell || f.Role == RoleRestore {
 			if old.Role == RoleHandle || old.InHandle {
-				stored = old.Of("b")
+				stored = old.Of("base")
 			}
 			into, from = append(into, f.Stored()), append(from, convert(stored, *old, f))
 		}
 	}
-	return fmt.Sprintf("INSERT INTO %s_next (%s, unset)\nSELECT %s, nullif(array_remove(%s, NULL), '{}') FROM %s b",
+	return fmt.Sprintf("INSERT INTO %s_next (%s, unset)\nSELECT %s, nullif(array_remove(%s::text[], NULL), '{}') FROM %s base",
 		s.Base(), strings.Join(into, ", "), strings.Join(from, ", "), textArray(unset), s.Base())
 }
 
@@ -131,19 +130,19 @@ func (s *Spec) Unknown(previous *Layout) []string {
 
 // RehandleObstacle returns a query for an entry of previous that the new handle would lose: its old handle, and why.
 func (s *Spec) RehandleObstacle(previous *Layout) string {
-	values := each(s.Identity(), func(f Field) string { return previous.predecessor(f).Of("b") })
+	values := each(s.Identity(), func(f Field) string { return previous.predecessor(f).Of("base") })
 	var edited []string
 	for _, name := range s.Handle() {
 		if cell := previous.Cell(name); cell != nil {
-			edited = append(edited, fmt.Sprintf("t.xmin IS NOT NULL AND b.state <> 'new' AND NOT %s", cell.Same(cell.In("t"), cell.Of("b"))))
+			edited = append(edited, fmt.Sprintf("target.xmin IS NOT NULL AND base.state <> 'new' AND %s", cell.Differs(cell.In("target"), cell.Of("base"))))
 		}
 	}
 	return fmt.Sprintf(`SELECT * FROM (SELECT %s AS handle, CASE
 		WHEN num_nulls(%[2]s) > 0 THEN 'it has no value for the new handle'
 		WHEN count(*) OVER (PARTITION BY %[2]s) > 1 THEN 'another row has the same value for the new handle'
 		WHEN %s THEN 'its value for the new handle was edited locally' END AS why
-		FROM %s b LEFT JOIN %s t ON %s) x WHERE why IS NOT NULL LIMIT 1`,
-		show(previous.Identity(), "b"), strings.Join(values, ", "), anyOf(edited), s.Base(), s.Target.SQL(), previous.Locates("t", "b"))
+		FROM %s base LEFT JOIN %s target ON %s) entries WHERE why IS NOT NULL LIMIT 1`,
+		show(previous.Identity(), "base"), strings.Join(values, ", "), anyOf(edited), s.Base(), s.Target.SQL(), previous.Locates("target", "base"))
 }
 
 // StreamIndex returns the statement that indexes the stream table by the couple's identity.

@@ -28,7 +28,12 @@ func (f Field) Comparable(value string) string {
 
 // Same is true where two values of the field do not differ.
 func (f Field) Same(a, b string) string {
-	return "(" + f.Comparable(a) + " IS NOT DISTINCT FROM " + f.Comparable(b) + ")"
+	return f.Comparable(a) + " IS NOT DISTINCT FROM " + f.Comparable(b)
+}
+
+// Differs is the opposite of Same.
+func (f Field) Differs(a, b string) string {
+	return f.Comparable(a) + " IS DISTINCT FROM " + f.Comparable(b)
 }
 
 // Definition is the field's type in Couplet's tables: free of the target's limits, which cast applies.

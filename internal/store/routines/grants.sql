@@ -1,5 +1,5 @@
 -- The GRANT statements that the current role needs, and lacks, to run some couples.
-CREATE OR REPLACE FUNCTION couplet.missing_grants(ids integer[]) RETURNS text[]
+CREATE FUNCTION couplet.missing_grants(ids integer[]) RETURNS text[]
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
     IF current_setting('is_superuser')::boolean THEN
@@ -26,19 +26,19 @@ BEGIN
         GROUP BY rel, is_sequence ORDER BY 1);
 END $$;
 
-CREATE OR REPLACE FUNCTION couplet.require_grants(ids integer[]) RETURNS void
+CREATE FUNCTION couplet.require_grants(ids integer[]) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     missing constant text[] := couplet.missing_grants(ids);
 BEGIN
     IF missing <> '{}' THEN
         PERFORM couplet.fail(NULL, format('the role %I lacks privileges that the run needs', current_user),
-                             'have the owner run: ' || array_to_string(missing, ' '), code => 'CP004');
+                             'have the owner run: ' || array_to_string(missing, ' '), 'CP004');
     END IF;
 END $$;
 
 -- Gives the objects that another role has just made, a superuser for instance, to the owner of the couplet schema.
-CREATE OR REPLACE FUNCTION couplet.hand_to_owner() RETURNS void
+CREATE FUNCTION couplet.hand_to_owner() RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     home constant oid := 'couplet'::regnamespace;
@@ -51,7 +51,7 @@ BEGIN
     FOR object IN
         SELECT 'TABLE ' || oid::regclass FROM pg_class
         WHERE relowner <> owner AND relkind IN ('r', 'v') AND pg_has_role(relowner, 'USAGE') AND has_schema_privilege(owner, relnamespace, 'CREATE')
-          AND (relnamespace = home OR (relnamespace, relname) IN (SELECT to_regnamespace(quote_ident(table_schema)), table_name FROM couplet.stream_tables WHERE managed))
+          AND (relnamespace = home OR (relnamespace, relname) IN (SELECT to_regnamespace(quote_ident(table_schema)), table_name FROM couplet.table_state WHERE managed))
         UNION ALL SELECT 'FUNCTION ' || oid::regprocedure FROM pg_proc WHERE pronamespace = home AND proowner <> owner AND pg_has_role(proowner, 'USAGE')
     LOOP
         EXECUTE format('ALTER %s OWNER TO %s', object, owner);

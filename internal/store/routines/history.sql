@@ -1,8 +1,8 @@
 -- Forgets a stream's runs that are older than its history, but never its last success.
-CREATE OR REPLACE FUNCTION couplet.prune_history(stream_name text) RETURNS void
+CREATE FUNCTION couplet.prune_history(stream_name text) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
-    cutoff constant timestamptz := now() - make_interval(secs => (SELECT history_seconds FROM couplet.stream_tables WHERE name = stream_name));
+    cutoff constant timestamptz := now() - make_interval(secs => (SELECT history_seconds FROM couplet.stream_state WHERE name = stream_name));
 BEGIN
     IF (SELECT finished_at < cutoff FROM couplet.runs WHERE stream = stream_name ORDER BY id LIMIT 1) THEN
         DELETE FROM couplet.runs WHERE id = ANY (ARRAY(

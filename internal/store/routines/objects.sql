@@ -1,6 +1,10 @@
--- The objects that are generated for a couple.
+-- The objects that are made for a stream and its couples.
 
-CREATE OR REPLACE FUNCTION couplet.drop_functions(couple integer) RETURNS void
+-- The stream table, or NULL if there is none.
+CREATE FUNCTION couplet.relation_of(stream_table couplet.table_state) RETURNS regclass
+LANGUAGE sql STABLE AS $$ SELECT to_regclass(quote_ident(stream_table.table_schema) || '.' || quote_ident(stream_table.table_name)) $$;
+
+CREATE FUNCTION couplet.drop_functions(couple integer) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     names constant text := (SELECT string_agg(oid::regprocedure::text, ', ') FROM pg_proc
@@ -8,11 +12,12 @@ DECLARE
 BEGIN
     IF names IS NOT NULL THEN
         EXECUTE 'DROP FUNCTION ' || names;
+        EXECUTE format('DROP TYPE couplet.couple_%s_row', couple);
     END IF;
 END $$;
 
 -- Drops the tables of the couplet schema whose names start with a prefix.
-CREATE OR REPLACE FUNCTION couplet.drop_tables(prefix text) RETURNS void
+CREATE FUNCTION couplet.drop_tables(prefix text) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     names constant text := (SELECT string_agg(oid::regclass::text, ', ') FROM pg_class
@@ -24,7 +29,7 @@ BEGIN
 END $$;
 
 -- Drops the index that a couple has on a stream table, unless it is on the table to keep.
-CREATE OR REPLACE FUNCTION couplet.drop_stream_index(couple integer, keep regclass DEFAULT NULL) RETURNS void
+CREATE FUNCTION couplet.drop_stream_index(couple integer, keep regclass DEFAULT NULL) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     name regclass;
@@ -34,16 +39,17 @@ BEGIN
     END LOOP;
 END $$;
 
-CREATE OR REPLACE FUNCTION couplet.drop_couple(couple integer) RETURNS void
+CREATE FUNCTION couplet.drop_couple(couple integer) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM couplet.drop_functions(couple), couplet.drop_tables('base_' || couple || '_'), couplet.drop_stream_index(couple);
     EXECUTE format('DROP TABLE IF EXISTS couplet.base_%s', couple);
+    PERFORM couplet.delete_journal_steps(ARRAY(SELECT id FROM couplet.journal_steps WHERE couple_id = couple));
     DELETE FROM couplet.couple_state WHERE id = couple;
 END $$;
 
 -- What the generated functions assume of a target. A caller from SQL cannot regenerate them, and must not use stale ones.
-CREATE OR REPLACE FUNCTION couplet.shape(target regclass, columns jsonb) RETURNS text
+CREATE FUNCTION couplet.target_fingerprint(target regclass, columns jsonb) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog AS $$
 BEGIN
     RETURN md5(concat(target,
@@ -53,7 +59,7 @@ BEGIN
 END $$;
 
 -- Follows a rebuild of a couple's base table, which then holds every entry: the next merge takes every source row for new.
-CREATE OR REPLACE FUNCTION couplet.restart_couple(couple integer, handle_remapped boolean) RETURNS void
+CREATE FUNCTION couplet.restart_couple(couple integer, handle_remapped boolean) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE couplet.couple_state SET seen_row = 0, behind = true, remapped = remapped OR handle_remapped WHERE id = couple;
@@ -61,38 +67,40 @@ BEGIN
     EXECUTE format('INSERT INTO couplet.slice_state SELECT $1, slice, count(*) FROM couplet.base_%s WHERE revisit GROUP BY slice', couple) USING couple;
 END $$;
 
--- Makes the functions of a stream's couples read its table under a new name.
-CREATE OR REPLACE FUNCTION couplet.follow_table(stream integer, old_name text, new_name text) RETURNS void
+-- Makes the functions of a stream table's couples read it under a new name.
+CREATE FUNCTION couplet.follow_table(stream_table integer, old_name text, new_name text) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     definition text;
 BEGIN
     FOR definition IN
         SELECT pg_get_functiondef(p.oid) FROM couplet.couple_state c JOIN pg_proc p ON starts_with(p.proname, 'couple_' || c.id || '_')
-        WHERE c.stream_id = stream AND p.pronamespace = 'couplet'::regnamespace
+        WHERE c.table_id = stream_table AND p.pronamespace = 'couplet'::regnamespace
     LOOP
         EXECUTE replace(definition, old_name, new_name);
     END LOOP;
-    UPDATE couplet.couple_state SET runtime = jsonb_set(runtime, '{source}', to_jsonb(new_name)) WHERE stream_id = stream AND runtime ->> 'source' = old_name;
+    UPDATE couplet.couple_state SET runtime = jsonb_set(runtime, '{source}', to_jsonb(new_name)) WHERE table_id = stream_table AND runtime ->> 'source' = old_name;
 END $$;
 
--- Drops a stream whose couples are gone, with its table if Couplet made that.
-CREATE OR REPLACE FUNCTION couplet.drop_stream(stream integer) RETURNS void
+-- Drops a stream whose couples are gone, with the tables that Couplet made for it.
+CREATE FUNCTION couplet.drop_stream(stream_key integer) RETURNS void
 LANGUAGE plpgsql SET client_min_messages = warning AS $$
 DECLARE
-    s couplet.stream_tables;
+    stream_table couplet.table_state;
+    stream_name text;
     dependants text;
 BEGIN
-    SELECT * INTO s FROM couplet.stream_tables WHERE id = stream;
-    DELETE FROM couplet.stream_state WHERE id = stream;
-    DELETE FROM couplet.controls x WHERE x.stream = s.name;
-    DELETE FROM couplet.alerts x WHERE x.stream = s.name;
-    DELETE FROM couplet.progress x WHERE x.stream = s.name;
-    EXECUTE format('DROP VIEW IF EXISTS couplet.stream_%s_guard', stream);
-    PERFORM couplet.drop_tables('stream_' || stream || '_');
-    IF s.managed THEN
-        EXECUTE format('DROP TABLE IF EXISTS %I.%I', s.table_schema, s.table_name);
-    END IF;
+    FOR stream_table IN SELECT * FROM couplet.table_state WHERE stream_id = stream_key LOOP
+        EXECUTE format('DROP VIEW IF EXISTS couplet.stream_%s_guard', stream_table.id);
+        PERFORM couplet.drop_tables('stream_' || stream_table.id || '_');
+        IF stream_table.managed THEN
+            EXECUTE format('DROP TABLE IF EXISTS %I.%I', stream_table.table_schema, stream_table.table_name);
+        END IF;
+    END LOOP;
+    DELETE FROM couplet.stream_state WHERE id = stream_key RETURNING name INTO stream_name;
+    DELETE FROM couplet.controls WHERE stream = stream_name;
+    DELETE FROM couplet.alerts WHERE stream = stream_name;
+    DELETE FROM couplet.progress WHERE stream = stream_name;
 EXCEPTION WHEN dependent_objects_still_exist THEN
     GET STACKED DIAGNOSTICS dependants = PG_EXCEPTION_DETAIL;
     PERFORM couplet.fail(NULL, 'the stream table cannot be dropped: ' || dependants, 'drop what depends on it first');

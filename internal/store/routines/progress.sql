@@ -1,5 +1,5 @@
 -- Publishes a run's progress, if any is given, and reports whether the run has been cancelled since it began.
-CREATE OR REPLACE FUNCTION couplet.note_progress(name text, noted jsonb, seconds_running float8) RETURNS boolean
+CREATE FUNCTION couplet.note_progress(name text, noted jsonb, seconds_running float8) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog AS $$
 BEGIN
     INSERT INTO couplet.progress SELECT name, now(), noted WHERE noted IS NOT NULL

@@ -12,7 +12,7 @@ END $$;
 
 -- A type's name as the JSON form of catalog.Type, or NULL if it names none that a column can have.
 -- The name is parsed and never run, so its modifiers go through the type's own function for them.
-CREATE OR REPLACE FUNCTION couplet.resolve_type(spelling text) RETURNS json
+CREATE FUNCTION couplet.resolve_type(spelling text) RETURNS json
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     modifiers constant text := substring(spelling FROM '\(([^()]*)\)');
@@ -41,7 +41,7 @@ EXCEPTION WHEN syntax_error_or_access_rule_violation OR data_exception OR featur
 END $$;
 
 -- Creates a schema that was seen to be missing, unless another stream's first run gets there first.
-CREATE OR REPLACE FUNCTION couplet.create_schema(name text) RETURNS void
+CREATE FUNCTION couplet.create_schema(name text) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
     EXECUTE format('CREATE SCHEMA %I', name);
@@ -51,7 +51,7 @@ END $$;
 
 -- The places of the texts that a type refuses. jsonb_to_record reads as COPY does, where a cast would cut a long string,
 -- but would take the text of a JSON value for a string.
-CREATE OR REPLACE FUNCTION couplet.unreadable(texts text[], type text, is_json boolean) RETURNS SETOF bigint
+CREATE FUNCTION couplet.unreadable(texts text[], type text, is_json boolean) RETURNS SETOF bigint
 LANGUAGE plpgsql AS $$
 DECLARE
     probe constant text := format(CASE WHEN is_json THEN 'SELECT $1::%s' ELSE 'SELECT v FROM jsonb_to_record(jsonb_build_object(''v'', $1)) AS r (v %s)' END, type);
@@ -69,4 +69,4 @@ END $$;
 
 CREATE OR REPLACE VIEW couplet.rejects AS
 SELECT s.name AS stream, r.rejected_at, r.source, r.line, r."column", r.reason, r.raw, r.cells
-FROM couplet.rejected_rows r JOIN couplet.stream_tables s ON s.id = r.table_id;
+FROM couplet.rejected_rows r JOIN couplet.table_state t ON t.id = r.table_id JOIN couplet.stream_state s ON s.id = t.stream_id;

@@ -11,7 +11,7 @@
 -- A candidate that has the key of a rejected record is certain. A record has no key if a cell that it needs is bad,
 -- if the key has a NULL or cannot be computed, or if keys is empty. It may then be any candidate whose slice
 -- agrees with as much of its own as is known, and those are returned as not certain.
-CREATE OR REPLACE FUNCTION couplet.protect_rejected(
+CREATE FUNCTION couplet.protect_rejected(
     stream_table integer, candidates text, keys text[], needs text[], since timestamptz DEFAULT '-infinity')
 RETURNS TABLE (id tid, certain boolean)
 LANGUAGE plpgsql AS $$
@@ -73,7 +73,7 @@ BEGIN
 END $$;
 
 -- Those of some rejected records for which a query gives a key with no NULL. Halving sets apart those that make it fail.
-CREATE OR REPLACE FUNCTION couplet.records_with_key(record_keys text, key_columns text, records tid[]) RETURNS tid[]
+CREATE FUNCTION couplet.records_with_key(record_keys text, key_columns text, records tid[]) RETURNS tid[]
 LANGUAGE plpgsql AS $$
 DECLARE
     half constant integer := cardinality(records) / 2;
@@ -91,7 +91,7 @@ EXCEPTION WHEN data_exception OR integrity_constraint_violation OR plpgsql_error
 END $$;
 
 -- Some columns of a table, each with its type and collation as they follow :: in a cast.
-CREATE OR REPLACE FUNCTION couplet.typed_columns(relation regclass, names text[]) RETURNS TABLE (name text, type text, is_string boolean)
+CREATE FUNCTION couplet.typed_columns(relation regclass, names text[]) RETURNS TABLE (name text, type text, is_string boolean)
 LANGUAGE sql STABLE AS $$
     SELECT a.attname::text,
            concat(format_type(a.atttypid, a.atttypmod), ' COLLATE ' || nullif(a.attcollation, t.typcollation)::regcollation),

@@ -1,5 +1,5 @@
 -- Takes a load slot until the transaction ends, if one is free. It never waits, since the caller holds a stream's locks.
-CREATE OR REPLACE FUNCTION couplet.take_load_slot(slots integer) RETURNS boolean
+CREATE FUNCTION couplet.take_load_slot(slots integer) RETURNS boolean
 LANGUAGE plpgsql AS $$
 BEGIN
     FOR slot IN 1..slots LOOP

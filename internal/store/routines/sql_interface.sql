@@ -1,35 +1,38 @@
 -- What users call and query from SQL.
 
 CREATE OR REPLACE VIEW couplet.streams AS
-SELECT name, source, quote_ident(table_schema) || '.' || quote_ident(table_name) AS stream_table, load, scope, assertions, timezone
-FROM couplet.stream_tables;
+SELECT s.name, t.source, quote_ident(t.table_schema) || '.' || quote_ident(t.table_name) AS stream_table, t.load, t.scope, s.assertions, s.timezone
+FROM couplet.stream_state s JOIN couplet.table_state t ON t.stream_id = s.id;
 
 CREATE OR REPLACE VIEW couplet.couples AS
 SELECT s.name AS stream, c.name, c.position, c.target, ARRAY(SELECT jsonb_array_elements_text(c.definition -> 'handle')) AS handle,
        ARRAY(SELECT jsonb_array_elements_text(c.runtime -> 'synced')) AS columns, c.runtime ->> 'source' AS source, c.definition, c.behind,
        (SELECT coalesce(sum(known), 0)::bigint FROM couplet.slice_state WHERE couple_id = c.id) AS upstream_rows,
        'couplet.couple_' || c.id || '_*' AS functions
-FROM couplet.couple_state c JOIN couplet.stream_tables s ON s.id = c.stream_id;
+FROM couplet.couple_state c JOIN couplet.stream_state s ON s.id = c.stream_id;
 
--- The couples of a stream, or the one that is named. It refuses names that it does not know, and functions that are stale.
-CREATE OR REPLACE FUNCTION couplet.find_couples(stream text, couple text) RETURNS SETOF couplet.couple_state
-LANGUAGE plpgsql STABLE AS $$
+-- The couples of a stream, or the one that is named. It refuses names that it does not know.
+CREATE FUNCTION couplet.find_couples(stream text, couple text) RETURNS SETOF couplet.couple_state
+LANGUAGE plpgsql STABLE ROWS 2 AS $$
 DECLARE
-    c couplet.couple_state;
-    stream_key constant integer := (SELECT id FROM couplet.stream_tables WHERE name = stream);
+    stream_key constant integer := (SELECT id FROM couplet.stream_state WHERE name = stream);
 BEGIN
     IF stream_key IS NULL THEN
         PERFORM couplet.fail(NULL, format('there is no stream %s', to_json(stream)), 'couplet.streams lists those that couplet run has set up');
     END IF;
-    FOR c IN SELECT * FROM couplet.couple_state WHERE stream_id = stream_key AND name = coalesce(couple, name) ORDER BY position LOOP
-        IF c.shape <> couplet.shape(c.target, c.runtime -> 'written') THEN
-            PERFORM couplet.fail(c.id, format('%s has changed since the couple was set up', c.definition ->> 'target'),
-                                 format('run couplet run %s --couple-only once', stream), code => 'CP003');
-        END IF;
-        RETURN NEXT c;
-    END LOOP;
+    RETURN QUERY SELECT * FROM couplet.couple_state WHERE stream_id = stream_key AND name = coalesce(couple, name) ORDER BY position;
     IF NOT FOUND AND couple IS NOT NULL THEN
         PERFORM couplet.fail(NULL, format('the stream %s has no couple %s', to_json(stream), to_json(couple)), 'couplet.couples lists them');
+    END IF;
+END $$;
+
+-- Refuses a couple whose functions were generated for the target as it no longer is.
+CREATE FUNCTION couplet.require_current(stream text, c couplet.couple_state) RETURNS void
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF c.shape <> couplet.target_fingerprint(c.target, c.runtime -> 'written') THEN
+        PERFORM couplet.fail(c.id, format('%s has changed since the couple was set up', c.definition ->> 'target'),
+                             format('run couplet run %s --couple-only once', stream), 'CP003');
     END IF;
 END $$;
 
@@ -41,37 +44,74 @@ LANGUAGE plpgsql AS $$
 DECLARE
     started constant timestamptz := clock_timestamp();
     running constant jsonb := coalesce(nullif(current_setting('couplet.running', true), ''), '[]');
+    options couplet.merge_options := couplet.default_options();
     reports jsonb;
+    run couplet.runs;
 BEGIN
     IF running ? stream THEN
         RETURN; -- A trigger that this very stream's run fired.
     END IF;
     PERFORM couplet.lock_stream(stream);
-    PERFORM FROM couplet.find_couples(stream, couple);
+    PERFORM couplet.require_current(stream, c) FROM couplet.find_couples(stream, couple) c;
+    options.from_sql := true;
+    options.couples := CASE WHEN couple IS NOT NULL THEN ARRAY[couple] END;
+    options.allow_deletes := allow_deletes IS TRUE;
+    options.force := force IS TRUE;
+    options.full := "full" IS TRUE;
     PERFORM set_config('couplet.running', (running || to_jsonb(stream))::text, true);
-    SELECT couplet.merge(s.id, jsonb_strip_nulls(jsonb_build_object(
-        'sql', true, 'couples', CASE WHEN couple IS NOT NULL THEN ARRAY[couple] END,
-        'allow_deletes', nullif(allow_deletes, false), 'force', nullif(force, false), 'full', nullif("full", false))))
-    INTO reports FROM couplet.stream_tables s WHERE s.name = stream;
+    reports := couplet.merge(stream, options);
     PERFORM set_config('couplet.running', running::text, true);
-    INSERT INTO couplet.runs (stream, command, status, started_at, couples) VALUES (stream, 'sql', 'done', started, reports);
-    PERFORM couplet.prune_history(stream);
+    INSERT INTO couplet.runs (stream, command, status, started_at, couples) VALUES (stream, 'sql', 'done', started, reports) RETURNING * INTO run;
+    PERFORM couplet.close_journal(run), couplet.prune_history(stream);
     RETURN QUERY SELECT * FROM jsonb_to_recordset(reports) AS r (
         name text, target text, inserted bigint, updated bigint, deleted bigint, adopted bigint, overridden bigint, excluded bigint, held bigint, waiting bigint);
 END $$;
 
 CREATE OR REPLACE FUNCTION couplet.overrides(stream text, couple text DEFAULT NULL, scope jsonb DEFAULT NULL)
 RETURNS TABLE (couple_name text, kind text, handle text[], "column" text, local text, upstream text, reason text)
-LANGUAGE plpgsql STABLE
-SET datestyle = 'ISO, YMD' SET intervalstyle = postgres SET extra_float_digits = 1 SET jit = off SET work_mem = '256MB' SET row_security = off AS $$
+LANGUAGE plpgsql STABLE SET work_mem = '256MB' AS $$
 DECLARE
     c couplet.couple_state;
 BEGIN
     FOR c IN SELECT * FROM couplet.find_couples(stream, couple) LOOP
-        RETURN QUERY EXECUTE format('SELECT $1, * FROM couplet.couple_%s_differences($2)', c.id)
-        USING c.name, jsonb_strip_nulls(jsonb_build_object('scope', scope));
+        PERFORM couplet.require_current(stream, c);
+        RETURN QUERY SELECT c.name, * FROM couplet.differences(c, jsonb_strip_nulls(scope));
     END LOOP;
 END $$;
 
-CREATE OR REPLACE FUNCTION couplet.in_scope(slice jsonb, scope jsonb) RETURNS boolean
+CREATE FUNCTION couplet.differences(c couplet.couple_state, scope jsonb) RETURNS SETOF couplet.difference
+LANGUAGE plpgsql STABLE
+SET search_path = pg_catalog SET timezone = 'UTC' SET datestyle = 'ISO, YMD' SET intervalstyle = postgres SET extra_float_digits = 1
+SET jit = off SET row_security = off AS $$
+BEGIN
+    PERFORM couplet.use_settings(c);
+    RETURN QUERY EXECUTE format('SELECT * FROM couplet.couple_%s_differences($1)', c.id) USING scope;
+END $$;
+
+-- PostgreSQL inlines it, so a condition on run_id or at reads only those runs' changes.
+CREATE OR REPLACE FUNCTION couplet.changes(stream text, couple text DEFAULT NULL)
+RETURNS TABLE (run_id bigint, at timestamptz, couple_name text, action text, handle text[], "column" text, before text, after text)
+LANGUAGE sql STABLE AS $$
+    SELECT step.run_id, step.at, c.name, change.action, handle.value, cell.value[1], cell.value[2], cell.value[3]
+    FROM couplet.find_couples($1, $2) c
+    JOIN couplet.journal_steps step ON step.stream_id = c.stream_id AND step.couple_id = c.id
+    JOIN couplet.journal change ON change.step = step.id
+    CROSS JOIN couplet.subarrays(change.handle) handle (value)
+    LEFT JOIN couplet.subarrays(change.cells) cell (value) ON true
+$$;
+
+-- The one-dimensional arrays that an array is made of.
+CREATE FUNCTION couplet.subarrays(whole text[]) RETURNS SETOF text[]
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE ROWS 1 AS $$
+DECLARE
+    part text[];
+BEGIN
+    IF cardinality(whole) > 0 THEN
+        FOREACH part SLICE 1 IN ARRAY whole LOOP
+            RETURN NEXT part;
+        END LOOP;
+    END IF;
+END $$;
+
+CREATE FUNCTION couplet.in_scope(slice jsonb, scope jsonb) RETURNS boolean
 LANGUAGE sql IMMUTABLE AS $$ SELECT bool_and(slice ->> key IS NOT DISTINCT FROM value) FROM jsonb_each_text(scope) $$;

@@ -1,0 +1,64 @@
+-- What the transaction did to one of the stream's tables before the merge.
+CREATE TYPE couplet.table_options AS (
+    id           integer,
+    refreshed    boolean,
+    added        boolean,  -- the refresh added rows, which have the highest numbers
+    removed      boolean,  -- it removed rows, which are in pg_temp.couplet_removed_<id>
+    may_be_empty boolean,  -- the table is fed by increments, so an empty one is no fault
+    retain       interval, -- how long the table keeps a row; NULL is for ever
+    file_starts  bigint[]  -- the first row number of each file, if several were loaded together
+);
+
+-- The options of couplet.merge. No boolean may be NULL.
+CREATE TYPE couplet.merge_options AS (
+    couples            text[], -- the only couples to run; NULL is all
+    tables             couplet.table_options[],
+    "full"             boolean, -- this and the next three are the flags of couplet run
+    allow_deletes      boolean,
+    force              boolean,
+    rehandle           boolean,
+    approved           jsonb,   -- the guards to let pass, each as {code, couple, digest}
+    from_sql           boolean, -- the caller is couplet.couple
+    dry_run            boolean, -- the transaction will be rolled back
+    preview            boolean, -- list every change, and list a guard instead of raising it
+    sample_size        bigint,  -- otherwise, how many changes of each kind to list
+    skip_local_deletes boolean, -- search for rows deleted locally only if the plan meets one
+
+    release            boolean, -- write the base of the selected rows back to the target
+    handles            jsonb,   -- an array of handles, each an array of text; NULL selects all rows
+    handle_must_exist  boolean,
+    release_column     text,    -- NULL selects all columns
+    exclusions         boolean, -- insert the selected rows that were deleted locally
+    scope              jsonb,
+
+    -- The merge sets the rest.
+    attempt            integer,   -- from the second on, rows are locked before they are planned
+    first_load         boolean,   -- the couple's delta is its whole stream table, which is read where it is
+    duplicates_checked boolean,   -- a couple with the same handle has searched the stream table for duplicates
+    unwritten          integer[]  -- the couples whose turn is still to come
+);
+
+CREATE FUNCTION couplet.default_options() RETURNS couplet.merge_options
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT jsonb_populate_record(NULL::couplet.merge_options, '{
+        "full": false, "allow_deletes": false, "force": false, "rehandle": false, "from_sql": false, "dry_run": false, "preview": false,
+        "sample_size": 0, "skip_local_deletes": false, "release": false, "handle_must_exist": false, "exclusions": false}')
+$$;
+
+CREATE FUNCTION couplet.options_for_table(options couplet.merge_options, table_id integer) RETURNS couplet.table_options
+LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+    given couplet.table_options;
+BEGIN
+    FOREACH given IN ARRAY coalesce(options.tables, '{}') LOOP
+        IF given.id = table_id THEN
+            RETURN given;
+        END IF;
+    END LOOP;
+    RETURN ROW(table_id, false, false, false, false, NULL, NULL)::couplet.table_options;
+END $$;
+
+-- How many rows of a plan have each kind of change.
+CREATE TYPE couplet.plan_counts AS (inserted bigint, updated bigint, overridden bigint, excluded bigint, waiting bigint);
+
+CREATE TYPE couplet.difference AS (kind text, handle text[], "column" text, local text, upstream text, reason text);

@@ -1,0 +1,98 @@
+-- The journal, a preview, a run's sample and the rows that a guard shows are all selected from the plan.
+
+-- A query for one kind of change in a couple's plan: action, handle, reason, cells, and the columns of the identity.
+CREATE FUNCTION couplet.changes_query(c couplet.couple_state, action text) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT format('SELECT %L::text AS action, plan_ctid, handle, reason, %s AS cells, %s FROM couplet.couple_%s_changes(%L) WHERE %s',
+        action, CASE WHEN action IN ('exclusion', 'wait') THEN 'NULL::text[]' ELSE 'cells' END, couplet.identity_list(c), c.id,
+        CASE action WHEN 'override' THEN 'blocked' ELSE 'write' END,
+        CASE action
+            WHEN 'override' THEN $sql$blocked AND action <> 'wait'$sql$
+            WHEN 'exclusion' THEN $sql$action = 'exclude' AND changed$sql$
+            ELSE format('action = %L', action) END)
+$$;
+
+-- Records the changes of a plan that has been applied, and lists as many as the options ask for.
+CREATE FUNCTION couplet.journal_plan(c couplet.couple_state, options couplet.merge_options, counts couplet.plan_counts) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    actions constant text[] := array_remove(ARRAY[
+        CASE WHEN counts.inserted > 0 THEN 'insert' END, CASE WHEN counts.updated > 0 THEN 'update' END,
+        CASE WHEN counts.overridden > 0 THEN 'override' END, CASE WHEN counts.excluded > 0 THEN 'exclusion' END], NULL);
+    step constant bigint := CASE WHEN actions <> '{}' THEN couplet.start_journal_step(c, options) END;
+    action text;
+BEGIN
+    FOREACH action IN ARRAY CASE WHEN step IS NULL THEN '{}' ELSE actions END LOOP
+        IF action = 'insert' AND couplet.exceeds('journal_inserts_by_handle', counts.inserted, 10000) THEN
+            -- Their values would be a third copy of the feed. The handles of 32 pages of the plan go in one row.
+            EXECUTE format($sql$
+                INSERT INTO couplet.journal (step, action, handle)
+                SELECT $1, 'insert', handles
+                FROM generate_series(0, $2, 32) page,
+                     LATERAL (SELECT array_agg(handle) AS handles FROM (%s) change
+                              WHERE plan_ctid >= couplet.ctid_at(page * 2048) AND plan_ctid < couplet.ctid_at((page + 32) * 2048)) inserted
+                WHERE handles IS NOT NULL$sql$, couplet.changes_query(c, action))
+            USING step, couplet.pages(('pg_temp.couplet_plan_' || c.id)::regclass);
+        ELSE
+            EXECUTE format('INSERT INTO couplet.journal (step, action, handle, cells) SELECT $1, action, handle, cells FROM (%s) change',
+                           couplet.changes_query(c, action)) USING step;
+        END IF;
+    END LOOP;
+    PERFORM couplet.list_changes(c, CASE WHEN counts.waiting > 0 THEN actions || '{wait}' ELSE actions END, couplet.rows_to_list(options));
+END $$;
+
+-- Adds changes of a couple's plan to pg_temp.couplet_listed, up to a number of each kind. NULL is all.
+CREATE FUNCTION couplet.list_changes(c couplet.couple_state, actions text[], most bigint) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF actions <> '{}' AND most IS DISTINCT FROM 0 THEN
+        EXECUTE format($sql$
+            INSERT INTO pg_temp.couplet_listed (couple_id, action, handle, reason, cells)
+            SELECT $1, action, handle, reason, cells FROM (%s) change ORDER BY %s, action = 'override'$sql$,
+            (SELECT string_agg(format('(%s LIMIT $2)', couplet.changes_query(c, action)), ' UNION ALL ') FROM unnest(actions) action),
+            couplet.identity_list(c)) USING c.id, most;
+    END IF;
+END $$;
+
+CREATE FUNCTION couplet.rows_to_list(options couplet.merge_options) RETURNS bigint
+LANGUAGE sql IMMUTABLE AS $$ SELECT CASE WHEN NOT options.preview THEN options.sample_size END $$;
+
+-- An expression for the cells of the row target, as the journal has them for a deleted row: those named, or all.
+CREATE FUNCTION couplet.row_cells(rel regclass, names text[] DEFAULT NULL) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (
+        SELECT format('ARRAY[%s]::text[]', string_agg(format('[%L, target.%I::text, NULL]', attname, attname), ', ' ORDER BY attnum))
+        FROM pg_attribute WHERE attrelid = rel AND attnum > 0 AND NOT attisdropped AND (names IS NULL OR attname = ANY (names)));
+END $$;
+
+-- Returns the number for the changes that a couple is about to record, or NULL if they are not to be kept.
+CREATE FUNCTION couplet.start_journal_step(c couplet.couple_state, options couplet.merge_options) RETURNS bigint
+LANGUAGE plpgsql AS $$
+DECLARE
+    step bigint;
+BEGIN
+    INSERT INTO couplet.journal_steps (stream_id, couple_id)
+    SELECT id, c.id FROM couplet.stream_state WHERE id = c.stream_id AND journal_seconds > 0 AND NOT options.dry_run
+    RETURNING id INTO step;
+    RETURN step;
+END $$;
+
+-- Gives the steps of this transaction to the run that has just been recorded, and drops those that have expired.
+CREATE FUNCTION couplet.close_journal(run couplet.runs) RETURNS void
+LANGUAGE plpgsql SET enable_seqscan = off AS $$
+DECLARE
+    stream constant couplet.stream_state := (SELECT s FROM couplet.stream_state s WHERE name = run.stream);
+BEGIN
+    IF run.status = 'done' THEN -- Only then does the transaction hold the stream's lock.
+        UPDATE couplet.journal_steps SET run_id = run.id, at = run.finished_at WHERE stream_id = stream.id AND at IS NULL;
+        PERFORM couplet.delete_journal_steps(array_agg(id)) FROM couplet.journal_steps
+        WHERE stream_id = stream.id AND at < run.finished_at - make_interval(secs => stream.journal_seconds) HAVING count(*) > 0;
+    END IF;
+END $$;
+
+CREATE FUNCTION couplet.delete_journal_steps(steps bigint[]) RETURNS void
+LANGUAGE sql AS $$
+    DELETE FROM couplet.journal WHERE step = ANY (steps);
+    DELETE FROM couplet.journal_steps WHERE id = ANY (steps);
+$$;

@@ -1,0 +1,164 @@
+-- Merges one stream, and returns a report on each couple. A run, a preview, a release and couplet.couple all call it.
+CREATE FUNCTION couplet.merge(stream_name text, options couplet.merge_options) RETURNS jsonb
+LANGUAGE plpgsql
+-- The settings are fixed, so that the same row gives the same values to every caller.
+SET search_path = pg_catalog SET timezone = 'UTC' SET datestyle = 'ISO, YMD' SET intervalstyle = postgres SET extra_float_digits = 1
+-- At the default page costs, the planner would read the whole target to find 1% of its rows.
+SET seq_page_cost = 0.25 SET random_page_cost = 0.3
+SET jit = off SET work_mem = '256MB' SET row_security = off AS $$
+DECLARE
+    attempts constant integer := 5;
+    stream couplet.stream_state;
+    c couplet.couple_state;
+    couples couplet.couple_state[] := '{}';
+    ids integer[] := '{}';
+    first_loads integer[] := '{}';
+    reports jsonb;
+BEGIN
+    SELECT * INTO STRICT stream FROM couplet.stream_state WHERE name = stream_name;
+    PERFORM set_config('search_path', stream.search_path, true), set_config('timezone', stream.timezone, true);
+    FOR c IN SELECT * FROM couplet.couple_state WHERE stream_id = stream.id ORDER BY (runtime -> 'turn')::integer LOOP
+        IF options.couples IS NULL OR c.name = ANY (options.couples) THEN
+            couples := couples || c;
+            ids := ids || c.id;
+            IF c.seen_row = 0 AND couplet.is_first_load(c, options) THEN
+                first_loads := first_loads || c.id;
+            END IF;
+        ELSE
+            PERFORM couplet.skip_couple(c, couplet.options_for_table(options, c.table_id));
+        END IF;
+    END LOOP;
+
+    IF ids <> '{}' OR options.couples IS NULL AND stream.assertions <> '{}' THEN
+        PERFORM couplet.require_grants(ids);
+        PERFORM couplet.create_working_tables(couples, options);
+        FOR attempt IN 1..attempts LOOP
+            options.attempt := attempt;
+            BEGIN
+                PERFORM couplet.merge_couples(couples, first_loads, options);
+                EXIT;
+            EXCEPTION WHEN transaction_rollback OR integrity_constraint_violation OR data_exception OR plpgsql_error OR program_limit_exceeded THEN
+                -- The application may have got in between, and the next attempt sees what it did.
+                -- A first load leaves its checks to the target, and the next attempt names the row at fault.
+                IF attempt = attempts OR first_loads = '{}' AND SQLSTATE NOT IN ('40001', '40P01', '23505', '23503') THEN
+                    RAISE;
+                END IF;
+                first_loads := '{}';
+            END;
+        END LOOP;
+        PERFORM couplet.check_assertions(stream, options);
+        reports := couplet.finish_couples(couples, options);
+    END IF;
+    PERFORM couplet.expire_rows(loaded) FROM unnest(options.tables) loaded WHERE loaded.retain IS NOT NULL;
+    RETURN reports;
+END $$;
+
+-- One attempt: for each couple, delta, plan, apply and journal.
+CREATE FUNCTION couplet.merge_couples(couples couplet.couple_state[], first_loads integer[], options couplet.merge_options) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    c couplet.couple_state;
+    -- A couple whose source may show what earlier couples write finds its delta just before its turn.
+    early constant couplet.couple_state[] := ARRAY(
+        SELECT x FROM unnest(couples) x
+        WHERE options.release OR NOT EXISTS (
+            SELECT FROM unnest(couplet.couples_on_target(x, couples)) other WHERE NOT (other.runtime -> 'self_contained')::boolean));
+    prepared integer[] := ARRAY(SELECT id FROM unnest(early));
+    deferrable_names text;
+    deferred_names text;
+BEGIN
+    SELECT string_agg(name, ', '), string_agg(name, ', ') FILTER (WHERE condeferred) INTO deferrable_names, deferred_names
+    FROM pg_constraint, format('%s.%I', connamespace::regnamespace, conname) name
+    WHERE conrelid = ANY (ARRAY(SELECT target FROM unnest(couples))) AND condeferrable AND contype <> 't';
+    IF deferrable_names IS NOT NULL THEN
+        EXECUTE format('SET CONSTRAINTS %s DEFERRED', deferrable_names);
+    END IF;
+
+    PERFORM couplet.prepare_couples(early, first_loads, options);
+    options.unwritten := ARRAY(SELECT id FROM unnest(couples));
+    FOREACH c IN ARRAY couples LOOP
+        options.unwritten := options.unwritten[2:];
+        IF c.id <> ALL (prepared) THEN
+            PERFORM couplet.prepare_couples(couplet.couples_on_target(c, couples), first_loads, options);
+            prepared := prepared || ARRAY(SELECT id FROM unnest(couplet.couples_on_target(c, couples)));
+        END IF;
+        options.first_load := c.id = ANY (first_loads);
+        PERFORM couplet.write_couple(c, options);
+    END LOOP;
+
+    IF NOT options.release THEN
+        FOREACH c IN ARRAY couples LOOP
+            PERFORM couplet.check_local_deletes(c, options);
+        END LOOP;
+    END IF;
+    -- The writes may have moved the last children away from a held row.
+    PERFORM couplet.delete_departures(couples, options, last => true);
+
+    IF deferrable_names IS NOT NULL THEN
+        EXECUTE format('SET CONSTRAINTS %s IMMEDIATE', deferrable_names);
+    END IF;
+    IF deferred_names IS NOT NULL THEN
+        EXECUTE format('SET CONSTRAINTS %s DEFERRED', deferred_names);
+    END IF;
+END $$;
+
+-- Finds the deltas of some couples, and deletes the rows that can go at once, which frees their unique values.
+CREATE FUNCTION couplet.prepare_couples(couples couplet.couple_state[], first_loads integer[], options couplet.merge_options) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    c couplet.couple_state;
+    checked text[] := '{}';
+BEGIN
+    FOREACH c IN ARRAY couples LOOP
+        options.first_load := c.id = ANY (first_loads);
+        options.duplicates_checked := coalesce(c.runtime ->> 'rows' = ANY (checked), false);
+        PERFORM couplet.find_delta(c, options);
+        IF NOT options.first_load THEN
+            checked := checked || (c.runtime ->> 'rows');
+        END IF;
+    END LOOP;
+    IF NOT options.release THEN
+        FOREACH c IN ARRAY couples LOOP
+            PERFORM couplet.plan_new_departures(c, options);
+        END LOOP;
+    END IF;
+    PERFORM couplet.delete_departures(couples, options, last => false);
+END $$;
+
+-- Plans what to do with each row of a couple's delta, does it, and updates the base.
+CREATE FUNCTION couplet.write_couple(c couplet.couple_state, options couplet.merge_options) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    counts couplet.plan_counts;
+BEGIN
+    PERFORM couplet.run_step(c, 'take_handed_over', options);
+    IF options.first_load OR pg_relation_size('pg_temp.couplet_delta_' || c.id) > 0 THEN
+        PERFORM couplet.run_step(c, 'plan', options);
+        PERFORM couplet.run_step(c, 'check_plan', options);
+        counts := couplet.count_plan(c, options);
+        PERFORM couplet.guard_writes(c, options);
+        PERFORM couplet.apply_and_journal(c, options, counts);
+        PERFORM couplet.run_step(c, 'update_base', options);
+    END IF;
+    -- Writing the row even when nothing changes makes a caller with an outdated snapshot fail.
+    UPDATE couplet.couple_state
+    SET seen_row = CASE WHEN options.release THEN seen_row ELSE (SELECT last_row FROM couplet.table_state WHERE id = c.table_id) END,
+        behind = behind AND options.release, remapped = remapped AND options.release
+    WHERE id = c.id;
+END $$;
+
+-- Calls one of a couple's generated functions, if the couple needs that step.
+CREATE FUNCTION couplet.run_step(c couplet.couple_state, step text, options couplet.merge_options) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF c.runtime -> 'steps' ? step THEN
+        EXECUTE format('SELECT couplet.couple_%s_%s($1)', c.id, step) USING options;
+    END IF;
+END $$;
+
+-- A couple, and those that a row of its could move to. Their deltas are found together, so that such a row keeps its id.
+CREATE FUNCTION couplet.couples_on_target(c couplet.couple_state, couples couplet.couple_state[]) RETURNS couplet.couple_state[]
+LANGUAGE sql STABLE AS $$
+    SELECT ARRAY(SELECT x FROM unnest(couples) x
+                 WHERE x.id = c.id OR x.target = c.target AND (x.definition -> 'insert')::boolean AND (c.definition -> 'insert')::boolean)
+$$;

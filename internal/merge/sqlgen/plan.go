@@ -1,0 +1,182 @@
+package sqlgen
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/pg/sqltext"
+)
+
+// PlanTable is the working table of what to do with each row of the delta.
+func (s *Spec) PlanTable() string { return fmt.Sprintf("pg_temp.couplet_plan_%d", s.ID) }
+
+// PlanColumns defines the plan table, in the order in which the function plan fills it.
+func (s *Spec) PlanColumns() string {
+	columns := []string{
+		"action couplet.action, reason text, blocked boolean",
+		"table_oid oid, row_ctid tid, row_xmin xid, was text, has_entry boolean, waited boolean, changed boolean, slice text, base_slice text",
+		"source_row " + s.sourceRowType(), "before text[]", definitions(s.Fields),
+	}
+	columns = append(columns, each(s.Written(), func(f Field) string { return f.Verdict() + " couplet.verdict" })...)
+	if len(s.SelfLookups()) > 0 {
+		columns = append(columns, "turn integer DEFAULT 0, provisional boolean, written boolean DEFAULT false")
+	}
+	return list(columns)
+}
+
+// Position is a written field's place in the plan's array before.
+func (s *Spec) Position(f Field) int {
+	return 1 + slices.IndexFunc(s.Written(), func(other Field) bool { return other.Name() == f.Name() })
+}
+
+// BeforeValues is the plan's array before: as text, the cells of the target that differ from upstream's.
+func (s *Spec) BeforeValues() string {
+	return "CASE WHEN target.xmin IS NOT NULL THEN " + textArray(each(s.Written(), func(f Field) string {
+		return fmt.Sprintf("CASE WHEN NOT (%s) THEN %s::text END", f.identical(f.In("target"), f.Of("upstream")), f.In("target"))
+	})) + " END"
+}
+
+// Before is what the cell held when the row plan was made by missing.set, which notes every cell.
+func (s *Spec) Before(f Field) string {
+	return fmt.Sprintf("plan.before[%d]::%s", s.Position(f), f.Type.Plain)
+}
+
+// IsPlannedVersion is true where the row target is the one that the row plan was made for, and has not changed since.
+func (s *Spec) IsPlannedVersion() string {
+	if s.Table.Kind == "p" { // A ctid would be looked up in every partition.
+		return s.Locates("target", "plan") + " AND target.xmin = plan.row_xmin"
+	}
+	return "target.ctid = plan.row_ctid AND target.tableoid = plan.table_oid AND target.xmin = plan.row_xmin"
+}
+
+// facts are the arguments of couplet.decide, which is the merge rule. Those that are empty take their defaults.
+type facts struct {
+	agrees, changed, edited, adopting, vacant, overwrite string
+	untilChanged, yields, parentGone, absent, releasing  string
+}
+
+func (a facts) String() string {
+	var lines []string
+	for _, line := range [][]string{
+		{"agrees", a.agrees, "changed", a.changed},
+		{"edited", a.edited},
+		{"adopting", a.adopting, "vacant", a.vacant, "overwrite", a.overwrite, "until_changed", a.untilChanged, "absent", a.absent, "releasing", a.releasing},
+		{"yields", a.yields},
+		{"parent_gone", a.parentGone},
+	} {
+		var given []string
+		for pair := range slices.Chunk(line, 2) {
+			if pair[1] != "" {
+				given = append(given, pair[0]+" => "+pair[1])
+			}
+		}
+		if given != nil {
+			lines = append(lines, strings.Join(given, ", "))
+		}
+	}
+	return strings.Join(lines, ",\n                    ")
+}
+
+// Decide gives the arguments of couplet.decide for a field of a row that upstream has.
+func (s *Spec) Decide(f Field) fmt.Stringer {
+	local, old, now := f.In("target"), f.Of("base"), f.Of("upstream")
+	if f.Role == RoleRestore {
+		// Upstream's value is the one from before missing.set, and the base is what that left.
+		return facts{
+			agrees: f.Same(local, now), changed: "entry.undo AND NOT run.options.release", edited: f.Differs(local, f.StoredIn("entry")),
+			absent: "target.xmin IS NULL OR entry.undo IS NOT TRUE",
+		}
+	}
+	a := facts{
+		agrees: f.Same(local, now), changed: f.Differs(old, now), edited: f.differsFromBase("base", "entry"),
+		adopting: "base.state IS NULL OR " + f.Unset("entry"), vacant: f.Vacant("target"), overwrite: f.Released(),
+		absent: "target.xmin IS NULL", releasing: "run.options.release",
+	}
+	if f.Scaled {
+		rescaled := fmt.Sprintf("(%[1]s = %[3]s AND %[2]s = %[3]s AND scale(%[3]s) NOT IN (scale(%[2]s), scale(%[1]s)))", local, old, now)
+		a.agrees, a.changed = a.agrees+" AND "+rescaled+" IS NOT TRUE", a.changed+" OR "+rescaled
+	}
+	if l := s.LookupOf(f); l != nil {
+		unresolved := l.Unresolved("upstream", "upstream")
+		a.agrees, a.changed = a.agrees+" AND NOT "+unresolved, a.changed+" OR "+unresolved
+		a.parentGone = fmt.Sprintf("%s IS NOT NULL AND %s IS NULL AND NOT EXISTS (SELECT FROM %s parent WHERE parent.%s = %[1]s)",
+			now, l.Found(), l.Parent.SQL(), sqltext.Ident(l.Take))
+	}
+	if len(s.Sharing(f)) > 0 {
+		a.yields = s.Yields(f)
+	}
+	switch f.LocalEdits {
+	case config.UntilChanged:
+		a.untilChanged = "true"
+	case config.Overwrite:
+		a.untilChanged, a.overwrite = "true", fmt.Sprintf("CASE WHEN run.options.release THEN %s ELSE %s END", a.overwrite, s.arrived())
+	}
+	return a
+}
+
+// arrived is true where upstream has said a row anew, which reverts local edits in its overwrite columns.
+func (s *Spec) arrived() string {
+	switch {
+	case s.RevertsLocalEdits():
+		return "true"
+	case s.Delta:
+		return "compared.changed OR delta.source_row > run.seen"
+	}
+	return "compared.changed"
+}
+
+// DecideSet is Decide for a row that has left upstream, for which missing.set gives the values.
+func (s *Spec) DecideSet(f Field) fmt.Stringer {
+	a := facts{agrees: "false", changed: "false", edited: "false"}
+	if s.SetOf(f) != nil {
+		a.agrees, a.changed = f.Same(f.In("target"), f.Of("upstream")), "true"
+	}
+	if f.Role != RoleRestore && f.LocalEdits != config.Overwrite {
+		a.edited = f.Edited("base")
+	}
+	if f.Role != RoleRestore && len(s.Sharing(f)) > 0 {
+		a.yields = anyLive(s.Sharing(f))
+	}
+	return a
+}
+
+// SetOf returns the assignment that missing.set has for a field, or nil.
+func (s *Spec) SetOf(f Field) *Write {
+	if i := slices.IndexFunc(s.Set, func(w Write) bool { return w.Name() == f.Name() }); i >= 0 {
+		return &s.Set[i]
+	}
+	return nil
+}
+
+// ChangedBySet is true where missing.set, or a trigger that it fired, changed a cell that had no local edit.
+func (s *Spec) ChangedBySet(f Field) string {
+	return fmt.Sprintf("plan.%s IN ('write', 'keep') AND %s", f.Verdict(), f.Differs(f.In("target"), s.Before(f)))
+}
+
+// anyVerdict is true where one of the fields of a planned row has the verdict.
+func anyVerdict(verdict, row string, fields []Field) string {
+	if len(fields) == 0 {
+		return "false"
+	}
+	return "'" + verdict + "' IN (" + list(each(fields, func(f Field) string { return qualify(row, f.Verdict()) })) + ")"
+}
+
+// AwaitsParent is true for a planned row that needs a parent which is still to be written.
+func (s *Spec) AwaitsParent(row string) string {
+	return anyOf(each(s.SelfLookups(), func(l Lookup) string { return l.Unresolved(row, row) }))
+}
+
+// SelfLookupCells are the cells whose parent may be written after the row itself.
+func (s *Spec) SelfLookupCells() []Field {
+	return slices.DeleteFunc(s.Cells(), func(f Field) bool { l := s.LookupOf(f); return l == nil || !l.Self })
+}
+
+// MayPrecedeParent reports whether a row can be written before the parents that it has in the same table.
+func (s *Spec) MayPrecedeParent() bool {
+	return !slices.ContainsFunc(s.SelfLookups(), func(l Lookup) bool { return s.Table.Column(l.Value.Column).NotNull })
+}
+
+// OrdersByFile reports whether a delta can have the rows of several files.
+func (s *Spec) OrdersByFile() bool { return s.Delta && !s.Stream.Snapshot }

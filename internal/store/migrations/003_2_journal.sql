@@ -1,0 +1,30 @@
+
+-- What a plan does with a row, and with a cell. They outlive a build, since other sessions' temporary tables use them.
+CREATE TYPE couplet.action AS ENUM ('insert', 'update', 'none', 'exclude', 'wait');
+CREATE TYPE couplet.verdict AS ENUM (
+    'write',    -- upstream's value goes into the cell
+    'keep',     -- the cell is upstream's, and is right as it is
+    'override', -- the cell has a local edit
+    'blocked',  -- and that keeps a change of upstream's out
+    'yield');   -- an earlier couple controls the cell
+
+-- One application of a plan. A run's steps are numbered in the order of their writes.
+-- They have no foreign key to couplet.runs, whose rows may be deleted sooner.
+CREATE TABLE couplet.journal_steps (
+    id        bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    stream_id integer NOT NULL,
+    couple_id integer NOT NULL,
+    run_id    bigint,     -- this and at are NULL until the run ends, just before it commits
+    at        timestamptz
+);
+CREATE INDEX ON couplet.journal_steps (stream_id, at);
+
+-- One change to one row. Values are text, so that no migration of a target affects them.
+CREATE TABLE couplet.journal (
+    step   bigint NOT NULL,
+    action text NOT NULL,   -- insert, update, delete, override or exclusion
+    handle text[] NOT NULL, -- for a large insert, an array of many handles
+    cells  text[]           -- an array of {column, before, after}
+);
+CREATE INDEX ON couplet.journal (step);
+ALTER TABLE couplet.journal REPLICA IDENTITY FULL, ALTER handle SET STORAGE EXTERNAL;
