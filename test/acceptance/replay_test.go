@@ -3,6 +3,7 @@
 package acceptance_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -67,4 +68,15 @@ func replay(t *testing.T, constraints string) {
 		"regions":   {First: 3963, Last: 3926, Inserted: 193, Updated: 4255, Deleted: 230},
 	})
 	s.differs()
+
+	// The journal alone gives the same totals.
+	for name, want := range got {
+		s.expect(`WITH change AS (SELECT DISTINCT run_id, action, handle FROM couplet.changes('`+name+`')), first AS (SELECT min(run_id) AS id FROM change)
+			SELECT count(*) FILTER (WHERE run_id = first.id),
+				count(*) FILTER (WHERE action = 'insert') - count(*) FILTER (WHERE action = 'delete'),
+				count(*) FILTER (WHERE action = 'insert' AND run_id > first.id),
+				count(*) FILTER (WHERE action = 'update'), count(*) FILTER (WHERE action = 'delete'),
+				count(*) FILTER (WHERE action IN ('override', 'exclusion'))
+			FROM change, first`, fmt.Sprintf("%d|%d|%d|%d|%d|0", want.First, want.Last, want.Inserted, want.Updated, want.Deleted))
+	}
 }

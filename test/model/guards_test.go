@@ -4,20 +4,11 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+
+	"github.com/couplet-db/couplet"
 )
 
 var errEmptyDelivery = errors.New("the delivery is empty")
-
-// guard is one that a run can be approved past, named by the setting that its message mentions.
-type guard string
-
-const (
-	guardEmpty  guard = "allow_empty"
-	guardDelete guard = "max_delete"
-	guardUpdate guard = "max_update"
-	guardInsert guard = "max_insert"
-	guardAssert guard = "assert"
-)
 
 // limit is a count, a percentage, or empty for none.
 type limit string
@@ -45,20 +36,20 @@ type tally struct {
 	lost int64
 }
 
-// stops lists the guards that stop a couple. max_delete can be there twice: for upstream's deletes, and for local ones.
-func (m *mergeModel) stops(c modelCouple, n tally) (stops []guard) {
+// stops lists the guards that stop a couple.
+func (m *mergeModel) stops(c modelCouple, n tally) (stops []couplet.GuardCode) {
 	if !m.guarded {
 		return nil
 	}
 	for _, check := range []struct {
-		guard guard
+		guard couplet.GuardCode
 		stops bool
 	}{
-		{guardEmpty, n.delivered == 0 && (!m.incremental() || n.known > 0)},
-		{guardDelete, c.missing != "keep" && c.maxDelete.exceeded(n.left, n.known)},
-		{guardDelete, c.maxDelete.exceeded(n.lost, n.known)},
-		{guardUpdate, c.maxUpdate.exceeded(n.Updated-n.set, n.known)},
-		{guardInsert, c.maxInsert.exceeded(n.Inserted, n.known)},
+		{couplet.EmptySource, n.delivered == 0 && (!m.incremental() || n.known > 0)},
+		{couplet.MaxDelete, c.missing != "keep" && c.maxDelete.exceeded(n.left, n.known)},
+		{couplet.MaxLocalDelete, c.maxDelete.exceeded(n.lost, n.known)},
+		{couplet.MaxUpdate, c.maxUpdate.exceeded(n.Updated-n.set, n.known)},
+		{couplet.MaxInsert, c.maxInsert.exceeded(n.Inserted, n.known)},
 	} {
 		if check.stops {
 			stops = append(stops, check.guard)

@@ -105,7 +105,7 @@ func (r *playback) exec(format string, args ...any) {
 type coupletCall func(context.Context) (*couplet.Report, error)
 
 // command checks that a call fails if the model says so, and leaves the targets as they are in after.
-func (r *playback) command(name string, after *mergeModel, failure error, call coupletCall) *couplet.Report {
+func (r *playback) command(name string, after *mergeModel, failure error, call coupletCall) (*couplet.Report, error) {
 	r.note("couplet %s", name)
 	before := r.readTargets()
 	report, err := call(strategy.WithObserver(context.Background(), r.observer))
@@ -125,7 +125,10 @@ func (r *playback) command(name string, after *mergeModel, failure error, call c
 		}
 	}
 	r.checkDifferences()
-	return report
+	if err == nil && report.ID != 0 {
+		r.checkJournal(report, before, now)
+	}
+	return report, err
 }
 
 func (r *playback) checkCounts(counts map[string]*tally, report *couplet.Report) {

@@ -38,7 +38,7 @@ func coupletReleases(t *rapid.T, a arrangement) historyStep {
 		if options.DryRun {
 			after = r.begin()
 		}
-		r.command(fmt.Sprintf("release %+v", options), after, nil, func(ctx context.Context) (*couplet.Report, error) {
+		_, _ = r.command(fmt.Sprintf("release %+v", options), after, nil, func(ctx context.Context) (*couplet.Report, error) {
 			return r.client.Release(ctx, options)
 		})
 	}

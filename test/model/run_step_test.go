@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"pgregory.net/rapid"
 
@@ -77,7 +76,7 @@ func (s runStep) play(r *playback) {
 	var plan *couplet.Report
 	if s.plan != "" {
 		var changes []couplet.Change
-		plan = r.command("plan "+s.String(), r.begin(), failure, func(ctx context.Context) (*couplet.Report, error) {
+		plan, _ = r.command("plan "+s.String(), r.begin(), failure, func(ctx context.Context) (*couplet.Report, error) {
 			return r.client.Plan(ctx, s.stream, s.options, func(c couplet.Change) error {
 				changes = append(changes, c)
 				return nil
@@ -86,18 +85,18 @@ func (s runStep) play(r *playback) {
 		if failure == nil {
 			r.checkCounts(counts, plan)
 			r.checkPlan(changes, after)
-			r.checkGuards(stops, plan.Guards)
+			r.same("number of guards", len(stops), len(plan.Guards))
 		}
 	}
 	switch {
 	case s.plan == "only":
 	case failure != nil:
-		s.run(r, r.begin(), failure)
+		_, _ = s.run(r, r.begin(), failure)
 	case s.passGuards(r, stops):
 		for name := range counts {
 			delete(r.unapplied, name)
 		}
-		report := s.run(r, after, nil)
+		report, _ := s.run(r, after, nil)
 		r.checkCounts(counts, report)
 		if plan != nil {
 			r.same("counts of the plan and the run", []any{plan.Refresh, plan.Couples}, []any{report.Refresh, report.Couples})
@@ -108,47 +107,35 @@ func (s runStep) play(r *playback) {
 	}
 }
 
-func (s runStep) run(r *playback, after *mergeModel, failure error) *couplet.Report {
+func (s runStep) run(r *playback, after *mergeModel, failure error) (*couplet.Report, error) {
 	return r.command("run "+s.String(), after, failure, func(ctx context.Context) (*couplet.Report, error) {
 		return r.client.Run(ctx, s.stream, s.options)
 	})
 }
 
 // passGuards plays the runs that guards stop, and reports whether the options now let one through.
-func (s *runStep) passGuards(r *playback, stops []guard) bool {
-	var messages []string
-	for range stops {
-		report := s.run(r, r.begin(), fmt.Errorf("one of %v stops it", stops))
-		if len(report.Guards) != 1 {
-			r.fail("no guard stopped the run: %s", report.Error)
+// Each guard needs its own approval, in whichever order they come.
+func (s *runStep) passGuards(r *playback, stops []couplet.GuardCode) bool {
+	for rest := slices.Clone(stops); len(rest) > 0; {
+		report, err := s.run(r, r.begin(), fmt.Errorf("one of %v stops it", rest))
+		guard, stopped := errors.AsType[*couplet.GuardError](err)
+		if !stopped || !slices.Contains(rest, guard.Code) {
+			r.fail("the model's guards are %v, and the engine's error is %#v", rest, err)
 		}
 		if s.onStop == "" {
 			return false
 		}
-		if s.onStop == "flags" && !slices.Contains(stops, guardEmpty) {
-			s.options.AllowDeletes = slices.Contains(stops, guardDelete)
-			s.options.Force = slices.ContainsFunc(stops, func(g guard) bool { return g != guardDelete })
-			return true
+		if s.onStop == "flags" && !slices.Contains(stops, couplet.EmptySource) {
+			for _, code := range stops {
+				deletes := code == couplet.MaxDelete || code == couplet.MaxLocalDelete
+				s.options.AllowDeletes, s.options.Force = s.options.AllowDeletes || deletes, s.options.Force || !deletes
+			}
+			break
 		}
-		messages, s.options.Approve = append(messages, report.Guards...), report.ID
+		s.options.Approve = report.ID
+		rest = slices.DeleteFunc(rest, func(code couplet.GuardCode) bool { return code == guard.Code })
 	}
-	r.checkGuards(stops, messages)
 	return true
-}
-
-// checkGuards checks that there is one message for each guard, in any order.
-func (r *playback) checkGuards(stops []guard, messages []string) {
-	rest := slices.Clone(messages)
-	for _, g := range stops {
-		i := slices.IndexFunc(rest, func(message string) bool { return strings.Contains(message, string(g)) })
-		if i < 0 {
-			r.fail("the model's guards are %v, and the engine's are %q", stops, messages)
-		}
-		rest = slices.Delete(rest, i, i+1)
-	}
-	if len(rest) > 0 {
-		r.fail("the model's guards are %v, and the engine's are %q", stops, messages)
-	}
 }
 
 func (s runStep) String() string {
@@ -175,7 +162,7 @@ func (s runStep) String() string {
 }
 
 // predict runs the model, and returns each couple's counts and the guards that stop the run.
-func (s runStep) predict(m *mergeModel, delivery []feedRecord) (counts map[string]*tally, stops []guard, err error) {
+func (s runStep) predict(m *mergeModel, delivery []feedRecord) (counts map[string]*tally, stops []couplet.GuardCode, err error) {
 	if !s.options.CoupleOnly {
 		err = m.refresh(s.stream, delivery, s.slice)
 	} else if !m.started[s.stream] && m.managed() {
@@ -201,7 +188,7 @@ func (s runStep) predict(m *mergeModel, delivery []feedRecord) (counts map[strin
 		stops = append(stops, m.stops(c, *counts[c.name])...)
 	}
 	if s.fault == "assert" {
-		stops = append(stops, guardAssert)
+		stops = append(stops, couplet.Assert)
 	}
 	if m.retain {
 		err = m.expire(s.stream, len(couples) > 0)
