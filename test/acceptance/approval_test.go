@@ -101,6 +101,6 @@ func TestAnApprovalInADirectoryIsForOneFile(t *testing.T) {
 	s.arrive("1.csv", "1,1")
 	s.arrive("2.csv", "2,1", "3,1")
 	s.arrive("3.csv", "4,1", "5,1")
-	s.stopped("flow", "2 of the 3", s.stopped("flow", "2 of the 1"))
+	s.stopped("flow", "2 to the 3", s.stopped("flow", "2 to the 1"))
 	s.expect("SELECT sku FROM stock", "1", "2", "3")
 }

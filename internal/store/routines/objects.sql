@@ -69,7 +69,7 @@ END $$;
 
 -- Makes the functions of a stream table's couples read it under a new name.
 CREATE FUNCTION couplet.follow_table(stream_table integer, old_name text, new_name text) RETURNS void
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET check_function_bodies = off AS $$
 DECLARE
     definition text;
 BEGIN

@@ -1,0 +1,346 @@
+CREATE FUNCTION couplet.couple_1_upstream() RETURNS SETOF couplet.couple_1_row AS $$
+    -- What upstream says: the source's rows, in the target's types.
+    SELECT ("emp_no")::integer AS "handle:emp_no",
+           ("name")::text AS "value:name",
+           ("city")::text AS "value:city",
+           '{}'::text AS slice, _couplet_row AS source_row
+    FROM "couplet_data"."hr" AS "hr"
+$$;
+
+CREATE FUNCTION couplet.couple_1_base(revisit boolean DEFAULT false) RETURNS SETOF couplet.base_1 AS $$
+    -- What upstream last said: the stored entries and, for the other rows, the stream table as the couple last saw it.
+    SELECT * FROM couplet.base_1
+    UNION ALL
+    SELECT upstream."handle:emp_no", upstream."value:name", upstream."value:city",
+            upstream.slice, 'synced'::text AS state, $1 AS revisit, false AS leaving, false AS rewritten, false AS undo, NULL::text, NULL::text[], NULL::text, NULL::text
+    FROM couplet.couple_1_upstream() upstream
+    WHERE upstream.source_row <= (SELECT seen_row FROM couplet.couple_state WHERE id = 1)
+      AND NOT EXISTS (SELECT FROM couplet.base_1 entry WHERE entry."handle:emp_no" = upstream."handle:emp_no")
+$$;
+
+CREATE FUNCTION couplet.couple_1_removed(revisit boolean DEFAULT false) RETURNS SETOF couplet.base_1 AS $$
+    -- The base of the rows that this transaction's refresh removed from the stream table.
+    SELECT upstream."handle:emp_no", upstream."value:name", upstream."value:city",
+            upstream.slice, 'synced'::text AS state, $1 AS revisit, false AS leaving, false AS rewritten, false AS undo, NULL::text, NULL::text[], NULL::text, NULL::text
+    FROM (
+    SELECT ("emp_no")::integer AS "handle:emp_no",
+           ("name")::text AS "value:name",
+           ("city")::text AS "value:city",
+           '{}'::text AS slice, _couplet_row AS source_row
+    FROM pg_temp.couplet_removed_1 AS "hr") upstream
+    WHERE upstream.source_row <= (SELECT seen_row FROM couplet.couple_state WHERE id = 1)
+$$;
+
+CREATE FUNCTION couplet.couple_1_find_rows(bigint, text[]) RETURNS SETOF couplet.couple_1_row AS $$ #variable_conflict use_column
+-- The source's rows, up to a number, that have some identities.
+BEGIN
+    RETURN QUERY SELECT * FROM (
+        SELECT * FROM couplet.couple_1_upstream() WHERE ("handle:emp_no") IN (SELECT "handle:emp_no"::integer AS "handle:emp_no" FROM unnest($2) wanted ("handle:emp_no"))
+        OFFSET 0) upstream WHERE source_row <= $1; -- Testing the number last spares the scan from taking each row apart.
+END
+$$;
+
+CREATE FUNCTION couplet.couple_1_delta(options couplet.merge_options) RETURNS void AS $$ #variable_conflict use_column
+-- Collects the rows that need a decision. A row of the delta has upstream's values, or no slice if it has left upstream.
+<<run>> DECLARE
+    options ALIAS FOR $1;
+    seen constant bigint := (SELECT seen_row FROM couplet.couple_state WHERE id = 1);
+    last constant bigint := (SELECT last_row FROM couplet.table_state WHERE id = 1);
+    loaded constant couplet.table_options := couplet.options_for_table(options, 1);
+    wanted record;
+    fault record;
+BEGIN
+    IF run.options.first_load THEN -- The plan reads the stream table itself.
+        INSERT INTO pg_temp.couplet_counts (couple_id, staged) SELECT 1, 1 FROM couplet.couple_1_upstream() LIMIT 1;
+        RETURN;
+    END IF;
+    -- An exclusion that left upstream and was inserted again is a local row.
+    DELETE FROM couplet.base_1 base WHERE base.state = 'gone' AND EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no");
+    IF NOT EXISTS (SELECT FROM couplet.base_1 WHERE state IN ('kept', 'ceded') OFFSET 20000) THEN -- More are left to detect_local_deletes.
+        DELETE FROM couplet.base_1 base WHERE base.state IN ('kept', 'ceded') AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no");
+    END IF;
+    IF NOT run.loaded.removed AND run.seen >= run.last AND NOT EXISTS (SELECT FROM couplet.base_1 WHERE revisit) THEN
+        RETURN;
+    END IF;
+
+    -- Pair the rows that the refresh added with those that it removed.
+    PERFORM couplet.provide_removed_rows(run.loaded);
+    INSERT INTO pg_temp.couplet_delta_1
+    SELECT coalesce(upstream."handle:emp_no", base."handle:emp_no"), upstream."value:name", upstream."value:city", upstream.slice, upstream.source_row,
+           base.slice, base."value:name", base."value:city"
+    FROM (SELECT * FROM couplet.couple_1_upstream() upstream WHERE source_row > (SELECT run.seen) AND source_row <= (SELECT run.last)) upstream
+    FULL JOIN couplet.couple_1_removed() base ON upstream."handle:emp_no" = base."handle:emp_no";
+
+    -- An earlier row still counts if its entry is revisited, or if a new row has its handle.
+    FOR wanted IN SELECT array_agg("handle:emp_no"::text) AS "handle:emp_no" FROM (SELECT *, row_number() OVER () AS number FROM (
+        SELECT "handle:emp_no" FROM couplet.base_1 WHERE revisit
+        UNION SELECT "handle:emp_no" FROM pg_temp.couplet_delta_1 WHERE base_slice IS NULL AND NOT run.options.duplicates_checked
+    ) wanted WHERE run.seen > 0) numbered GROUP BY number / 2000000 LOOP
+        INSERT INTO pg_temp.couplet_delta_1 SELECT * FROM couplet.couple_1_find_rows(run.seen, run.wanted."handle:emp_no") upstream;
+    END LOOP;
+    UPDATE couplet.base_1 base SET revisit = true FROM pg_temp.couplet_delta_1 delta
+    WHERE delta.slice IS NULL AND delta."handle:emp_no" = base."handle:emp_no" AND base.state IN ('new', 'synced', 'excluded');
+    PERFORM couplet.analyze_if_resized('pg_temp.couplet_delta_1', '"handle:emp_no"' || ', slice', indexed => EXISTS (SELECT FROM couplet.base_1));
+    UPDATE couplet.base_1 base SET leaving = true WHERE base.revisit AND NOT EXISTS (SELECT FROM pg_temp.couplet_delta_1 delta WHERE delta."handle:emp_no" = base."handle:emp_no" AND delta.slice IS NOT NULL);
+
+    SELECT couplet.show(ARRAY['emp_no'], ARRAY[(delta."handle:emp_no")::text]) AS handle, num_nulls("handle:emp_no") > 0 AS has_null,
+           count(*) AS copies, ARRAY[min(source_row), max(source_row)] AS source_rows
+    INTO run.fault FROM pg_temp.couplet_delta_1 delta WHERE slice IS NOT NULL
+    GROUP BY "handle:emp_no" HAVING count(*) > 1 OR num_nulls("handle:emp_no") > 0 ORDER BY source_rows LIMIT 1;
+    IF FOUND THEN
+        PERFORM couplet.refuse_handle(1, run.fault.handle, run.fault.has_null, run.fault.copies, run.fault.source_rows::text[]);
+    END IF;
+    INSERT INTO pg_temp.couplet_counts (couple_id, slice, staged) SELECT 1, slice, 1 FROM pg_temp.couplet_delta_1 WHERE slice IS NOT NULL LIMIT 1;
+
+    -- Rows that are back. One that was held, and deleted locally meanwhile, is new; an exclusion stays one.
+    WITH back AS (
+        SELECT base.ctid AS entry, base.slice, (base.state = 'gone') = (target.xmin IS NOT NULL) AS is_new
+        FROM couplet.base_1 base LEFT JOIN "public"."person" target ON target."emp_no" = base."handle:emp_no"
+        WHERE base.state IN ('held', 'kept', 'ceded', 'gone') AND EXISTS (SELECT FROM pg_temp.couplet_delta_1 delta WHERE delta."handle:emp_no" = base."handle:emp_no" AND delta.slice IS NOT NULL)
+    ), marked AS (
+        UPDATE couplet.base_1 base
+        SET state = CASE WHEN back.is_new THEN 'new' WHEN base.state = 'gone' THEN 'excluded' ELSE 'synced' END, revisit = true, reason = NULL,
+            unset = CASE WHEN back.is_new THEN ARRAY['name', 'city'] ELSE base.unset END, undo = base.undo AND NOT back.is_new
+        FROM back WHERE base.ctid = back.entry)
+    INSERT INTO pg_temp.couplet_counts (couple_id, slice, added) SELECT 1, slice, count(*) FROM back GROUP BY slice;
+END
+$$;
+
+CREATE FUNCTION couplet.couple_1_release(options couplet.merge_options) RETURNS void AS $$ #variable_conflict use_column
+-- The delta of a release: the base of the selected rows, which the plan then writes back.
+<<run>> DECLARE
+    options ALIAS FOR $1;
+BEGIN
+    IF run.options.handle_must_exist AND NOT EXISTS (SELECT FROM couplet.couple_1_base() base WHERE ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) handle)) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope))) THEN
+        PERFORM couplet.fail(1, 'upstream has never had a row with the handle ' || (run.options.handles -> 0)::text, 'couplet overrides lists what can be released');
+    END IF;
+    PERFORM couplet.revisit(1, 'base', $body$((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) handle)) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope))
+            AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no" AND NOT (CASE WHEN 'name' = ANY (base.unset) THEN NOT target."name" IS NULL ELSE target."name" IS DISTINCT FROM base."value:name" AND (base.rewritten AND target."name" IS NOT DISTINCT FROM base."stored:name") IS NOT TRUE END
+            OR CASE WHEN 'city' = ANY (base.unset) THEN NOT target."city" IS NULL ELSE target."city" IS DISTINCT FROM base."value:city" AND (base.rewritten AND target."city" IS NOT DISTINCT FROM base."stored:city") IS NOT TRUE END))$body$, run.options);
+    IF run.options.exclusions THEN
+        DELETE FROM couplet.base_1 base WHERE base.state = 'gone' AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) handle)) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope));
+        UPDATE couplet.base_1 base SET state = 'new'
+        WHERE base.revisit AND base.state IN ('synced', 'excluded') AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no") AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) handle)) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope));
+    END IF;
+    INSERT INTO pg_temp.couplet_delta_1 SELECT base."handle:emp_no", base."value:name", base."value:city", base.slice FROM couplet.base_1 base
+    WHERE (base.revisit AND (base.state <> 'new' OR base.reason IS NULL AND base.unset IS NULL) OR base.state IN ('held', 'kept', 'ceded')) AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) handle)) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope));
+    PERFORM couplet.analyze_if_resized('pg_temp.couplet_delta_1', '"handle:emp_no"' || ', slice', indexed => EXISTS (SELECT FROM couplet.base_1));
+END
+$$;
+
+CREATE FUNCTION couplet.couple_1_plan_departures(options couplet.merge_options, with_delta boolean) RETURNS boolean AS $$ #variable_conflict use_column
+-- Decides the next state of each row that has left upstream, and finds the override that holds it, if any.
+<<run>> DECLARE
+    options ALIAS FOR $1;
+    with_delta ALIAS FOR $2;
+BEGIN
+    INSERT INTO pg_temp.couplet_departures (couple_id, entry, delta_row, slice, was, table_oid, row_ctid, row_xmin, handle, state, reason)
+    SELECT 1, base.entry, base.delta_row, base.slice, base.state, target.tableoid, target.ctid, target.xmin, ARRAY[base."handle:emp_no"::text],
+        CASE WHEN base.state = 'new' AND (target.xmin IS NULL OR coalesce(base.unset, '{}') @> ARRAY['name', 'city']) THEN NULL -- never applied
+             WHEN target.xmin IS NULL AND (base.state = 'kept' OR base.state = 'held' AND base.reason <> couplet.changed_meanwhile()) THEN NULL
+             WHEN target.xmin IS NULL THEN 'gone' -- an exclusion, since it was deleted locally before anything held it
+             ELSE 'held' END,
+        CASE WHEN target.xmin IS NULL THEN NULL
+             WHEN (CASE WHEN 'name' = ANY (base.unset) THEN NOT target."name" IS NULL ELSE target."name" IS DISTINCT FROM base."value:name" AND (base.rewritten AND target."name" IS NOT DISTINCT FROM base."stored:name") IS NOT TRUE END) AND NOT couplet.releases(run.options, 'name') THEN 'override in "name"'
+             WHEN (CASE WHEN 'city' = ANY (base.unset) THEN NOT target."city" IS NULL ELSE target."city" IS DISTINCT FROM base."value:city" AND (base.rewritten AND target."city" IS NOT DISTINCT FROM base."stored:city") IS NOT TRUE END) AND NOT couplet.releases(run.options, 'city') THEN 'override in "city"' END
+    FROM (
+        SELECT ctid AS entry, NULL::tid AS delta_row, * FROM couplet.base_1 base
+        WHERE (revisit AND leaving OR state = 'held' OR state = 'kept' AND run.with_delta) AND (NOT run.options.release OR EXISTS (SELECT FROM pg_temp.couplet_delta_1 delta WHERE delta."handle:emp_no" = base."handle:emp_no" AND delta.slice IS NOT NULL))
+        UNION ALL
+        SELECT NULL, ctid, delta."handle:emp_no", delta."base_value:name", delta."base_value:city",
+            delta.base_slice, 'synced'::text AS state, false AS revisit, false AS leaving, false AS rewritten, false AS undo, NULL::text, NULL::text[], NULL::text,
+            NULL::text
+        FROM pg_temp.couplet_delta_1 delta
+        WHERE run.with_delta AND slice IS NULL AND NOT EXISTS (SELECT FROM couplet.base_1 entry WHERE entry."handle:emp_no" = delta."handle:emp_no")) base
+    LEFT JOIN "public"."person" target ON target."emp_no" = base."handle:emp_no";
+    RETURN FOUND;
+END
+$$;
+
+CREATE FUNCTION couplet.couple_1_plan(options couplet.merge_options) RETURNS void AS $$ #variable_conflict use_column
+-- Compares three ways: each row of the delta gets an action, and each of its cells a verdict from couplet.decide.
+<<run>> DECLARE
+    options ALIAS FOR $1;
+    last constant bigint := (SELECT last_row FROM couplet.table_state WHERE id = 1);
+BEGIN
+    LOOP
+        PERFORM couplet.temp_table('couplet_plan_1', $body$action couplet.action, reason text, blocked boolean,
+            table_oid oid, row_ctid tid, row_xmin xid, was text, has_entry boolean, waited boolean, changed boolean, slice text, base_slice text, source_row bigint,
+            before text[], "handle:emp_no" integer, "value:name" text, "value:city" text, "verdict:name" couplet.verdict, "verdict:city" couplet.verdict$body$);
+        INSERT INTO pg_temp.couplet_plan_1
+        SELECT CASE WHEN row_xmin IS NOT NULL THEN CASE WHEN 'write' IN ("verdict:name", "verdict:city") THEN 'update'::couplet.action ELSE 'none' END
+                    WHEN was IN ('synced', 'excluded') THEN 'exclude'
+                    WHEN was <> 'new' THEN 'none'
+                    ELSE 'insert' END,
+               NULL AS reason, 'blocked' IN ("verdict:name", "verdict:city") AS blocked, decided.*
+        FROM (
+            SELECT target.tableoid, target.ctid, target.xmin AS row_xmin, base.state AS was, entry.state IS NOT NULL AS has_entry,
+                entry.reason IS NOT NULL AS waited, compared.changed, delta.slice, base.slice AS base_slice, delta.source_row,
+                CASE WHEN target.xmin IS NOT NULL THEN ARRAY[CASE WHEN NOT (target."name" IS NOT DISTINCT FROM upstream."value:name") THEN target."name"::text END,
+            CASE WHEN NOT (target."city" IS NOT DISTINCT FROM upstream."value:city") THEN target."city"::text END] END AS before,
+                upstream."handle:emp_no", upstream."value:name", upstream."value:city",
+                couplet.decide(agrees => target."name" IS NOT DISTINCT FROM upstream."value:name", changed => base."value:name" IS DISTINCT FROM upstream."value:name",
+                    edited => target."name" IS DISTINCT FROM base."value:name" AND (entry.rewritten AND target."name" IS NOT DISTINCT FROM entry."stored:name") IS NOT TRUE,
+                    adopting => base.state IS NULL OR 'name' = ANY (entry.unset), vacant => target."name" IS NULL, overwrite => couplet.releases(run.options, 'name'), absent => target.xmin IS NULL, releasing => run.options.release) AS "verdict:name",
+                couplet.decide(agrees => target."city" IS NOT DISTINCT FROM upstream."value:city", changed => base."value:city" IS DISTINCT FROM upstream."value:city",
+                    edited => target."city" IS DISTINCT FROM base."value:city" AND (entry.rewritten AND target."city" IS NOT DISTINCT FROM entry."stored:city") IS NOT TRUE,
+                    adopting => base.state IS NULL OR 'city' = ANY (entry.unset), vacant => target."city" IS NULL, overwrite => couplet.releases(run.options, 'city'), absent => target.xmin IS NULL, releasing => run.options.release) AS "verdict:city"
+            FROM (SELECT * FROM pg_temp.couplet_delta_1 WHERE slice IS NOT NULL
+                  UNION ALL SELECT *, NULL, NULL, NULL FROM couplet.couple_1_upstream() WHERE run.options.first_load AND source_row BETWEEN 1 AND run.last) delta
+            LEFT JOIN couplet.base_1 entry ON delta."handle:emp_no" = entry."handle:emp_no"
+            CROSS JOIN LATERAL (
+                SELECT CASE WHEN entry.state IS NOT NULL THEN entry.state WHEN delta.base_slice IS NOT NULL THEN 'synced' END AS state,
+                       coalesce(entry.slice, delta.base_slice) AS slice,
+                       CASE WHEN entry.state IS NULL THEN delta."base_value:name" ELSE entry."value:name" END AS "value:name",
+                       CASE WHEN entry.state IS NULL THEN delta."base_value:city" ELSE entry."value:city" END AS "value:city") base
+            CROSS JOIN LATERAL (SELECT base.state IS NULL OR NOT (delta."value:name" IS NOT DISTINCT FROM base."value:name" AND delta."value:city" IS NOT DISTINCT FROM base."value:city") AS changed) compared
+            CROSS JOIN LATERAL (SELECT delta.*) upstream
+            LEFT JOIN "public"."person" target ON target."emp_no" = upstream."handle:emp_no"
+            WHERE CASE WHEN run.options.release THEN entry.state IS NOT NULL -- It has none if the release deleted its held row.
+                       ELSE run.options.full OR entry.revisit OR compared.changed OR delta.slice <> base.slice END
+            OFFSET 0) decided;
+        PERFORM couplet.analyze_if_resized('pg_temp.couplet_plan_1', '"handle:emp_no"' || ', action');
+        -- A first attempt takes no locks, and fails if a row changes under it. A later one locks, and plans again if it must.
+        EXIT WHEN run.options.attempt = 1;
+        PERFORM FROM pg_temp.couplet_plan_1 plan JOIN "public"."person" target ON target."emp_no" = plan."handle:emp_no" WHERE plan.action = 'update' FOR NO KEY UPDATE OF target;
+        EXIT WHEN NOT EXISTS (SELECT FROM pg_temp.couplet_plan_1 plan WHERE action = 'update' AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target.ctid = plan.row_ctid AND target.tableoid = plan.table_oid AND target.xmin = plan.row_xmin));
+    END LOOP;
+END
+$$;
+
+CREATE FUNCTION couplet.couple_1_apply(options couplet.merge_options, turn integer, updates bigint, inserts bigint, low tid, high tid) RETURNS bigint AS $$ #variable_conflict use_column
+-- Writes the plan to the target, and returns the number of rows updated. A range of the plan is given only in the search for a row that fails.
+<<run>> DECLARE
+    options ALIAS FOR $1;
+    turn ALIAS FOR $2; updates ALIAS FOR $3; inserts ALIAS FOR $4; low ALIAS FOR $5; high ALIAS FOR $6;
+    updated bigint := 0;
+BEGIN
+    IF run.updates > 0 THEN
+        UPDATE "public"."person" target
+        SET "name" = CASE plan."verdict:name" WHEN 'write' THEN plan."value:name" ELSE target."name" END,
+            "city" = CASE plan."verdict:city" WHEN 'write' THEN plan."value:city" ELSE target."city" END
+        FROM (SELECT * FROM pg_temp.couplet_plan_1 WHERE action = 'update' AND (run.low IS NULL OR ctid >= run.low AND ctid < run.high) ORDER BY row_ctid) plan
+        WHERE target.ctid = plan.row_ctid AND target.tableoid = plan.table_oid AND target.xmin = plan.row_xmin;
+        GET DIAGNOSTICS run.updated = ROW_COUNT;
+    END IF;
+    IF run.inserts > 0 THEN
+        INSERT INTO "public"."person" ("emp_no", "name", "city") OVERRIDING SYSTEM VALUE
+        SELECT plan."handle:emp_no", plan."value:name", plan."value:city"
+        FROM (SELECT * FROM pg_temp.couplet_plan_1 WHERE action = 'insert' AND (run.low IS NULL OR ctid >= run.low AND ctid < run.high)
+              ORDER BY "handle:emp_no") plan;
+    END IF;
+    RETURN run.updated;
+END
+$$;
+
+CREATE FUNCTION couplet.couple_1_changes(couplet.verdict) RETURNS TABLE(plan_ctid tid, action couplet.action, blocked boolean, changed boolean, reason text, "handle:emp_no" integer, handle text[], cells text[]) AS $$
+    -- The plan as the journal has it. The cells are those with the given verdict, each as {column, before, after}.
+    SELECT ctid, action, blocked, changed, reason, "handle:emp_no", ARRAY[plan."handle:emp_no"::text],
+        CASE WHEN coalesce("verdict:name", 'write') = $1 THEN ARRAY[['name', before[1], "value:name"::text]] END ||
+        CASE WHEN coalesce("verdict:city", 'write') = $1 THEN ARRAY[['city', before[2], "value:city"::text]] END
+    FROM pg_temp.couplet_plan_1 plan
+$$;
+
+CREATE FUNCTION couplet.couple_1_update_base(options couplet.merge_options) RETURNS void AS $$ #variable_conflict use_column
+-- Makes what upstream now says the base. Only an entry that the stream table cannot stand in for is stored.
+<<run>> DECLARE
+    options ALIAS FOR $1;
+BEGIN
+    MERGE INTO couplet.base_1 base
+    USING (
+        SELECT * FROM (
+            SELECT written.*, false AS rewritten,
+                   run.options.release OR action = 'exclude' AS needs_entry
+            FROM (
+                SELECT plan."handle:emp_no", plan."value:name", plan."value:city", plan.slice, plan.action, plan.has_entry,
+                    CASE WHEN run.options.release AND plan.action <> 'insert' THEN plan.was WHEN plan.action = 'exclude' THEN 'excluded' ELSE 'synced' END AS state
+                FROM pg_temp.couplet_plan_1 plan WHERE plan.action <> 'wait') written) next
+        WHERE needs_entry OR has_entry) next ON base."handle:emp_no" = next."handle:emp_no"
+    WHEN MATCHED AND NOT next.needs_entry THEN DELETE
+    WHEN MATCHED THEN UPDATE
+        SET "value:name" = next."value:name", "value:city" = next."value:city", 
+            slice = next.slice, state = next.state, rewritten = next.rewritten,
+            -- A release applies the base, and leaves what upstream has said since to the next run.
+            revisit = run.options.release AND base.revisit, undo = run.options.release AND base.undo,
+            reason = CASE WHEN run.options.release AND next.action <> 'insert' THEN base.reason END,
+            unset = CASE WHEN run.options.release THEN base.unset END
+    WHEN NOT MATCHED THEN
+        INSERT ("handle:emp_no", "value:name", "value:city", slice, state, rewritten)
+        VALUES (next."handle:emp_no", next."value:name", next."value:city", next.slice, next.state, next.rewritten);
+    PERFORM couplet.analyze_if_resized('couplet.base_1', '"handle:emp_no"' || ', state, revisit, leaving');
+END
+$$;
+
+CREATE FUNCTION couplet.couple_1_add_entries(delta_rows tid[], states text[], reasons text[]) RETURNS void AS $$
+    -- Stores the base of some rows of the delta, which the stream table no longer gives.
+    INSERT INTO couplet.base_1 ("handle:emp_no", "value:name", "value:city", slice, state, reason, revisit)
+    SELECT delta."handle:emp_no", delta."base_value:name", delta."base_value:city", delta.base_slice, new.state, new.reason, new.state = 'synced'
+    FROM unnest($1, $2, $3) new (delta_row, state, reason) JOIN pg_temp.couplet_delta_1 delta ON delta.ctid = new.delta_row
+$$;
+
+CREATE FUNCTION couplet.couple_1_detect_local_deletes(options couplet.merge_options) RETURNS void AS $$ #variable_conflict use_column
+-- Records the rows that were deleted locally, so that the guard can tell how many went at once.
+<<run>> DECLARE
+    options ALIAS FOR $1;
+    share constant double precision := couplet.sample_share(1, options);
+    page_share constant double precision := least(1, 100 * share); -- about one row of each page, since neighbours tend to be deleted together
+    row_share constant double precision := share / page_share;
+BEGIN
+    IF run.share IS NOT NULL THEN -- A sample stands in for the search, until it shows any such row.
+        PERFORM FROM (
+    SELECT * FROM couplet.base_1 TABLESAMPLE SYSTEM (100 * run.page_share)
+    WHERE random() < run.row_share
+    UNION ALL
+    SELECT upstream."handle:emp_no", upstream."value:name", upstream."value:city",
+            upstream.slice, 'synced'::text AS state, false AS revisit, false AS leaving, false AS rewritten, false AS undo, NULL::text, NULL::text[], NULL::text, NULL::text
+    FROM (
+    SELECT ("emp_no")::integer AS "handle:emp_no",
+           ("name")::text AS "value:name",
+           ("city")::text AS "value:city",
+           '{}'::text AS slice, _couplet_row AS source_row
+    FROM "couplet_data"."hr" AS "hr" TABLESAMPLE SYSTEM (100 * run.page_share)
+    WHERE random() < run.row_share) upstream
+    WHERE upstream.source_row <= (SELECT seen_row FROM couplet.couple_state WHERE id = 1)
+      AND NOT EXISTS (SELECT FROM couplet.base_1 entry WHERE entry."handle:emp_no" = upstream."handle:emp_no")) base
+        WHERE base.state IN ('synced', 'excluded')
+          AND (base.state = 'synced') = ((SELECT true FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no" LIMIT 1) IS NULL) LIMIT 1;
+        IF NOT FOUND THEN
+            RETURN;
+        END IF;
+    END IF;
+    UPDATE couplet.base_1 base SET state = 'synced', revisit = true WHERE base.state = 'excluded' AND EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no");
+        DELETE FROM couplet.base_1 base WHERE base.state IN ('kept', 'ceded') AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no");
+    WITH excluded_now AS (
+        INSERT INTO couplet.base_1 ("handle:emp_no", "value:name", "value:city", slice, state)
+        SELECT base."handle:emp_no", base."value:name", base."value:city", base.slice, 'excluded' FROM couplet.couple_1_base() base
+        WHERE base.state = 'synced' AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no")
+        ORDER BY num_nulls(base."handle:emp_no"), base."handle:emp_no" ON CONFLICT ("handle:emp_no") DO UPDATE SET state = 'excluded' RETURNING slice)
+    INSERT INTO pg_temp.couplet_counts (couple_id, slice, deleted_locally) SELECT 1, slice, count(*) FROM excluded_now GROUP BY slice;
+END
+$$;
+
+CREATE FUNCTION couplet.couple_1_differences(jsonb) RETURNS SETOF couplet.difference AS $$
+    -- The ways in which the target departs from what upstream last said, in all slices or in those of a scope.
+    SELECT found.kind, CASE WHEN base.state IS NULL THEN ARRAY[target."emp_no"::text] ELSE ARRAY[base."handle:emp_no"::text] END, found.name, found.local, found.upstream, found.reason
+    FROM couplet.couple_1_base() base
+    FULL JOIN "public"."person" target ON target."emp_no" = base."handle:emp_no"
+    CROSS JOIN LATERAL (
+        SELECT whole.kind, NULL::text AS name,
+               CASE WHEN target.xmin IS NOT NULL THEN (SELECT to_json(cells.*)::text FROM (SELECT target."emp_no", target."name", target."city") cells) END AS local,
+               CASE WHEN whole.kind IN ('exclusion', 'waiting') THEN
+                   (SELECT to_json(cells.*)::text FROM (SELECT base."handle:emp_no" AS "emp_no", base."value:name" AS "name", base."value:city" AS "city") cells) END AS upstream,
+               CASE WHEN whole.kind = 'exclusion' THEN CASE base.state WHEN 'gone' THEN 'no longer upstream' END ELSE base.reason END AS reason
+        FROM (SELECT CASE WHEN target.xmin IS NULL AND base.state IN ('synced', 'excluded', 'gone') THEN 'exclusion'
+                          WHEN base.revisit AND base.reason IS NOT NULL THEN 'waiting'
+                          WHEN target.xmin IS NOT NULL AND base.state = 'held' THEN 'held'
+                          WHEN coalesce(base.state, 'gone') = 'gone' THEN 'local' END AS kind) whole
+        WHERE whole.kind IS NOT NULL
+        UNION ALL SELECT 'override', 'name', target."name"::text, base."value:name"::text, NULL
+        WHERE target.xmin IS NOT NULL AND base.state <> 'gone' AND ('name' = ANY (base.unset)) IS NOT TRUE AND (CASE WHEN 'name' = ANY (base.unset) THEN NOT target."name" IS NULL ELSE target."name" IS DISTINCT FROM base."value:name" AND (base.rewritten AND target."name" IS NOT DISTINCT FROM base."stored:name") IS NOT TRUE END)
+        UNION ALL SELECT 'override', 'city', target."city"::text, base."value:city"::text, NULL
+        WHERE target.xmin IS NOT NULL AND base.state <> 'gone' AND ('city' = ANY (base.unset)) IS NOT TRUE AND (CASE WHEN 'city' = ANY (base.unset) THEN NOT target."city" IS NULL ELSE target."city" IS DISTINCT FROM base."value:city" AND (base.rewritten AND target."city" IS NOT DISTINCT FROM base."stored:city") IS NOT TRUE END)
+        OFFSET 0) found
+    WHERE (target.xmin IS NULL OR base.state IS DISTINCT FROM 'synced' OR base.revisit OR target."name" IS DISTINCT FROM base."value:name" OR target."city" IS DISTINCT FROM base."value:city")
+      AND ($1 IS NULL OR couplet.in_scope(coalesce(base.slice::jsonb, jsonb_build_object()), $1))
+    ORDER BY coalesce(base."handle:emp_no", target."emp_no"), found.name NULLS FIRST
+$$;
