@@ -112,7 +112,7 @@ func (r *playback) checkUnappliedChanges(report *couplet.Report, entries []journ
 		for col, name := range columnNames {
 			upstream, blocked := e.after[name]
 			if e.action == "override" && blocked &&
-				(e.before[name] != now[e.at].cells[name] || col != colParent && upstream != r.bases[e.at][col].said) {
+				(e.before[name] != now[e.at].cells[name] || col != colParent && r.bases[e.at][col].known && upstream != r.bases[e.at][col].said) {
 				r.fail("the journal's override is not the local value and upstream's: %+v", e)
 			}
 		}

@@ -2,6 +2,11 @@ package model_test
 
 // release hands rows, or only one column of them, back to upstream. Like a run it deletes, writes, and deletes again.
 func (m *mergeModel) release(c modelCouple, rows []rowKey, column string, exclusions bool) {
+	for _, at := range rows {
+		if mem := m.memories[claim{c.name, at}]; mem.gone && !mem.excluded && !mem.ceded && c.missing == "delete" && !m.exists(at) {
+			m.forget(c, at) // It was held, and has been deleted locally.
+		}
+	}
 	if column == "" {
 		m.deleteHeld(c, rows)
 		defer m.deleteHeld(c, rows)
@@ -35,6 +40,7 @@ func (m *mergeModel) releaseRow(c modelCouple, at rowKey, column string, exclusi
 		m.forget(c, at)
 	case m.excluded(c, at) && exclusions && c.insert:
 		m.insert(c, at, m.lastSaid(c, at))
+		delete(m.foundMissing, claim{c.name, at})
 	case m.excluded(c, at) && exclusions:
 		m.forget(c, at)
 		m.memories[claim{c.name, at}] = memory{}

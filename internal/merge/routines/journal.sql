@@ -1,11 +1,11 @@
 -- The journal, a preview, a run's sample and the rows that a guard shows are all selected from the plan.
 
 -- A query for one kind of change in a couple's plan: action, handle, reason, cells, and the columns of the identity.
-CREATE FUNCTION couplet.changes_query(c couplet.couple_state, action text) RETURNS text
+CREATE FUNCTION couplet.changes_query(c couplet.couple_state, action text, stored boolean DEFAULT false) RETURNS text
 LANGUAGE sql STABLE AS $$
-    SELECT format('SELECT %L::text AS action, plan_ctid, handle, reason, %s AS cells, %s FROM couplet.couple_%s_changes(%L) WHERE %s',
+    SELECT format('SELECT %L::text AS action, plan_ctid, handle, reason, %s AS cells, %s FROM couplet.couple_%s_changes(%L, %L) WHERE %s',
         action, CASE WHEN action IN ('exclusion', 'wait') THEN 'NULL::text[]' ELSE 'cells' END, couplet.identity_list(c), c.id,
-        CASE action WHEN 'override' THEN 'blocked' ELSE 'write' END,
+        CASE action WHEN 'override' THEN 'blocked' ELSE 'write' END, stored,
         CASE action
             WHEN 'override' THEN $sql$blocked AND action <> 'wait'$sql$
             WHEN 'exclusion' THEN $sql$action = 'exclude' AND changed$sql$
@@ -35,7 +35,7 @@ BEGIN
             USING step, couplet.pages(('pg_temp.couplet_plan_' || c.id)::regclass);
         ELSE
             EXECUTE format('INSERT INTO couplet.journal (step, action, handle, cells) SELECT $1, action, handle, cells FROM (%s) change',
-                           couplet.changes_query(c, action)) USING step;
+                           couplet.changes_query(c, action, stored => true)) USING step;
         END IF;
     END LOOP;
     PERFORM couplet.list_changes(c, CASE WHEN counts.waiting > 0 THEN actions || '{wait}' ELSE actions END, couplet.rows_to_list(options));

@@ -136,8 +136,11 @@ func (s *Spec) HandleText(entry string) string {
 
 // TargetHandleText is HandleText for the row target.
 func (s *Spec) TargetHandleText() string {
-	return textArray(each(s.Locator(), func(f Field) string { return asText(f.In("target"), f) }))
+	return textArray(each(s.Locator(), func(f Field) string { return f.TextIn("target") }))
 }
+
+// TextIn is the cell in a row of the target, as text.
+func (f Field) TextIn(row string) string { return asText(f.In(row), f) }
 
 // asText drops a column's collation, since an array of values with different ones has none.
 func asText(value string, f Field) string {
@@ -157,10 +160,19 @@ func (f Field) Left(entry string) string {
 
 // Vacant is true where adoption may fill the cell.
 func (f Field) Vacant(row string) string {
-	switch {
-	case f.Adopt == config.AdoptUpstream || f.LocalEdits == config.Overwrite:
+	if f.adoptsAnyValue() {
 		return "true"
-	case f.Default != "":
+	}
+	return f.Blank(row)
+}
+
+func (f Field) adoptsAnyValue() bool {
+	return f.Adopt == config.AdoptUpstream || f.LocalEdits == config.Overwrite
+}
+
+// Blank is true where the cell is NULL, or has its column's constant default.
+func (f Field) Blank(row string) string {
+	if f.Default != "" {
 		return "(" + f.In(row) + " IS NULL OR " + f.Same(f.In(row), f.Default) + ")"
 	}
 	return f.In(row) + " IS NULL"

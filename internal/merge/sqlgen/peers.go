@@ -87,13 +87,23 @@ func (s *Spec) Overrides() []Override { return s.overridesOf(&s.Layout) }
 // Holds lists the cells of every couple on the target in which an edit keeps the row from being deleted.
 func (s *Spec) Holds() []Override {
 	holds := s.Overrides()
-	for i, o := range holds {
-		holds[i].When += " AND NOT " + o.Released()
-	}
 	for _, p := range s.Peers {
 		holds = append(holds, s.overridesOf(p)...)
 	}
-	return slices.DeleteFunc(holds, func(o Override) bool { return o.LocalEdits == config.Overwrite })
+	own := len(s.Cells())
+	for i, o := range holds {
+		if o.LocalEdits == config.Overwrite {
+			o.When = "false"
+		}
+		if i < own {
+			if o.adoptsAnyValue() { // A row that left before its column was mapped is never adopted.
+				o.When = fmt.Sprintf("(%s OR %s AND NOT %s)", o.When, o.Unset("base"), o.Blank("target"))
+			}
+			o.When += " AND NOT " + o.Released()
+		}
+		holds[i] = o
+	}
+	return slices.DeleteFunc(holds, func(o Override) bool { return o.When == "false" })
 }
 
 func (s *Spec) overridesOf(owner *Layout) []Override {

@@ -26,21 +26,44 @@ func (s *Spec) PlanColumns() string {
 	return list(columns)
 }
 
-// Position is a written field's place in the plan's array before.
-func (s *Spec) Position(f Field) int {
-	return 1 + slices.IndexFunc(s.Written(), func(other Field) bool { return other.Name() == f.Name() })
+// Noted are the fields whose cells the plan's array before has.
+func (s *Spec) Noted() []Field {
+	noted := s.Written()
+	for _, w := range s.OnWrite {
+		noted = append(noted, w.Field)
+	}
+	return noted
 }
 
-// BeforeValues is the plan's array before: as text, the cells of the target that differ from upstream's.
+// Position is a field's place in the plan's array before.
+func (s *Spec) Position(f Field) int {
+	return 1 + slices.IndexFunc(s.Noted(), func(other Field) bool { return other.Name() == f.Name() })
+}
+
+// BeforeValues is the plan's array before: as text, the cells of the target that a write could change.
 func (s *Spec) BeforeValues() string {
-	return "CASE WHEN target.xmin IS NOT NULL THEN " + textArray(each(s.Written(), func(f Field) string {
-		return fmt.Sprintf("CASE WHEN NOT (%s) THEN %s::text END", f.identical(f.In("target"), f.Of("upstream")), f.In("target"))
+	return "CASE WHEN target.xmin IS NOT NULL THEN " + textArray(each(s.Noted(), func(f Field) string {
+		if f.Role == RoleExtra {
+			return f.TextIn("target")
+		}
+		return fmt.Sprintf("CASE WHEN NOT (%s) THEN %s END", f.identical(f.In("target"), f.Of("upstream")), f.TextIn("target"))
 	})) + " END"
 }
 
 // Before is what the cell held when the row plan was made by missing.set, which notes every cell.
 func (s *Spec) Before(f Field) string {
 	return fmt.Sprintf("plan.before[%d]::%s", s.Position(f), f.Type.Plain)
+}
+
+// JournalReadsTarget reports whether the plan alone cannot say what a write left in the target.
+func (s *Spec) JournalReadsTarget() bool { return s.Observed() || len(s.OnWrite) > 0 }
+
+// NewValue is a cell as text: what the row target has, if that was joined, and otherwise what the row plan has.
+func (s *Spec) NewValue(f Field) string {
+	if !s.Observed() {
+		return f.Of("plan") + "::text"
+	}
+	return fmt.Sprintf("CASE WHEN target.xmin IS NULL THEN %s::text ELSE %s END", f.Of("plan"), f.TextIn("target"))
 }
 
 // IsPlannedVersion is true where the row target is the one that the row plan was made for, and has not changed since.

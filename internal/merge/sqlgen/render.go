@@ -101,7 +101,7 @@ func (s *Spec) functions() []function {
 		step("check_plan", len(s.Orphans())+len(s.Uniques()) > 0),
 		{"apply", options + ", turn integer, updates bigint, inserts bigint, low tid, high tid", "bigint", procedure, true},
 		step("apply_in_turns", len(s.SelfLookups()) > 0),
-		{"changes", "couplet.verdict", changes, inlined, true},
+		{"changes", "verdict couplet.verdict, stored boolean", changes, inlined, true},
 		step("update_base", true),
 		{"add_entries", "delta_rows tid[], states text[], reasons text[]", "void", statement, s.Derived},
 		step("detect_local_deletes", true),

@@ -89,11 +89,8 @@ func (s *Spec) DistinctList() string {
 		return "*"
 	}
 	return list(each(s.Inputs(), func(f Field) string {
-		switch {
-		case f.Role == RoleExtra:
+		if f.Role == RoleExtra || f.groupedAsText() {
 			return fmt.Sprintf("min(%[1]s::text)::%s AS %[1]s", f.Name(), f.Type.Plain)
-		case f.groupedAsText():
-			return fmt.Sprintf("(%s)::%s AS %s", f.Comparable(f.Name()), f.Type.Plain, f.Name())
 		}
 		return f.Name()
 	})) + ", min(slice) AS slice, min(source_row) AS source_row"

@@ -422,13 +422,15 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION couplet.couple_1_changes(couplet.verdict) RETURNS TABLE(plan_ctid tid, action couplet.action, blocked boolean, changed boolean, reason text, "handle:emp_no" integer, handle text[], cells text[]) AS $$
+CREATE FUNCTION couplet.couple_1_changes(verdict couplet.verdict, stored boolean) RETURNS TABLE(plan_ctid tid, action couplet.action, blocked boolean, changed boolean, reason text, "handle:emp_no" integer, handle text[], cells text[]) AS $$
     -- The plan as the journal has it. The cells are those with the given verdict, each as {column, before, after}.
-    SELECT ctid, action, blocked, changed, reason, "handle:emp_no", ARRAY[plan."handle:emp_no"::text],
-        CASE WHEN coalesce("verdict:email", 'write') = $1 THEN ARRAY[['email', before[1], "value:email"::text]] END ||
-        CASE WHEN coalesce("verdict:manager_id", 'write') = $1 THEN ARRAY[['manager_id', before[2], "value:manager_id"::text]] END ||
-        CASE WHEN "verdict:active" = $1 THEN ARRAY[['active', before[3], "undo:active"::text]] END
+    -- With stored, after is what the target has now that the plan is applied.
+    SELECT plan.ctid, plan.action, plan.blocked, plan.changed, plan.reason, plan."handle:emp_no", ARRAY[plan."handle:emp_no"::text],
+        CASE WHEN coalesce(plan."verdict:email", 'write') = $1 THEN ARRAY[['email', plan.before[1], CASE WHEN target.xmin IS NULL THEN plan."value:email"::text ELSE target."email"::text END]] END ||
+        CASE WHEN coalesce(plan."verdict:manager_id", 'write') = $1 THEN ARRAY[['manager_id', plan.before[2], CASE WHEN target.xmin IS NULL THEN plan."value:manager_id"::text ELSE target."manager_id"::text END]] END ||
+        CASE WHEN plan."verdict:active" = $1 THEN ARRAY[['active', plan.before[3], CASE WHEN target.xmin IS NULL THEN plan."undo:active"::text ELSE target."active"::text END]] END
     FROM pg_temp.couplet_plan_1 plan
+    LEFT JOIN "public"."person" target ON $2 AND $1 = 'write' AND plan.action IN ('insert', 'update') AND target."emp_no" = plan."handle:emp_no"
 $$;
 
 CREATE FUNCTION couplet.couple_1_update_base(options couplet.merge_options) RETURNS void AS $$ #variable_conflict use_column

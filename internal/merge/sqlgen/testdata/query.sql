@@ -183,11 +183,11 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION couplet.couple_1_changes(couplet.verdict) RETURNS TABLE(plan_ctid tid, action couplet.action, blocked boolean, changed boolean, reason text, "handle:emp_no" integer, handle text[], cells text[]) AS $$
+CREATE FUNCTION couplet.couple_1_changes(verdict couplet.verdict, stored boolean) RETURNS TABLE(plan_ctid tid, action couplet.action, blocked boolean, changed boolean, reason text, "handle:emp_no" integer, handle text[], cells text[]) AS $$
     -- The plan as the journal has it. The cells are those with the given verdict, each as {column, before, after}.
-    SELECT ctid, action, blocked, changed, reason, "handle:emp_no", ARRAY[plan."handle:emp_no"::text],
-        CASE WHEN coalesce("verdict:name", 'write') = $1 THEN ARRAY[['name', before[1], "value:name"::text]] END ||
-        CASE WHEN coalesce("verdict:city", 'write') = $1 THEN ARRAY[['city', before[2], "value:city"::text]] END
+    SELECT plan.ctid, plan.action, plan.blocked, plan.changed, plan.reason, plan."handle:emp_no", ARRAY[plan."handle:emp_no"::text],
+        CASE WHEN coalesce(plan."verdict:name", 'write') = $1 THEN ARRAY[['name', plan.before[1], plan."value:name"::text]] END ||
+        CASE WHEN coalesce(plan."verdict:city", 'write') = $1 THEN ARRAY[['city', plan.before[2], plan."value:city"::text]] END
     FROM pg_temp.couplet_plan_1 plan
 $$;
 
