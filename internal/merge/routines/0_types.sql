@@ -33,7 +33,7 @@ CREATE TYPE couplet.merge_options AS (
 
     -- The merge sets the rest.
     attempt            integer,   -- from the second on, rows are locked before they are planned
-    first_load         boolean,   -- the couple's delta is its whole stream table, which is read where it is
+    first_load         boolean,   -- the couple inserts its whole stream table, which is read where it is
     duplicates_checked boolean,   -- a couple with the same handle has searched the stream table for duplicates
     unwritten          integer[]  -- the couples whose turn is still to come
 );

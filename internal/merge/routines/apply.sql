@@ -40,6 +40,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
     c couplet.couple_state;
     forced boolean;
+    step bigint;
     deletes text[];
     results text[];
 BEGIN
@@ -54,7 +55,11 @@ BEGIN
             ), forgotten_%1$s AS (
                 DELETE FROM couplet.base_%1$s WHERE ctid = ANY (ARRAY(SELECT entry FROM deleted_%1$s WHERE entry IS NOT NULL))
             )$sql$, c.id, c.target, couplet.row_cells(c.target));
-        results := results || format('SELECT *, %L::bigint AS step FROM deleted_%s', couplet.start_journal_step(c, options), c.id);
+        step := couplet.start_journal_step(c, options);
+        IF step IS NOT NULL THEN
+            deletes := deletes || format('journaled_%s AS (%s)', c.id, couplet.journal_statement(step, 'delete', 'TABLE deleted_' || c.id));
+        END IF;
+        results := results || ('TABLE deleted_' || c.id);
         forced := c.definition ->> 'missing' = 'force' AND last;
         IF forced OR (c.runtime -> 'has_peers')::boolean THEN
             PERFORM couplet.announce_deletes(c.target, array_agg(table_oid), array_agg(row_ctid), NULL, c.id, forced)
@@ -65,9 +70,7 @@ BEGIN
         RETURN;
     END IF;
     EXECUTE format($sql$
-        WITH %s, deleted AS NOT MATERIALIZED (%s), journaled AS (
-            INSERT INTO couplet.journal (step, action, handle, cells) SELECT step, 'delete', handle, cells FROM deleted WHERE step IS NOT NULL
-        ), listed AS (
+        WITH %s, deleted AS NOT MATERIALIZED (%s), listed AS (
             INSERT INTO pg_temp.couplet_listed (couple_id, action, handle) SELECT couple_id, 'delete', handle FROM deleted ORDER BY handle LIMIT $1
         ), counted AS (
             INSERT INTO pg_temp.couplet_counts (couple_id, deleted) SELECT couple_id, count(*) FROM deleted GROUP BY couple_id

@@ -26,6 +26,9 @@ DECLARE
     kind record;
 BEGIN
     total := ROW(0, 0, 0, 0, 0);
+    IF options.first_load THEN -- Its rows are not in the plan's table, and have been counted.
+        SELECT coalesce(sum(inserted), 0) INTO total.inserted FROM pg_temp.couplet_counts WHERE couple_id = c.id;
+    END IF;
     FOR kind IN EXECUTE format(
         'SELECT %s, action, was, blocked, changed, count(*) AS rows FROM pg_temp.couplet_plan_%s GROUP BY %s action, was, blocked, changed',
         CASE WHEN scoped THEN 'slice, base_slice' ELSE $sql$'{}' AS slice, NULL AS base_slice$sql$ END, c.id, CASE WHEN scoped THEN 'slice, base_slice,' END)

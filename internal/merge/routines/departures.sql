@@ -102,6 +102,9 @@ DECLARE
     couples couplet.couple_state[];
     locked boolean;
 BEGIN
+    IF options.release_column IS NOT NULL THEN
+        RETURN; -- A release of one column deletes no row.
+    END IF;
     FOR round IN 1..rounds LOOP
         couples := '{}';
         FOREACH c IN ARRAY candidates LOOP

@@ -15,17 +15,17 @@ BEGIN
         RAISE USING ERRCODE = 'CP002', MESSAGE = message, HINT = hint;
     ELSIF code <> 'assert' THEN
         DELETE FROM pg_temp.couplet_listed;
-        PERFORM couplet.list_affected_rows(c, code, 100);
+        PERFORM couplet.list_affected_rows(c, options, code, 100);
     END IF;
     -- Only the error outlives the rollback.
     RAISE USING ERRCODE = 'CP002', MESSAGE = message, HINT = hint, DETAIL = guard || jsonb_build_object('changes', coalesce(couplet.sample(), '[]'));
 END $$;
 
-CREATE FUNCTION couplet.list_affected_rows(c couplet.couple_state, code text, most bigint) RETURNS void
+CREATE FUNCTION couplet.list_affected_rows(c couplet.couple_state, options couplet.merge_options, code text, most bigint) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
     IF code IN ('max_insert', 'max_update') THEN
-        PERFORM couplet.list_changes(c, ARRAY[substr(code, length('max_') + 1)], most);
+        PERFORM couplet.list_changes(c, options, ARRAY[substr(code, length('max_') + 1)], most);
     ELSIF code = 'max_local_delete' THEN
         EXECUTE format($sql$
             INSERT INTO pg_temp.couplet_listed (couple_id, action, handle, cells)

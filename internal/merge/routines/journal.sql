@@ -1,11 +1,11 @@
 -- The journal, a preview, a run's sample and the rows that a guard shows are all selected from the plan.
 
 -- A query for one kind of change in a couple's plan: action, handle, reason, cells, and the columns of the identity.
-CREATE FUNCTION couplet.changes_query(c couplet.couple_state, action text, stored boolean DEFAULT false) RETURNS text
+CREATE FUNCTION couplet.changes_query(c couplet.couple_state, options couplet.merge_options, action text, stored boolean) RETURNS text
 LANGUAGE sql STABLE AS $$
-    SELECT format('SELECT %L::text AS action, plan_ctid, handle, reason, %s AS cells, %s FROM couplet.couple_%s_changes(%L, %L) WHERE %s',
+    SELECT format('SELECT %L::text AS action, handle, reason, %s AS cells, %s FROM couplet.couple_%s_changes(%L, %L, %L) WHERE %s',
         action, CASE WHEN action IN ('exclusion', 'wait') THEN 'NULL::text[]' ELSE 'cells' END, couplet.identity_list(c), c.id,
-        CASE action WHEN 'override' THEN 'blocked' ELSE 'write' END, stored,
+        CASE action WHEN 'override' THEN 'blocked' ELSE 'write' END, stored, options.first_load IS TRUE,
         CASE action
             WHEN 'override' THEN $sql$blocked AND action <> 'wait'$sql$
             WHEN 'exclusion' THEN $sql$action = 'exclude' AND changed$sql$
@@ -21,35 +21,39 @@ DECLARE
         CASE WHEN counts.overridden > 0 THEN 'override' END, CASE WHEN counts.excluded > 0 THEN 'exclusion' END], NULL);
     step constant bigint := CASE WHEN actions <> '{}' THEN couplet.start_journal_step(c, options) END;
     action text;
+    changes text;
 BEGIN
     FOREACH action IN ARRAY CASE WHEN step IS NULL THEN '{}' ELSE actions END LOOP
+        changes := couplet.changes_query(c, options, action, stored => true);
         IF action = 'insert' AND couplet.exceeds('journal_inserts_by_handle', counts.inserted, 10000) THEN
-            -- Their values would be a third copy of the feed. The handles of 32 pages of the plan go in one row.
-            EXECUTE format($sql$
-                INSERT INTO couplet.journal (step, action, handle)
-                SELECT $1, 'insert', handles
-                FROM generate_series(0, $2, 32) page,
-                     LATERAL (SELECT array_agg(handle) AS handles FROM (%s) change
-                              WHERE plan_ctid >= couplet.ctid_at(page * 2048) AND plan_ctid < couplet.ctid_at((page + 32) * 2048)) inserted
-                WHERE handles IS NOT NULL$sql$, couplet.changes_query(c, action))
-            USING step, couplet.pages(('pg_temp.couplet_plan_' || c.id)::regclass);
-        ELSE
-            EXECUTE format('INSERT INTO couplet.journal (step, action, handle, cells) SELECT $1, action, handle, cells FROM (%s) change',
-                           couplet.changes_query(c, action, stored => true)) USING step;
+            changes := format('SELECT handle, NULL::text[] AS cells FROM (%s) change', changes); -- Their values would be a third copy of the feed.
         END IF;
+        EXECUTE couplet.journal_statement(step, action, changes);
     END LOOP;
-    PERFORM couplet.list_changes(c, CASE WHEN counts.waiting > 0 THEN actions || '{wait}' ELSE actions END, couplet.rows_to_list(options));
+    PERFORM couplet.list_changes(c, options, CASE WHEN counts.waiting > 0 THEN actions || '{wait}' ELSE actions END, couplet.rows_to_list(options));
 END $$;
 
+-- The statement that records what a query gives as handle and cells. Changes with equally many cells go in one row,
+-- up to about 256 kB, which takes a third of the time and the space that a row for each would.
+CREATE FUNCTION couplet.journal_statement(step bigint, action text, changes text) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT format($sql$
+        INSERT INTO couplet.journal (step, action, handles, cells)
+        SELECT %s, %L, array_agg(handle), array_agg(cells) FILTER (WHERE cells IS NOT NULL)
+        FROM (SELECT handle, cells, sum(pg_column_size(handle) + coalesce(pg_column_size(cells), 0)) OVER (ROWS UNBOUNDED PRECEDING) >> 18 AS part
+              FROM (SELECT handle, cells FROM (%s) change OFFSET 0) change) numbered
+        GROUP BY part, cardinality(cells)$sql$, step, action, changes)
+$$;
+
 -- Adds changes of a couple's plan to pg_temp.couplet_listed, up to a number of each kind. NULL is all.
-CREATE FUNCTION couplet.list_changes(c couplet.couple_state, actions text[], most bigint) RETURNS void
+CREATE FUNCTION couplet.list_changes(c couplet.couple_state, options couplet.merge_options, actions text[], most bigint) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
     IF actions <> '{}' AND most IS DISTINCT FROM 0 THEN
         EXECUTE format($sql$
             INSERT INTO pg_temp.couplet_listed (couple_id, action, handle, reason, cells)
             SELECT $1, action, handle, reason, cells FROM (%s) change ORDER BY %s, action = 'override'$sql$,
-            (SELECT string_agg(format('(%s LIMIT $2)', couplet.changes_query(c, action)), ' UNION ALL ') FROM unnest(actions) action),
+            (SELECT string_agg(format('(%s LIMIT $2)', couplet.changes_query(c, options, action, stored => false)), ' UNION ALL ') FROM unnest(actions) action),
             couplet.identity_list(c)) USING c.id, most;
     END IF;
 END $$;

@@ -26,6 +26,32 @@ func (s *Spec) PlanColumns() string {
 	return list(columns)
 }
 
+// Planned is the plan as a relation. Where the condition says that this is a first load, that has every row of the stream table.
+func (s *Spec) Planned(firstLoad string) string {
+	if !s.IndexFindsDuplicates() {
+		return s.PlanTable()
+	}
+	read := append([]string{"ctid, action, reason, blocked, changed, before, source_row"}, each(s.Inputs(), Field.Name)...)
+	given := append([]string{"NULL, 'insert', NULL, false, true, NULL, source_row"}, read[1:]...)
+	for _, name := range append(each(s.Restorable(), Field.Name), each(s.Written(), Field.Verdict)...) {
+		read, given = append(read, name), append(given, "NULL")
+	}
+	return fmt.Sprintf("(SELECT %s FROM %s%sUNION ALL SELECT %s%[3]sFROM %[5]s() WHERE %s)",
+		list(read), s.PlanTable(), lineBreak, list(given), s.Function("upstream"), firstLoad)
+}
+
+// ToWrite selects what an update needs of a planned row. A verdict becomes true if the cell is written, and its value is otherwise NULL.
+func (s *Spec) ToWrite() string {
+	selected := []string{"table_oid, row_ctid, row_xmin"}
+	for _, f := range s.fields(func(f Field) bool { return f.Role == RoleHandle || f.Role == RoleExtra || f.Role == RoleValue && f.InHandle }) {
+		selected = append(selected, f.Name())
+	}
+	for _, f := range s.Written() {
+		selected = append(selected, fmt.Sprintf("%[1]s = 'write' AS %[1]s, CASE %[1]s WHEN 'write' THEN %[2]s END AS %[2]s", f.Verdict(), f.Name()))
+	}
+	return list(selected)
+}
+
 // Noted are the fields whose cells the plan's array before has.
 func (s *Spec) Noted() []Field {
 	noted := s.Written()

@@ -84,7 +84,7 @@ func (s *Spec) functions() []function {
 	if s.Delta {
 		wanted = "bigint, " + wanted
 	}
-	changes := fmt.Sprintf("TABLE (plan_ctid tid, action couplet.action, blocked boolean, changed boolean, reason text, %s, handle text[], cells text[])",
+	changes := fmt.Sprintf("TABLE (action couplet.action, blocked boolean, changed boolean, reason text, %s, handle text[], cells text[])",
 		strings.Join(each(s.Identity(), func(f Field) string { return f.Name() + " " + f.Type.Plain }), ", "))
 	expires := s.Source.Managed && !s.Stream.Snapshot
 	all := append(s.baseFunctions(), []function{
@@ -101,7 +101,7 @@ func (s *Spec) functions() []function {
 		step("check_plan", len(s.Orphans())+len(s.Uniques()) > 0),
 		{"apply", options + ", turn integer, updates bigint, inserts bigint, low tid, high tid", "bigint", procedure, true},
 		step("apply_in_turns", len(s.SelfLookups()) > 0),
-		{"changes", "verdict couplet.verdict, stored boolean", changes, inlined, true},
+		{"changes", "verdict couplet.verdict, stored boolean, first_load boolean", changes, inlined, true},
 		step("update_base", true),
 		{"add_entries", "delta_rows tid[], states text[], reasons text[]", "void", statement, s.Derived},
 		step("detect_local_deletes", true),
@@ -133,6 +133,10 @@ func (s *Spec) create(functions []function) (string, error) {
 			// Without an index, a loop over rows that the planner takes to be few would read the whole target for each.
 			if !s.Table.IndexedOn(s.Handle()) && f.name != "apply" {
 				settings = " SET enable_nestloop = off"
+			}
+			// Fetching rows by ctid, in order, is faster than hashing the target, however many they are.
+			if f.name == "apply" && s.Table.Kind != "p" {
+				settings = " SET enable_hashjoin = off SET enable_mergejoin = off"
 			}
 		}
 		fmt.Fprintf(&sql, "CREATE FUNCTION %s(%s) RETURNS %s LANGUAGE %s%s AS %s;\n", s.Function(f.name), f.parameters, f.returns, f.language, settings, sqltext.Body(body))

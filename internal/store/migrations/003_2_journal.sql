@@ -19,12 +19,13 @@ CREATE TABLE couplet.journal_steps (
 );
 CREATE INDEX ON couplet.journal_steps (stream_id, at);
 
--- One change to one row. Values are text, so that no migration of a target affects them.
+-- Changes of one kind to some rows. Values are text, so that no migration of a target affects them.
 CREATE TABLE couplet.journal (
-    step   bigint NOT NULL,
-    action text NOT NULL,   -- insert, update, delete, override or exclusion
-    handle text[] NOT NULL, -- for a large insert, an array of many handles
-    cells  text[]           -- an array of {column, before, after}
+    step    bigint NOT NULL,
+    action  text NOT NULL,   -- insert, update, delete, override or exclusion
+    handles text[] NOT NULL, -- for each row, the parts of its handle
+    cells   text[]           -- for each row, equally many {column, before, after}
 );
 CREATE INDEX ON couplet.journal (step);
-ALTER TABLE couplet.journal REPLICA IDENTITY FULL, ALTER handle SET STORAGE EXTERNAL;
+-- Compressing the arrays would take longer than writing them.
+ALTER TABLE couplet.journal REPLICA IDENTITY FULL, ALTER handles SET STORAGE EXTERNAL, ALTER cells SET STORAGE EXTERNAL;

@@ -92,25 +92,28 @@ END $$;
 CREATE OR REPLACE FUNCTION couplet.changes(stream text, couple text DEFAULT NULL)
 RETURNS TABLE (run_id bigint, at timestamptz, couple_name text, action text, handle text[], "column" text, before text, after text)
 LANGUAGE sql STABLE AS $$
-    SELECT step.run_id, step.at, c.name, change.action, handle.value, cell.value[1], cell.value[2], cell.value[3]
+    SELECT step.run_id, step.at, c.name, changes.action, cell.*
     FROM couplet.find_couples($1, $2) c
     JOIN couplet.journal_steps step ON step.stream_id = c.stream_id AND step.couple_id = c.id
-    JOIN couplet.journal change ON change.step = step.id
-    CROSS JOIN couplet.subarrays(change.handle) handle (value)
-    LEFT JOIN couplet.subarrays(change.cells) cell (value) ON true
+    JOIN couplet.journal changes ON changes.step = step.id
+    CROSS JOIN couplet.unpack_changes(changes.handles, changes.cells) cell
 $$;
 
--- The one-dimensional arrays that an array is made of.
-CREATE FUNCTION couplet.subarrays(whole text[]) RETURNS SETOF text[]
-LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE ROWS 1 AS $$
+-- A row of the journal, as one row for each cell, or for each handle if it has no cells.
+CREATE FUNCTION couplet.unpack_changes(handles text[], cells text[]) RETURNS TABLE (handle text[], "column" text, before text, after text)
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
-    part text[];
+    number integer := 0;
 BEGIN
-    IF cardinality(whole) > 0 THEN
-        FOREACH part SLICE 1 IN ARRAY whole LOOP
-            RETURN NEXT part;
+    FOREACH handle SLICE 1 IN ARRAY handles LOOP
+        number := number + 1;
+        FOR cell IN 1..coalesce(array_length(cells, 2), 1) LOOP
+            "column" := cells[number][cell][1];
+            before := cells[number][cell][2];
+            after := cells[number][cell][3];
+            RETURN NEXT;
         END LOOP;
-    END IF;
+    END LOOP;
 END $$;
 
 CREATE FUNCTION couplet.in_scope(slice jsonb, scope jsonb) RETURNS boolean

@@ -361,17 +361,22 @@ CREATE FUNCTION couplet.couple_1_apply(options couplet.merge_options, turn integ
 BEGIN
     IF run.updates > 0 THEN
         UPDATE "public"."person" target
-        SET "email" = CASE plan."verdict:email" WHEN 'write' THEN plan."value:email" ELSE target."email" END,
-            "manager_id" = CASE plan."verdict:manager_id" WHEN 'write' THEN plan."value:manager_id" ELSE target."manager_id" END,
-            "active" = CASE plan."verdict:active" WHEN 'write' THEN plan."undo:active" ELSE target."active" END
-        FROM (SELECT * FROM pg_temp.couplet_plan_1 WHERE (action = 'update' OR written) AND turn = run.turn AND (run.low IS NULL OR ctid >= run.low AND ctid < run.high) ORDER BY row_ctid) plan
+        SET "email" = CASE WHEN plan."verdict:email" THEN plan."value:email" ELSE target."email" END,
+            "manager_id" = CASE WHEN plan."verdict:manager_id" THEN plan."value:manager_id" ELSE target."manager_id" END,
+            "active" = CASE WHEN plan."verdict:active" THEN plan."undo:active" ELSE target."active" END
+        FROM (SELECT table_oid, row_ctid, row_xmin, "handle:emp_no",
+            "verdict:email" = 'write' AS "verdict:email", CASE "verdict:email" WHEN 'write' THEN "value:email" END AS "value:email",
+            "verdict:manager_id" = 'write' AS "verdict:manager_id", CASE "verdict:manager_id" WHEN 'write' THEN "value:manager_id" END AS "value:manager_id",
+            "verdict:active" = 'write' AS "verdict:active", CASE "verdict:active" WHEN 'write' THEN "undo:active" END AS "undo:active"
+              FROM pg_temp.couplet_plan_1 WHERE (action = 'update' OR written) AND turn = run.turn AND (run.low IS NULL OR ctid >= run.low AND ctid < run.high) ORDER BY row_ctid) plan
         WHERE target.ctid = plan.row_ctid AND target.tableoid = plan.table_oid AND target.xmin = plan.row_xmin;
         GET DIAGNOSTICS run.updated = ROW_COUNT;
     END IF;
     IF run.inserts > 0 THEN
         INSERT INTO "public"."person" ("emp_no", "email", "manager_id") OVERRIDING SYSTEM VALUE
         SELECT plan."handle:emp_no", plan."value:email", plan."value:manager_id"
-        FROM (SELECT * FROM pg_temp.couplet_plan_1 WHERE action = 'insert' AND NOT written AND turn = run.turn AND (run.low IS NULL OR ctid >= run.low AND ctid < run.high)
+        FROM (SELECT * FROM pg_temp.couplet_plan_1 plan
+              WHERE action = 'insert' AND NOT written AND turn = run.turn AND (run.low IS NULL OR ctid >= run.low AND ctid < run.high)
               ORDER BY "handle:emp_no") plan;
     END IF;
     RETURN run.updated;
@@ -422,10 +427,10 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION couplet.couple_1_changes(verdict couplet.verdict, stored boolean) RETURNS TABLE(plan_ctid tid, action couplet.action, blocked boolean, changed boolean, reason text, "handle:emp_no" integer, handle text[], cells text[]) AS $$
+CREATE FUNCTION couplet.couple_1_changes(verdict couplet.verdict, stored boolean, first_load boolean) RETURNS TABLE(action couplet.action, blocked boolean, changed boolean, reason text, "handle:emp_no" integer, handle text[], cells text[]) AS $$
     -- The plan as the journal has it. The cells are those with the given verdict, each as {column, before, after}.
     -- With stored, after is what the target has now that the plan is applied.
-    SELECT plan.ctid, plan.action, plan.blocked, plan.changed, plan.reason, plan."handle:emp_no", ARRAY[plan."handle:emp_no"::text],
+    SELECT plan.action, plan.blocked, plan.changed, plan.reason, plan."handle:emp_no", ARRAY[plan."handle:emp_no"::text],
         CASE WHEN coalesce(plan."verdict:email", 'write') = $1 THEN ARRAY[['email', plan.before[1], CASE WHEN target.xmin IS NULL THEN plan."value:email"::text ELSE target."email"::text END]] END ||
         CASE WHEN coalesce(plan."verdict:manager_id", 'write') = $1 THEN ARRAY[['manager_id', plan.before[2], CASE WHEN target.xmin IS NULL THEN plan."value:manager_id"::text ELSE target."manager_id"::text END]] END ||
         CASE WHEN plan."verdict:active" = $1 THEN ARRAY[['active', plan.before[3], CASE WHEN target.xmin IS NULL THEN plan."undo:active"::text ELSE target."active"::text END]] END

@@ -50,8 +50,9 @@ CREATE FUNCTION couplet.couple_1_delta(options couplet.merge_options) RETURNS vo
     wanted record;
     fault record;
 BEGIN
-    IF run.options.first_load THEN -- The plan reads the stream table itself.
-        INSERT INTO pg_temp.couplet_counts (couple_id, staged) SELECT 1, 1 FROM couplet.couple_1_upstream() LIMIT 1;
+    IF run.options.first_load THEN -- Every row of the stream table is inserted, so it serves as both the delta and the plan.
+        INSERT INTO pg_temp.couplet_counts (couple_id, slice, staged, added, inserted)
+        SELECT 1, slice, count(*), count(*), count(*) FROM couplet.couple_1_upstream() GROUP BY slice;
         RETURN;
     END IF;
     -- An exclusion that left upstream and was inserted again is a local row.
@@ -161,7 +162,6 @@ CREATE FUNCTION couplet.couple_1_plan(options couplet.merge_options) RETURNS voi
 -- Compares three ways: each row of the delta gets an action, and each of its cells a verdict from couplet.decide.
 <<run>> DECLARE
     options ALIAS FOR $1;
-    last constant bigint := (SELECT last_row FROM couplet.table_state WHERE id = 1);
 BEGIN
     LOOP
         PERFORM couplet.temp_table('couplet_plan_1', $body$action couplet.action, reason text, blocked boolean,
@@ -185,8 +185,7 @@ BEGIN
                 couplet.decide(agrees => target."city" IS NOT DISTINCT FROM upstream."value:city", changed => base."value:city" IS DISTINCT FROM upstream."value:city",
                     edited => target."city" IS DISTINCT FROM base."value:city" AND (entry.rewritten AND target."city" IS NOT DISTINCT FROM entry."stored:city") IS NOT TRUE,
                     adopting => base.state IS NULL OR 'city' = ANY (entry.unset), vacant => target."city" IS NULL, overwrite => couplet.releases(run.options, 'city'), absent => target.xmin IS NULL, releasing => run.options.release) AS "verdict:city"
-            FROM (SELECT * FROM pg_temp.couplet_delta_1 WHERE slice IS NOT NULL
-                  UNION ALL SELECT *, NULL, NULL, NULL FROM couplet.couple_1_upstream() WHERE run.options.first_load AND source_row BETWEEN 1 AND run.last) delta
+            FROM (SELECT * FROM pg_temp.couplet_delta_1 WHERE slice IS NOT NULL) delta
             LEFT JOIN couplet.base_1 entry ON delta."handle:emp_no" = entry."handle:emp_no"
             CROSS JOIN LATERAL (
                 SELECT CASE WHEN entry.state IS NOT NULL THEN entry.state WHEN delta.base_slice IS NOT NULL THEN 'synced' END AS state,
@@ -217,28 +216,36 @@ CREATE FUNCTION couplet.couple_1_apply(options couplet.merge_options, turn integ
 BEGIN
     IF run.updates > 0 THEN
         UPDATE "public"."person" target
-        SET "name" = CASE plan."verdict:name" WHEN 'write' THEN plan."value:name" ELSE target."name" END,
-            "city" = CASE plan."verdict:city" WHEN 'write' THEN plan."value:city" ELSE target."city" END
-        FROM (SELECT * FROM pg_temp.couplet_plan_1 WHERE action = 'update' AND (run.low IS NULL OR ctid >= run.low AND ctid < run.high) ORDER BY row_ctid) plan
+        SET "name" = CASE WHEN plan."verdict:name" THEN plan."value:name" ELSE target."name" END,
+            "city" = CASE WHEN plan."verdict:city" THEN plan."value:city" ELSE target."city" END
+        FROM (SELECT table_oid, row_ctid, row_xmin, "handle:emp_no",
+            "verdict:name" = 'write' AS "verdict:name", CASE "verdict:name" WHEN 'write' THEN "value:name" END AS "value:name",
+            "verdict:city" = 'write' AS "verdict:city", CASE "verdict:city" WHEN 'write' THEN "value:city" END AS "value:city"
+              FROM pg_temp.couplet_plan_1 WHERE action = 'update' AND (run.low IS NULL OR ctid >= run.low AND ctid < run.high) ORDER BY row_ctid) plan
         WHERE target.ctid = plan.row_ctid AND target.tableoid = plan.table_oid AND target.xmin = plan.row_xmin;
         GET DIAGNOSTICS run.updated = ROW_COUNT;
     END IF;
     IF run.inserts > 0 THEN
         INSERT INTO "public"."person" ("emp_no", "name", "city") OVERRIDING SYSTEM VALUE
         SELECT plan."handle:emp_no", plan."value:name", plan."value:city"
-        FROM (SELECT * FROM pg_temp.couplet_plan_1 WHERE action = 'insert' AND (run.low IS NULL OR ctid >= run.low AND ctid < run.high)
+        FROM (SELECT * FROM (SELECT ctid, action, reason, blocked, changed, before, source_row, "handle:emp_no", "value:name", "value:city", "verdict:name", "verdict:city" FROM pg_temp.couplet_plan_1
+            UNION ALL SELECT NULL, 'insert', NULL, false, true, NULL, source_row, "handle:emp_no", "value:name", "value:city", NULL, NULL
+            FROM couplet.couple_1_upstream() WHERE run.options.first_load) plan
+              WHERE action = 'insert' AND (run.low IS NULL OR ctid >= run.low AND ctid < run.high)
               ORDER BY "handle:emp_no") plan;
     END IF;
     RETURN run.updated;
 END
 $$;
 
-CREATE FUNCTION couplet.couple_1_changes(verdict couplet.verdict, stored boolean) RETURNS TABLE(plan_ctid tid, action couplet.action, blocked boolean, changed boolean, reason text, "handle:emp_no" integer, handle text[], cells text[]) AS $$
+CREATE FUNCTION couplet.couple_1_changes(verdict couplet.verdict, stored boolean, first_load boolean) RETURNS TABLE(action couplet.action, blocked boolean, changed boolean, reason text, "handle:emp_no" integer, handle text[], cells text[]) AS $$
     -- The plan as the journal has it. The cells are those with the given verdict, each as {column, before, after}.
-    SELECT plan.ctid, plan.action, plan.blocked, plan.changed, plan.reason, plan."handle:emp_no", ARRAY[plan."handle:emp_no"::text],
+    SELECT plan.action, plan.blocked, plan.changed, plan.reason, plan."handle:emp_no", ARRAY[plan."handle:emp_no"::text],
         CASE WHEN coalesce(plan."verdict:name", 'write') = $1 THEN ARRAY[['name', plan.before[1], plan."value:name"::text]] END ||
         CASE WHEN coalesce(plan."verdict:city", 'write') = $1 THEN ARRAY[['city', plan.before[2], plan."value:city"::text]] END
-    FROM pg_temp.couplet_plan_1 plan
+    FROM (SELECT ctid, action, reason, blocked, changed, before, source_row, "handle:emp_no", "value:name", "value:city", "verdict:name", "verdict:city" FROM pg_temp.couplet_plan_1
+            UNION ALL SELECT NULL, 'insert', NULL, false, true, NULL, source_row, "handle:emp_no", "value:name", "value:city", NULL, NULL
+            FROM couplet.couple_1_upstream() WHERE $3) plan
 $$;
 
 CREATE FUNCTION couplet.couple_1_update_base(options couplet.merge_options) RETURNS void AS $$ #variable_conflict use_column

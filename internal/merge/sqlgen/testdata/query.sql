@@ -167,25 +167,29 @@ CREATE FUNCTION couplet.couple_1_apply(options couplet.merge_options, turn integ
 BEGIN
     IF run.updates > 0 THEN
         UPDATE "public"."person" target
-        SET "name" = CASE plan."verdict:name" WHEN 'write' THEN plan."value:name" ELSE target."name" END,
-            "city" = CASE plan."verdict:city" WHEN 'write' THEN plan."value:city" ELSE target."city" END
-        FROM (SELECT * FROM pg_temp.couplet_plan_1 WHERE action = 'update' AND (run.low IS NULL OR ctid >= run.low AND ctid < run.high) ORDER BY row_ctid) plan
+        SET "name" = CASE WHEN plan."verdict:name" THEN plan."value:name" ELSE target."name" END,
+            "city" = CASE WHEN plan."verdict:city" THEN plan."value:city" ELSE target."city" END
+        FROM (SELECT table_oid, row_ctid, row_xmin, "handle:emp_no",
+            "verdict:name" = 'write' AS "verdict:name", CASE "verdict:name" WHEN 'write' THEN "value:name" END AS "value:name",
+            "verdict:city" = 'write' AS "verdict:city", CASE "verdict:city" WHEN 'write' THEN "value:city" END AS "value:city"
+              FROM pg_temp.couplet_plan_1 WHERE action = 'update' AND (run.low IS NULL OR ctid >= run.low AND ctid < run.high) ORDER BY row_ctid) plan
         WHERE target.ctid = plan.row_ctid AND target.tableoid = plan.table_oid AND target.xmin = plan.row_xmin;
         GET DIAGNOSTICS run.updated = ROW_COUNT;
     END IF;
     IF run.inserts > 0 THEN
         INSERT INTO "public"."person" ("emp_no", "name", "city") OVERRIDING SYSTEM VALUE
         SELECT plan."handle:emp_no", plan."value:name", plan."value:city"
-        FROM (SELECT * FROM pg_temp.couplet_plan_1 WHERE action = 'insert' AND (run.low IS NULL OR ctid >= run.low AND ctid < run.high)
+        FROM (SELECT * FROM pg_temp.couplet_plan_1 plan
+              WHERE action = 'insert' AND (run.low IS NULL OR ctid >= run.low AND ctid < run.high)
               ORDER BY "handle:emp_no") plan;
     END IF;
     RETURN run.updated;
 END
 $$;
 
-CREATE FUNCTION couplet.couple_1_changes(verdict couplet.verdict, stored boolean) RETURNS TABLE(plan_ctid tid, action couplet.action, blocked boolean, changed boolean, reason text, "handle:emp_no" integer, handle text[], cells text[]) AS $$
+CREATE FUNCTION couplet.couple_1_changes(verdict couplet.verdict, stored boolean, first_load boolean) RETURNS TABLE(action couplet.action, blocked boolean, changed boolean, reason text, "handle:emp_no" integer, handle text[], cells text[]) AS $$
     -- The plan as the journal has it. The cells are those with the given verdict, each as {column, before, after}.
-    SELECT plan.ctid, plan.action, plan.blocked, plan.changed, plan.reason, plan."handle:emp_no", ARRAY[plan."handle:emp_no"::text],
+    SELECT plan.action, plan.blocked, plan.changed, plan.reason, plan."handle:emp_no", ARRAY[plan."handle:emp_no"::text],
         CASE WHEN coalesce(plan."verdict:name", 'write') = $1 THEN ARRAY[['name', plan.before[1], plan."value:name"::text]] END ||
         CASE WHEN coalesce(plan."verdict:city", 'write') = $1 THEN ARRAY[['city', plan.before[2], plan."value:city"::text]] END
     FROM pg_temp.couplet_plan_1 plan
