@@ -227,5 +227,15 @@ func (s *Spec) MayPrecedeParent() bool {
 	return !slices.ContainsFunc(s.SelfLookups(), func(l Lookup) bool { return s.Table.Column(l.Value.Column).NotNull })
 }
 
+// InsertOrder is the order of the handle. Text is sorted by its bytes, which is much faster and near enough to the index's order.
+func (s *Spec) InsertOrder() string {
+	return list(each(s.Locator(), func(f Field) string {
+		if f.Type.Builtin == "text" || f.Type.Builtin == "varchar" {
+			return f.Name() + ` COLLATE "C"`
+		}
+		return f.Name()
+	}))
+}
+
 // OrdersByFile reports whether a delta can have the rows of several files.
 func (s *Spec) OrdersByFile() bool { return s.Delta && !s.Stream.Snapshot }
