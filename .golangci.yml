@@ -80,6 +80,7 @@ linters:
             - github.com/couplet-db/couplet/internal/config
             - github.com/couplet-db/couplet/internal/pg
             - github.com/couplet-db/couplet/internal/merge
+            - github.com/couplet-db/couplet/types
             - github.com/couplet-db/couplet/internal/store
             - github.com/couplet-db/couplet/internal/names
             - github.com/couplet-db/couplet/internal/load

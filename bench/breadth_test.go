@@ -88,7 +88,7 @@ func TestASecondBuildIsTimedOnItsOwnDatabases(t *testing.T) {
 }
 
 func TestBuildsAreComparedByTheirRatio(t *testing.T) {
-	table := compareBuilds([]result{{benchCase: benchCase{name: "first"}, ours: sample{seconds: 2}, other: sample{seconds: 3}}})
+	table := compareBuilds([]result{{name: "first", ours: sample{seconds: 2}, other: sample{seconds: 3}}})
 	if _, row, _ := strings.Cut(table, "\n"); !slices.Equal(strings.Fields(row)[:4], []string{"first", "3.000", "2.000", "1.50"}) {
 		t.Errorf("got:\n%s", table)
 	}

@@ -67,7 +67,7 @@ func run(ctx context.Context, opts options, out, progress io.Writer) (err error)
 		return err
 	}
 	var results []result
-	var findings string
+	var findings strings.Builder
 	for _, c := range cases {
 		var r result
 		var found string
@@ -84,7 +84,7 @@ func run(ctx context.Context, opts options, out, progress io.Writer) (err error)
 		case caseErr != nil:
 			err = errors.Join(err, fmt.Errorf("%s: %w", c.name, caseErr))
 		case c.study != nil:
-			findings += "\n" + c.name + ": " + found + "\n"
+			findings.WriteString("\n" + c.name + ": " + found + "\n")
 		default:
 			results = append(results, r)
 		}
@@ -96,7 +96,7 @@ func run(ctx context.Context, opts options, out, progress io.Writer) (err error)
 	if opts.against != "" {
 		fmt.Fprintf(out, "\nThe other build is %s. The ratio is its time over Couplet's.\n\n%s\n", opts.against, compareBuilds(results))
 	}
-	fmt.Fprint(out, findings)
+	fmt.Fprint(out, findings.String())
 	return err
 }
 

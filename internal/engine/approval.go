@@ -31,7 +31,7 @@ func (g *guardStop) Unwrap() error { return g.error }
 
 // stoppedByGuard follows the rollback of a merge. Approving it also approves the guards that it had been let past.
 func (r *run) stoppedByGuard(ctx context.Context, stopped *merge.Stopped, opts merge.Options) error {
-	stop := &guardStop{error: stopped, details: details{changes: new(string(stopped.Changes))}}
+	stop := &guardStop{error: stopped, changes: new(string(stopped.Changes))}
 	if digest, err := merge.DeliveryDigest(ctx, r.tx, r.config.Name, opts); err == nil { // Without one the run merely cannot be approved.
 		stop.approval = new(store.JSON(approval{Delivery: digest, Guards: append(slices.Clone(opts.Approved), stopped.Guard)}))
 	}

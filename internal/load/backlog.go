@@ -70,7 +70,7 @@ func (r *reader) claimOrDefer(records []source.Record) error {
 				continue
 			}
 		}
-		deferred := deferredRecord{hash: r.hashes[i], Record: source.Record{Line: record.Line}, scopeText: b.keep(scopeText)}
+		deferred := deferredRecord{hash: r.hashes[i], Line: record.Line, scopeText: b.keep(scopeText)}
 		if r.rejecting() {
 			deferred.Raw = b.keep(record.Raw)
 		}

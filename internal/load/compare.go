@@ -86,7 +86,7 @@ func (p *pass) listChanges(sql *script, old string, key []string) {
 	}
 	sql.add("SET LOCAL extra_float_digits = 1")
 	pair(fmt.Sprintf("*, %[1]s AS _couplet_hash, row_number() OVER (PARTITION BY %[1]s) AS _couplet_copy", p.contentHash()),
-		"NOT ("+keyed+")", equalIn([]string{"_couplet_hash", "_couplet_copy"}, "stored", "upstream"), "false")
+		"NOT ("+keyed+")", equalToStored([]string{"_couplet_hash", "_couplet_copy"}, "upstream"), "false")
 }
 
 // pairByKey has sql turn a delete and an insert that agree in another key into an update.
@@ -139,7 +139,7 @@ func (l *Loader) sameKey(key []string) string {
 	if key == nil {
 		return "false"
 	}
-	return equalIn(l.withIdentityColumns(key), "stored", "upstream")
+	return equalToStored(l.withIdentityColumns(key), "upstream")
 }
 
 // differs is the condition that the row upstream must be written over the row stored.

@@ -20,14 +20,15 @@ func (p *pass) protectRejected(sql *script) {
 	if p.snapshot() { // An upsert's row can move between slices.
 		slice = each(p.scope, func(c *column) string { return sqltext.Literal(c.name) + ", stored." + sqltext.Ident(c.name) })
 	}
-	columns := "change.ctid AS id, jsonb_build_object(" + strings.Join(slice, ", ") + ") AS slice"
+	var columns strings.Builder
+	columns.WriteString("change.ctid AS id, jsonb_build_object(" + strings.Join(slice, ", ") + ") AS slice")
 	for i, name := range key {
-		columns += fmt.Sprintf(", stored.%s AS key_%d", sqltext.Ident(name), i+1)
+		fmt.Fprintf(&columns, ", stored.%s AS key_%d", sqltext.Ident(name), i+1)
 	}
-	candidates := fmt.Sprintf("SELECT %s FROM %s change JOIN %s stored ON change.action = 'delete' AND %s", columns, list, p.table.Name.SQL(), atAddress)
+	candidates := fmt.Sprintf("SELECT %s FROM %s change JOIN %s stored ON change.action = 'delete' AND %s", columns.String(), list, p.table.Name.SQL(), atAddress)
 	if len(key) > 0 {
 		// A row that a good record replaces or deletes goes all the same. The join stays a full one, as in pairByKey.
-		candidates += fmt.Sprintf(" FULL JOIN %s upstream ON %s WHERE num_nonnulls(upstream.ctid) = 0", p.copyTable, equalIn(key, "stored", "upstream"))
+		candidates += fmt.Sprintf(" FULL JOIN %s upstream ON %s WHERE num_nonnulls(upstream.ctid) = 0", p.copyTable, equalToStored(key, "upstream"))
 	}
 	// An upsert's earlier rejects are never cleared, so only those of this transaction count.
 	sql.add(fmt.Sprintf("DELETE FROM %s WHERE ctid = ANY (ARRAY(SELECT id FROM couplet.protect_rejected($1, $2, $3, $4, since => now())))", list),

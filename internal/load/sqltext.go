@@ -21,9 +21,9 @@ func formatList(names []string, pattern, separator string) string {
 	return strings.Join(each(names, func(name string) string { return fmt.Sprintf(pattern, sqltext.Ident(name)) }), separator)
 }
 
-// equalIn is the condition that two rows, given by their aliases, agree in some columns.
-func equalIn(columns []string, a, b string) string {
-	return formatList(columns, a+".%[1]s = "+b+".%[1]s", " AND ")
+// equalToStored is the condition that a row, given by its alias, agrees with the row stored in some columns.
+func equalToStored(columns []string, row string) string {
+	return formatList(columns, "stored.%[1]s = "+row+".%[1]s", " AND ")
 }
 
 // collated is the collation clause of a type, if it needs one.

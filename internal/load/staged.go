@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/couplet-db/couplet/internal/pg/catalog"
 	"github.com/couplet-db/couplet/internal/pg/sqltext"
@@ -81,7 +82,7 @@ func (p *pass) selectOld(ctx context.Context, sql *script) (query string, probes
 	case p.increment() && p.keyIndexed() && !upsertByJoin.Exceeded(ctx, p.sent()):
 		// In the order of the key, each page of the index is fetched once.
 		return fmt.Sprintf("SELECT probed.* FROM (SELECT %[1]s FROM %[2]s ORDER BY %[1]s) staged, LATERAL (%[3]s OFFSET 0) probed",
-			sqltext.Idents(key), p.copyTable, from+equalIn(key, "stored", "staged")), true, nil
+			sqltext.Idents(key), p.copyTable, from+equalToStored(key, "staged")), true, nil
 	case p.increment():
 		sql.addf("ANALYZE %s (%s)", p.copyTable, sqltext.Idents(key))
 		return from + fmt.Sprintf("(%[1]s) IN (SELECT %[1]s FROM %s)", sqltext.Idents(key), p.copyTable), false, nil
@@ -102,11 +103,12 @@ func (l *Loader) keyIndexed() bool {
 
 // inConstantScope is the condition that a row has the constants of the scope.
 func (l *Loader) inConstantScope() string {
-	condition := "true"
+	var condition strings.Builder
+	condition.WriteString("true")
 	for _, c := range l.scope {
 		if c.constant != nil {
-			condition += " AND " + sqltext.Ident(c.name) + " = " + c.cast(sqltext.Literal(c.constantText()))
+			condition.WriteString(" AND " + sqltext.Ident(c.name) + " = " + c.cast(sqltext.Literal(c.constantText())))
 		}
 	}
-	return condition
+	return condition.String()
 }

@@ -67,7 +67,7 @@ func (p *pass) selectVanished(ctx context.Context) (selections []*selection) {
 		where := fmt.Sprintf(`ctid = ANY (ARRAY(
 			SELECT found.address FROM %s slice, LATERAL (SELECT stored.ctid AS address FROM %s stored WHERE %s AND stored.%s + 0 <= $1 OFFSET 0) found
 			WHERE slice._couplet_slice = ANY ($2)))`,
-			p.table.sliceTable(), p.table.Name.SQL(), equalIn(namesOf(p.scope), "stored", "slice"), RowColumn)
+			p.table.sliceTable(), p.table.Name.SQL(), equalToStored(namesOf(p.scope), "slice"), RowColumn)
 		selections = append(selections, &selection{where: where, args: []any{p.lastOldRow, unknown}, expected: -1, probes: true})
 	}
 	return selections

@@ -7,7 +7,7 @@ import (
 )
 
 func TestWallClockAroundDaylightSaving(t *testing.T) {
-	d := incremental{dataSet: dataSet{opts: Options{Timezone: "America/New_York", Overlap: DefaultOverlap}}}
+	d := incremental{opts: Options{Timezone: "America/New_York", Overlap: DefaultOverlap}}
 	zone, _ := time.LoadLocation(d.opts.Timezone)
 	for _, day := range []string{"2024-03-10", "2024-11-03"} {
 		for run := parseTime(day); run.Before(parseTime(day).Add(12 * time.Hour)); run = run.Add(time.Minute) {

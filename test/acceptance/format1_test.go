@@ -19,7 +19,7 @@ func TestFormatOneOpensWhole(t *testing.T) {
 	s.scan(0) // The ledger has both files.
 	s.expect("SELECT format > 1, (SELECT rate FROM couplet.controls), (SELECT count(*) FROM couplet.rejects) FROM couplet.version", "t|5000|1")
 	s.expect("SELECT stream, count(*) FROM couplet.runs GROUP BY stream", "hr|3", "flow|2", "crm|1")
-	s.expect("SELECT name, held FROM couplet.couple('hr')", "departments|0", "people|1") // Its functions are still the old ones.
+	s.expect("SELECT name, held FROM couplet.couple('hr')", "departments|0", "people|1") // The upgrade generated its functions.
 	s.differs(formatOneDifferences...)
 
 	s.run("crm")

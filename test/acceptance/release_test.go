@@ -141,7 +141,7 @@ func TestReleaseLeavesACellWhoseParentIsGone(t *testing.T) {
 	s.sync("hr", hrHeader, ann)
 	s.Exec(`UPDATE person SET name = 'Mine', city_id = NULL; DELETE FROM city`)
 	s.must(s.call(func(ctx context.Context, c *couplet.Client) error {
-		report, err := c.Release(ctx, couplet.ReleaseOptions{Selection: couplet.Selection{Stream: "hr", Couple: "people"}, All: true})
+		report, err := c.Release(ctx, couplet.ReleaseOptions{Stream: "hr", Couple: "people", All: true})
 		if err == nil {
 			s.counts(report, "updated 1, overridden 1")
 		}

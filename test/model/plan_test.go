@@ -10,7 +10,7 @@ import (
 // checkPlan makes a plan's changes to the model's rows, which must then be as the model says that the run leaves them.
 // Of a lookup it compares only whether there is a result, since the ids of new rows are not known yet.
 func (r *playback) checkPlan(changes []couplet.Change, after *mergeModel) {
-	comparable := func(rows map[rowKey]modelRow) map[string]cellValues {
+	withoutIDs := func(rows map[rowKey]modelRow) map[string]cellValues {
 		cells := map[string]cellValues{}
 		for at, row := range rows {
 			if row.cells[colParent] != "" {
@@ -20,7 +20,7 @@ func (r *playback) checkPlan(changes []couplet.Change, after *mergeModel) {
 		}
 		return cells
 	}
-	rows, before := maps.Clone(r.rows), comparable(r.rows)
+	rows, before := maps.Clone(r.rows), withoutIDs(r.rows)
 	for _, change := range changes {
 		at := keyOf(r.coupleNamed(change.Couple).target, change.Handle)
 		row, exists := rows[at]
@@ -47,7 +47,7 @@ func (r *playback) checkPlan(changes []couplet.Change, after *mergeModel) {
 			rows[at] = row
 		}
 	}
-	r.same("targets after the plan's changes", comparable(after.rows), comparable(rows))
+	r.same("targets after the plan's changes", withoutIDs(after.rows), withoutIDs(rows))
 }
 
 func text(value *string) string {

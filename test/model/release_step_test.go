@@ -13,7 +13,7 @@ import (
 func coupletReleases(t *rapid.T, a arrangement) historyStep {
 	c := drawOne(t, a.couples...)
 	at, col := drawRow(t, a, c.target), drawOne(t, colA, colB, colValue, colC)
-	options := couplet.ReleaseOptions{Selection: couplet.Selection{Stream: c.stream, Couple: c.name}}
+	options := couplet.ReleaseOptions{Stream: c.stream, Couple: c.name}
 	options.All, options.DryRun = drawOne(t, true, false), drawOne(t, false, false, false, true)
 	handles := a.handles(c.target)
 	if !options.All {

@@ -91,7 +91,7 @@ func TestLimitsAgreeWithTheServer(t *testing.T) {
 		{Sized: "numeric(2,-3)", Builtin: "numeric", Modifier: 2<<16 | 2045 + 4},
 	} {
 		limit := NewLimit(catalog.Type{Builtin: "numeric"}, to, "c")
-		for _, digits := range strings.Fields(`0 0.0094 0.0095 .994 .995 1 99.99 99.9949 0099.995 100 9.9995e1 1e-99 1e99 32767.4 32767.5 32768.4 32768.5
+		for digits := range strings.FieldsSeq(`0 0.0094 0.0095 .994 .995 1 99.99 99.9949 0099.995 100 9.9995e1 1e-99 1e99 32767.4 32767.5 32768.4 32768.5
 			99499 99500 9223372036854775807 9223372036854775808 9223372036854775809 Infinity`) {
 			for _, text := range []string{digits, "-" + digits} {
 				if _, refused := s.show("numeric::"+to.Sized, []byte(text), 0); (refused == nil) != (limit([]byte(text)) == nil) {

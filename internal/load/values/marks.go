@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -77,12 +78,7 @@ func (m *marks) appendPlain(dst, text []byte) ([]byte, bool) {
 }
 
 func (m *marks) takeSeparator(c *cursor) bool {
-	for _, s := range m.thousands {
-		if c.takeText(s) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(m.thousands, c.takeText)
 }
 
 // markings lists every pair of settings, the simplest first.

@@ -3,6 +3,7 @@ package sqlgen
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/pg/sqltext"
@@ -16,11 +17,11 @@ func (l *Layout) Alias() string { return fmt.Sprintf("peer_%d", l.ID) }
 
 // JoinPeers joins each peer's entry for the row target.
 func (s *Spec) JoinPeers() string {
-	var sql string
+	var sql strings.Builder
 	for _, p := range s.Peers {
-		sql += fmt.Sprintf("\n    LEFT JOIN %s %s ON %s AND %[2]s.state <> 'gone'", p.Base(), p.Alias(), p.Locates("target", p.Alias()))
+		fmt.Fprintf(&sql, "\n    LEFT JOIN %s %s ON %s AND %[2]s.state <> 'gone'", p.Base(), p.Alias(), p.Locates("target", p.Alias()))
 	}
-	return sql
+	return sql.String()
 }
 
 // Sharing lists the peers that sync the cell too.

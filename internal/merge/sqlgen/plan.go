@@ -43,7 +43,9 @@ func (s *Spec) Planned(firstLoad string) string {
 // ToWrite selects what an update needs of a planned row. A verdict becomes true if the cell is written, and its value is otherwise NULL.
 func (s *Spec) ToWrite() string {
 	selected := []string{"table_oid, row_ctid, row_xmin"}
-	for _, f := range s.fields(func(f Field) bool { return f.Role == RoleHandle || f.Role == RoleExtra || f.Role == RoleValue && f.InHandle }) {
+	for _, f := range s.fields(func(f Field) bool {
+		return f.Role == RoleHandle || f.Role == RoleExtra || f.Role == RoleValue && f.InHandle
+	}) {
 		selected = append(selected, f.Name())
 	}
 	for _, f := range s.Written() {

@@ -43,10 +43,8 @@ type resolver struct {
 func Resolve(in *Input, facts Facts, previous *Layout) (*Spec, error) {
 	cfg := in.Config
 	r := &resolver{in: in, facts: facts, Spec: &Spec{
-		Layout: Layout{
-			ID: in.ID, Target: in.Target.Name, TargetOID: in.Target.OID, Inserts: cfg.Insert,
-			Reads: slices.Clone(facts.Reads), After: in.Group[:slices.Index(in.Group, in.ID)],
-		},
+		ID: in.ID, Target: in.Target.Name, TargetOID: in.Target.OID, Inserts: cfg.Insert,
+		Reads: slices.Clone(facts.Reads), After: in.Group[:slices.Index(in.Group, in.ID)],
 		Config: cfg, Stream: in.Stream, Source: in.Source, Table: in.Target, Uses: facts.Uses,
 		Delta:         in.Source.Managed && facts.Deterministic,
 		SelfContained: in.Source.StreamTable && facts.Deterministic,

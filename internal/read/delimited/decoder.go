@@ -96,12 +96,7 @@ func (d *decoder) trimmed(text []byte) []byte {
 }
 
 func (d *decoder) isNull(text []byte) bool {
-	for _, null := range d.nulls {
-		if string(text) == null {
-			return true
-		}
-	}
-	return false
+	return slices.Contains(d.nulls, string(text))
 }
 
 // ignoreQuotes is for a writer that quotes everything, whose quotes therefore mean nothing.

@@ -34,7 +34,7 @@ type splitter struct {
 }
 
 func newSplitter(text io.Reader, size int) *splitter {
-	return &splitter{text: text, data: make([]byte, 0, size), place: place{line: 1}}
+	return &splitter{text: text, data: make([]byte, 0, size), line: 1}
 }
 
 // next returns the next record without its line end, or false if the buffer has no whole one left.

@@ -62,7 +62,7 @@ func NewReader(open func() (io.Reader, error), onlyLines bool) (*Reader, error) 
 	if len(keys) == 0 && first.Raw != nil { // No columns would pass for an empty delivery.
 		return nil, record.ErrorAt(first.Line, "%s", cmp.Or(malformed(first.Raw), "no record has a key that can name a column; check the export"))
 	}
-	r := &Reader{keys: keys, splitter: passes[1], decoder: decoder{index: map[string]int{}, seen: make([]bool, len(keys))}}
+	r := &Reader{keys: keys, splitter: passes[1], index: map[string]int{}, seen: make([]bool, len(keys))}
 	for i, key := range keys {
 		r.index[key] = i
 	}
