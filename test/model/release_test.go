@@ -57,7 +57,12 @@ func (m *mergeModel) releaseRow(c modelCouple, at rowKey, column string, exclusi
 // lastSaid is the row that upstream last gave, with what its lookup last gave.
 func (m *mergeModel) lastSaid(c modelCouple, at rowKey) cellValues {
 	values := m.memories[claim{c.name, at}].values
-	values[colParent] = m.bases[at][colParent].said
+	if key := values[colParent]; key != "" && m.parentKey(key) == at {
+		m.promised[at] = m.lastID + 1 // The row is its own parent.
+		values[colParent] = m.idOf(at)
+	} else {
+		values[colParent] = m.bases[at][colParent].said
+	}
 	return values
 }
 

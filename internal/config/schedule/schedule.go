@@ -33,7 +33,7 @@ func Parse(text string) (*Schedule, error) {
 	parsed, err := parser.Parse(strings.TrimSpace(text))
 	times, ok := parsed.(*cron.SpecSchedule)
 	if err != nil || !ok {
-		return nil, errors.New("cron syntax has five fields: minute, hour, day, month, and weekday from 0 for Sunday to 6")
+		return nil, errors.New("cron syntax has five fields: minute, hour, day, month, and weekday from 0 to 7, which are both Sunday")
 	}
 	s := &Schedule{Text: text, times: *times}
 	if s.Next(time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {

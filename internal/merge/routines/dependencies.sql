@@ -1,5 +1,6 @@
 -- Whether the rows that a couple's source gives can depend on a table. The walk starts at what the source and its where name,
--- and follows pg_depend through views. A function that is not IMMUTABLE may read anything, unless it is a scalar one written in C.
+-- and follows pg_depend through views and BEGIN ATOMIC functions. Any other function that is not IMMUTABLE may read anything,
+-- unless it is a scalar one written in C.
 -- Without scalar_functions, no scalar function counts: that is for a caller who would refuse the couple on a mere suspicion.
 CREATE FUNCTION couplet.may_read(c couplet.couple_state, rel regclass, scalar_functions boolean) RETURNS boolean
 LANGUAGE sql STABLE AS $$
@@ -19,7 +20,7 @@ LANGUAGE sql STABLE AS $$
         SELECT FROM used LEFT JOIN pg_proc function ON used.classid = 'pg_proc'::regclass AND function.oid = used.objid
         WHERE used.objid IS NULL -- It was renamed or dropped, so nothing is known of it.
            OR used.classid = 'pg_class'::regclass AND used.objid = rel
-           OR function.provolatile <> 'i' AND (function.proretset
+           OR function.provolatile <> 'i' AND function.prosqlbody IS NULL AND (function.proretset
                OR scalar_functions AND function.prolang NOT IN (SELECT oid FROM pg_language WHERE lanname IN ('c', 'internal'))))
 $$;
 

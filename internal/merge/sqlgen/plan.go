@@ -156,7 +156,8 @@ func (s *Spec) Decide(f Field) fmt.Stringer {
 			now, l.Found(), l.Parent.SQL(), sqltext.Ident(l.Take))
 	}
 	if len(s.Sharing(f)) > 0 {
-		a.yields = s.Yields(f)
+		// A release also plans rows that have left upstream, in which any other couple comes first.
+		a.yields = s.Yields(f) + " OR NOT " + live("base") + " AND " + anyLive(s.Sharing(f))
 	}
 	switch f.LocalEdits {
 	case config.UntilChanged:

@@ -225,7 +225,7 @@ BEGIN
                 couplet.decide(agrees => target."name" IS NOT DISTINCT FROM upstream."value:name", changed => base."value:name" IS DISTINCT FROM upstream."value:name",
                     edited => target."name" IS DISTINCT FROM base."value:name" AND (entry.rewritten AND target."name" IS NOT DISTINCT FROM entry."stored:name") IS NOT TRUE,
                     adopting => base.state IS NULL OR 'name' = ANY (entry.unset), vacant => target."name" IS NULL, overwrite => couplet.releases(run.options, 'name'), absent => target.xmin IS NULL, releasing => run.options.release,
-                    yields => false) AS "verdict:name"
+                    yields => false OR NOT base.state IN ('new', 'synced', 'excluded') AND (peer_2.state IN ('new', 'synced', 'excluded'))) AS "verdict:name"
             FROM (SELECT * FROM pg_temp.couplet_delta_1 WHERE slice IS NOT NULL) delta
             LEFT JOIN couplet.base_1 entry ON delta."handle:emp_no" = entry."handle:emp_no"
             CROSS JOIN LATERAL (SELECT entry.*) base
