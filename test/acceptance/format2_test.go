@@ -64,6 +64,13 @@ func TestFormatTwoOpensWhole(t *testing.T) {
 	}
 }
 
+func TestNewStreamLoadsWhenItsIDIsNotItsTables(t *testing.T) {
+	s := restored(t, 2)
+	s.Exec(`CREATE TABLE extra (k int PRIMARY KEY, v text); SELECT nextval(pg_get_serial_sequence('couplet.stream_state', 'id'))`)
+	s.configure(fed("extra", "", "name: extras, target: extra, handle: [k]"))
+	s.counts(s.sync("extra", "k,v", "1,a"), "inserted 1")
+}
+
 func TestAnyRunCanUpgradeFormatTwo(t *testing.T) {
 	t.Parallel()
 	for _, next := range formatTwoNextRuns {

@@ -51,6 +51,17 @@ func TestJournalRecordsMissingSetAndItsReversal(t *testing.T) {
 	s.journaled("update 3 note: left")
 }
 
+func TestJournalHasWhatTheTargetStored(t *testing.T) {
+	s := setup(t, personTable+`ALTER TABLE person ADD origin text;
+		CREATE FUNCTION tidy() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.name := upper(NEW.name); NEW.city := NEW.city || '!'; RETURN NEW; END $$;
+		CREATE TRIGGER tidy BEFORE UPDATE ON person FOR EACH ROW EXECUTE FUNCTION tidy()`,
+		hr("on_insert: {origin: {value: feed}}, on_write: {note: name}"))
+	s.sync("hr", hrHeader, ann)
+	s.journaled("insert 1 name: > Ann", "insert 1 city: > Oslo", "insert 1 origin: > feed", "insert 1 note: > Ann")
+	s.sync("hr", hrHeader, "1,Anne,Oslo")
+	s.journaled("update 1 name: Ann > ANNE", "update 1 city: Oslo > Oslo!", "update 1 note: Ann > Anne")
+}
+
 func TestJournalHasNothingOfARunThatDidNotCommit(t *testing.T) {
 	s := staffed(t, "max_delete: 1")
 	s.deliver("hr", hrHeader, "1,Anne,Oslo")

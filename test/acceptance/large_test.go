@@ -28,6 +28,27 @@ func TestADuplicateOfAnExcludedRowIsFoundInALargeTable(t *testing.T) {
 	s.fails("hr", "duplicate handle", "line 8", "line 9004")
 }
 
+// A row of a working table must fit a page, as the target's rows do.
+func TestWideTargets(t *testing.T) {
+	for _, test := range []struct {
+		columns           int
+		kind, first, next string
+	}{
+		{159, "text", strings.Repeat("a", 23), strings.Repeat("b", 23)},
+		{260, "uuid", strings.Repeat("a", 32), strings.Repeat("b", 32)},
+		{690, "bigint", "1", "2"},
+	} {
+		t.Run(test.kind, func(t *testing.T) {
+			columns := numbered("k", "c#", 1, test.columns)
+			s := setup(t, fmt.Sprintf("CREATE TABLE wide (k int PRIMARY KEY, %s %s)", strings.Join(columns[1:], " "+test.kind+", "), test.kind),
+				fed("in", "", "name: wide, target: wide, handle: [k]"))
+			s.sync("in", strings.Join(columns, ","), "1"+strings.Repeat(","+test.first, test.columns))
+			s.counts(s.sync("in", strings.Join(columns, ","), "1"+strings.Repeat(","+test.next, test.columns)), "updated 1")
+			s.justRan = "" // A full run would take long, and show nothing more.
+		})
+	}
+}
+
 // A first load this large goes straight into an empty target.
 func TestALargeFirstLoadKeepsItsGuards(t *testing.T) {
 	rows := []string{hrHeader}

@@ -33,6 +33,17 @@ func TestRoleThatOwnsNoTarget(t *testing.T) {
 	s.run("hr")
 }
 
+func TestSuperuserInstallsForTheOwnerOfTheSchema(t *testing.T) {
+	s := setup(t, personTable, hr(""))
+	s.restrict()(grantPerson)
+	asOwner := s.url
+	s.url = s.URL
+	s.sync("hr", hrHeader, ann)
+	s.url = asOwner
+	s.configure(hr("columns: [emp, name]"))
+	s.counts(s.sync("hr", hrHeader, ann, bob), "inserted 1")
+}
+
 func TestMissingGrantIsNamed(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {

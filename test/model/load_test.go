@@ -53,8 +53,7 @@ func (m *mergeModel) refresh(stream string, delivery []feedRecord, slice int) er
 	m.streamTables[stream], m.rejects[stream] = table, slices.Concat(m.rejects[stream], bad)
 	for _, c := range m.couplesOf(stream) {
 		for _, at := range m.handles(c.target) {
-			// A full refresh writes its rows anew, so a couple that has yet to see them still will.
-			m.arrived[claim{c.name, at}] = covered(at) || (m.incremental() || m.full) && m.arrived[claim{c.name, at}]
+			m.arrived[claim{c.name, at}] = covered(at) || m.incremental() && m.arrived[claim{c.name, at}]
 		}
 	}
 	return nil

@@ -123,8 +123,10 @@ func (s *Stream) regenerate(ctx context.Context, group []*member, target *catalo
 	if err := errors.Join(failures...); err != nil {
 		return err
 	}
-	if err := s.handOver(ctx, group); err != nil {
-		return err
+	if slices.ContainsFunc(group, (*member).mayMoveControl) {
+		if err := s.handOver(ctx, group); err != nil {
+			return err
+		}
 	}
 	for _, m := range group {
 		if err := s.migrate(ctx, m, opts); err != nil {
@@ -137,6 +139,11 @@ func (s *Stream) regenerate(ctx context.Context, group []*member, target *catalo
 		}
 	}
 	return nil
+}
+
+// mayMoveControl reports whether the couple's new spec can change which couple controls a shared cell.
+func (m *member) mayMoveControl() bool {
+	return m.stale || m.spec == nil || m.layout == nil || m.spec.Basis != m.layout.Basis || !slices.Equal(m.spec.After, m.layout.After)
 }
 
 // refuseRebuilt stops at a table that has taken a target's name. Whatever it lacks, or has otherwise, would pass for local edits.

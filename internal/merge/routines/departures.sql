@@ -102,9 +102,6 @@ DECLARE
     couples couplet.couple_state[];
     locked boolean;
 BEGIN
-    IF options.release_column IS NOT NULL THEN
-        RETURN; -- A release of one column deletes no row.
-    END IF;
     FOR round IN 1..rounds LOOP
         couples := '{}';
         FOREACH c IN ARRAY candidates LOOP
@@ -125,6 +122,9 @@ BEGIN
         -- Rows that stay are found first, so that they are not locked.
         PERFORM couplet.hold_local_data(couples, options);
         PERFORM couplet.hold_referenced(couples, options, last);
+        IF options.release_column IS NOT NULL THEN -- A release of one column deletes no row.
+            UPDATE pg_temp.couplet_departures SET reason = 'the next run deletes it' WHERE state = 'held' AND reason IS NULL;
+        END IF;
         locked := couplet.lock_departures(couples);
         EXIT WHEN locked OR round = rounds;
         PERFORM couplet.save_departures(x) FROM unnest(couples) x;

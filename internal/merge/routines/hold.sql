@@ -7,8 +7,8 @@ DECLARE
     c couplet.couple_state;
     reason text;
 BEGIN
-    IF options.release THEN
-        RETURN; -- Releasing a row gives up its local data.
+    IF options.release AND options.release_column IS NULL THEN
+        RETURN; -- Releasing a whole row gives up its local data.
     END IF;
     FOREACH c IN ARRAY couples LOOP
         CONTINUE WHEN c.definition ->> 'missing' <> 'delete';

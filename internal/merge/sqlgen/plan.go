@@ -71,7 +71,7 @@ func (s *Spec) Position(f Field) int {
 // BeforeValues is the plan's array before: as text, the cells of the target that a write could change.
 func (s *Spec) BeforeValues() string {
 	return "CASE WHEN target.xmin IS NOT NULL THEN " + textArray(each(s.Noted(), func(f Field) string {
-		if f.Role == RoleExtra {
+		if f.Role == RoleExtra || s.Observed() {
 			return f.TextIn("target")
 		}
 		return fmt.Sprintf("CASE WHEN NOT (%s) THEN %s END", f.identical(f.In("target"), f.Of("upstream")), f.TextIn("target"))
@@ -84,7 +84,7 @@ func (s *Spec) Before(f Field) string {
 }
 
 // JournalReadsTarget reports whether the plan alone cannot say what a write left in the target.
-func (s *Spec) JournalReadsTarget() bool { return s.Observed() || len(s.OnWrite) > 0 }
+func (s *Spec) JournalReadsTarget() bool { return s.Observed() || len(s.OnInsert) > 0 }
 
 // NewValue is a cell as text: what the row target has, if that was joined, and otherwise what the row plan has.
 func (s *Spec) NewValue(f Field) string {
@@ -171,6 +171,8 @@ func (s *Spec) Decide(f Field) fmt.Stringer {
 // arrived is true where upstream has said a row anew, which reverts local edits in its overwrite columns.
 func (s *Spec) arrived() string {
 	switch {
+	case s.RevertsLocalEdits() && s.Sliced():
+		return fmt.Sprintf("delta.slice IN (SELECT %s FROM %s)", s.SliceOfSource(), s.SlicesTable())
 	case s.RevertsLocalEdits():
 		return "true"
 	case s.Delta:

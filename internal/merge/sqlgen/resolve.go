@@ -49,8 +49,6 @@ func Resolve(in *Input, facts Facts, previous *Layout) (*Spec, error) {
 		Delta:         in.Source.Managed && facts.Deterministic,
 		SelfContained: in.Source.StreamTable && facts.Deterministic,
 	}}
-	// A distinct couple keeps its whole base, which is small, and couples on one target read each other's.
-	r.Derived = r.Delta && !cfg.Distinct && len(in.Group) == 1
 	if !slices.ContainsFunc(in.Stream.Scope, func(c string) bool { return !slices.Contains(in.Source.Columns, c) }) {
 		r.Scope = in.Stream.Scope
 	}
@@ -67,6 +65,8 @@ func Resolve(in *Input, facts Facts, previous *Layout) (*Spec, error) {
 	if len(r.Fields) > MaxColumns {
 		r.problemf(cfg.Line, "it writes %d columns, and the limit is %d; divide them among couples with insert: false", len(r.Fields), MaxColumns)
 	}
+	// A distinct couple keeps its whole base, which is small, and couples on one target read each other's.
+	r.Derived = r.Delta && !cfg.Distinct && len(in.Group) == 1 && len(r.Fields) <= maxDerivedColumns
 	slices.Sort(r.Reads)
 	r.Reads = slices.Compact(r.Reads)
 	r.Basis, r.Rewrites = r.basis(), r.Observed() || previous != nil && previous.Rewrites

@@ -16,6 +16,10 @@ const RowColumn = catalog.RowColumn
 // MaxColumns is how many columns a couple may write. Its tables hold two for each, and PostgreSQL allows 1,600.
 const MaxColumns = 700
 
+// maxDerivedColumns keeps a row of the delta within a page. With a derived base it has two values for each column,
+// and PostgreSQL leaves values of up to 24 bytes in the row.
+const maxDerivedColumns = 160
+
 // Input is everything that a couple's functions are generated from.
 type Input struct {
 	ID     int32

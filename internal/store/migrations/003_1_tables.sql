@@ -28,6 +28,7 @@ ALTER TABLE couplet.rejected_rows RENAME stream_id TO table_id;
 ALTER TABLE couplet.row_ages RENAME stream_id TO table_id;
 ALTER TABLE couplet.cursors RENAME stream_id TO table_id;
 ALTER TABLE couplet.refresh_state DROP CONSTRAINT refresh_state_stream_id_fkey, ADD FOREIGN KEY (table_id) REFERENCES couplet.table_state ON DELETE CASCADE;
+ALTER TABLE couplet.fingerprints DROP CONSTRAINT fingerprints_stream_id_fkey, ADD FOREIGN KEY (table_id) REFERENCES couplet.table_state ON DELETE CASCADE;
 ALTER TABLE couplet.rejected_rows DROP CONSTRAINT rejected_rows_stream_id_fkey, ADD FOREIGN KEY (table_id) REFERENCES couplet.table_state ON DELETE CASCADE;
 ALTER TABLE couplet.row_ages DROP CONSTRAINT row_ages_stream_id_fkey, ADD FOREIGN KEY (table_id) REFERENCES couplet.table_state ON DELETE CASCADE;
 ALTER TABLE couplet.cursors DROP CONSTRAINT cursors_stream_id_fkey, ADD FOREIGN KEY (table_id) REFERENCES couplet.table_state ON DELETE CASCADE;

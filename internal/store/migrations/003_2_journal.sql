@@ -1,12 +1,13 @@
 
 -- What a plan does with a row, and with a cell. They outlive a build, since other sessions' temporary tables use them.
 CREATE TYPE couplet.action AS ENUM ('insert', 'update', 'none', 'exclude', 'wait');
-CREATE TYPE couplet.verdict AS ENUM (
-    'write',    -- upstream's value goes into the cell
-    'keep',     -- the cell is upstream's, and is right as it is
-    'override', -- the cell has a local edit
-    'blocked',  -- and that keeps a change of upstream's out
-    'yield');   -- an earlier couple controls the cell
+-- A verdict is written as a word, of which "char" stores the first letter. An enum's four bytes would not fit a plan of 700 columns.
+--   write     upstream's value goes into the cell
+--   keep      the cell is upstream's, and is right as it is
+--   override  the cell has a local edit
+--   blocked   and that keeps a change of upstream's out
+--   yield     an earlier couple controls the cell
+CREATE DOMAIN couplet.verdict AS "char";
 
 -- One application of a plan. A run's steps are numbered in the order of their writes.
 -- They have no foreign key to couplet.runs, whose rows may be deleted sooner.

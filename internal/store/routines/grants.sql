@@ -48,11 +48,11 @@ BEGIN
     IF owner = quote_ident(current_user)::regrole OR NOT pg_has_role(owner, 'MEMBER') THEN
         RETURN;
     END IF;
-    FOR object IN
+    FOREACH object IN ARRAY ARRAY( -- A table cannot be altered while a query that reads it is open.
         SELECT 'TABLE ' || oid::regclass FROM pg_class
         WHERE relowner <> owner AND relkind IN ('r', 'v') AND pg_has_role(relowner, 'USAGE') AND has_schema_privilege(owner, relnamespace, 'CREATE')
           AND (relnamespace = home OR (relnamespace, relname) IN (SELECT to_regnamespace(quote_ident(table_schema)), table_name FROM couplet.table_state WHERE managed))
-        UNION ALL SELECT 'FUNCTION ' || oid::regprocedure FROM pg_proc WHERE pronamespace = home AND proowner <> owner AND pg_has_role(proowner, 'USAGE')
+        UNION ALL SELECT 'FUNCTION ' || oid::regprocedure FROM pg_proc WHERE pronamespace = home AND proowner <> owner AND pg_has_role(proowner, 'USAGE'))
     LOOP
         EXECUTE format('ALTER %s OWNER TO %s', object, owner);
     END LOOP;

@@ -233,9 +233,7 @@ BEGIN
         FROM (
             SELECT target.tableoid, target.ctid, target.xmin AS row_xmin, base.state AS was, entry.state IS NOT NULL AS has_entry,
                 entry.reason IS NOT NULL AS waited, compared.changed, delta.slice, base.slice AS base_slice, delta.source_row,
-                CASE WHEN target.xmin IS NOT NULL THEN ARRAY[CASE WHEN NOT (target."email" IS NOT DISTINCT FROM upstream."value:email") THEN target."email"::text END,
-            CASE WHEN NOT (target."manager_id" IS NOT DISTINCT FROM upstream."value:manager_id") THEN target."manager_id"::text END,
-            CASE WHEN NOT (target."active" IS NOT DISTINCT FROM upstream."undo:active") THEN target."active"::text END] END AS before,
+                CASE WHEN target.xmin IS NOT NULL THEN ARRAY[target."email"::text, target."manager_id"::text, target."active"::text] END AS before,
                 upstream."handle:emp_no", upstream."value:email", upstream."value:manager_id", upstream."key:manager_id:emp_no", upstream."undo:active",
                 couplet.decide(agrees => target."email" IS NOT DISTINCT FROM upstream."value:email", changed => base."value:email" IS DISTINCT FROM upstream."value:email",
                     edited => target."email" IS DISTINCT FROM base."value:email" AND (entry.rewritten AND target."email" IS NOT DISTINCT FROM entry."stored:email") IS NOT TRUE,
@@ -431,9 +429,12 @@ CREATE FUNCTION couplet.couple_1_changes(verdict couplet.verdict, stored boolean
     -- The plan as the journal has it. The cells are those with the given verdict, each as {column, before, after}.
     -- With stored, after is what the target has now that the plan is applied.
     SELECT plan.action, plan.blocked, plan.changed, plan.reason, plan."handle:emp_no", ARRAY[plan."handle:emp_no"::text],
-        CASE WHEN coalesce(plan."verdict:email", 'write') = $1 THEN ARRAY[['email', plan.before[1], CASE WHEN target.xmin IS NULL THEN plan."value:email"::text ELSE target."email"::text END]] END ||
-        CASE WHEN coalesce(plan."verdict:manager_id", 'write') = $1 THEN ARRAY[['manager_id', plan.before[2], CASE WHEN target.xmin IS NULL THEN plan."value:manager_id"::text ELSE target."manager_id"::text END]] END ||
-        CASE WHEN plan."verdict:active" = $1 THEN ARRAY[['active', plan.before[3], CASE WHEN target.xmin IS NULL THEN plan."undo:active"::text ELSE target."active"::text END]] END
+        CASE WHEN coalesce(plan."verdict:email", 'write') = $1 OR plan.action = 'update' AND target.xmin IS NOT NULL AND target."email"::text IS DISTINCT FROM plan.before[1]
+             THEN ARRAY[['email', plan.before[1], CASE WHEN target.xmin IS NULL THEN plan."value:email"::text ELSE target."email"::text END]] END ||
+        CASE WHEN coalesce(plan."verdict:manager_id", 'write') = $1 OR plan.action = 'update' AND target.xmin IS NOT NULL AND target."manager_id"::text IS DISTINCT FROM plan.before[2]
+             THEN ARRAY[['manager_id', plan.before[2], CASE WHEN target.xmin IS NULL THEN plan."value:manager_id"::text ELSE target."manager_id"::text END]] END ||
+        CASE WHEN plan."verdict:active" = $1 OR plan.action = 'update' AND target.xmin IS NOT NULL AND target."active"::text IS DISTINCT FROM plan.before[3]
+             THEN ARRAY[['active', plan.before[3], CASE WHEN target.xmin IS NULL THEN plan."undo:active"::text ELSE target."active"::text END]] END
     FROM pg_temp.couplet_plan_1 plan
     LEFT JOIN "public"."person" target ON $2 AND $1 = 'write' AND plan.action IN ('insert', 'update') AND target."emp_no" = plan."handle:emp_no"
 $$;
