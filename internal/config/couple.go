@@ -3,29 +3,36 @@ package config
 // Couple keeps columns of one target in step with a couple source.
 // Its JSON form is stored in the database, so its names are part of the stored format.
 type Couple struct {
-	Name     string   `json:"name"`
-	From     From     `json:"from,omitzero"`
-	Where    string   `json:"where,omitempty"`
-	Target   string   `json:"target"`
-	Handle   []string `json:"handle"`
-	Distinct bool     `json:"distinct,omitempty"`
+	Name   string `json:"name"`
+	From   From   `json:"from,omitzero"`
+	Where  string `json:"where,omitempty"`
+	Target string `json:"target"`
+	// TargetWhere is true for the rows of the target that are not soft-deleted. It may be empty.
+	TargetWhere string   `json:"target_where,omitempty"`
+	Handle      []string `json:"handle"`
+	Distinct    bool     `json:"distinct,omitempty"`
 	// Columns is nil where the couple syncs the columns that match by name.
 	// Otherwise it has an entry for each handle column.
 	Columns    []Mapping  `json:"columns,omitempty"`
 	OnInsert   []Mapping  `json:"on_insert,omitempty"`
 	OnWrite    []Mapping  `json:"on_write,omitempty"`
 	LocalEdits LocalEdits `json:"local_edits"`
-	Adopt      Adopt      `json:"adopt"`
-	Disposable []string   `json:"disposable,omitempty"`
-	Insert     bool       `json:"insert"`
-	Missing    Missing    `json:"missing"`
+	// Adopt is empty where the couple does not state it, which acts as AdoptLocal once the guards allow.
+	Adopt      Adopt    `json:"adopt,omitempty"`
+	Disposable []string `json:"disposable,omitempty"`
+	// ReferencedBy lists columns that refer to the target with no foreign key, each as TABLE.COLUMN.
+	ReferencedBy []string `json:"referenced_by,omitempty"`
+	Insert       bool     `json:"insert"`
+	Missing      Missing  `json:"missing"`
 	// Set holds the assignments of MissingSet, each a Value or SQL.
-	Set        []Mapping `json:"set,omitempty"`
-	MaxDelete  Limit     `json:"max_delete"`
-	MaxUpdate  *Limit    `json:"max_update,omitempty"`
-	MaxInsert  *Limit    `json:"max_insert,omitempty"`
-	AllowEmpty bool      `json:"allow_empty,omitempty"`
-	Line       int       `json:"-"`
+	Set          []Mapping `json:"set,omitempty"`
+	MaxDelete    Limit     `json:"max_delete"`
+	MaxUpdate    *Limit    `json:"max_update,omitempty"`
+	MaxInsert    *Limit    `json:"max_insert,omitempty"`
+	MaxBlank     *Limit    `json:"max_blank,omitempty"`
+	MaxOverrides *Limit    `json:"max_overrides,omitempty"`
+	AllowEmpty   bool      `json:"allow_empty,omitempty"`
+	Line         int       `json:"-"`
 }
 
 // From is a couple source. The zero value is the stream table.
@@ -60,6 +67,8 @@ type Lookup struct {
 	Table string `json:"table"`
 	// By maps columns of Table to a From, SQL or Value.
 	By []Mapping `json:"by"`
+	// Where is a condition on the rows of Table, or empty.
+	Where string `json:"where,omitempty"`
 	// Take is empty where the target's foreign key, or else the table's primary key, decides.
 	Take string `json:"take,omitempty"`
 	// Wait lets a row with an unresolved key wait instead of failing the run.

@@ -11,6 +11,8 @@ var coupleKeys = object("a couple",
 		sql, func(c *Couple) *string { return &c.Where }),
 	required("target", "The table to keep in step.",
 		tableName, func(c *Couple) *string { return &c.Target }),
+	optional("target_where", "A SQL condition on the target. A row that does not meet it counts as deleted locally.",
+		sql, func(c *Couple) *string { return &c.TargetWhere }),
 	required("handle", "The target columns that tie an upstream row to a local one.",
 		columnNames.then(atLeastOne), func(c *Couple) *[]string { return &c.Handle }),
 	optional("distinct", "Treat identical source rows as one row.",
@@ -27,6 +29,8 @@ var coupleKeys = object("a couple",
 		adopt, func(c *Couple) *Adopt { return &c.Adopt }),
 	optional("disposable", "Unsynced columns whose values do not count as local data, and so never hold a row.",
 		columnNames, func(c *Couple) *[]string { return &c.Disposable }),
+	optional("referenced_by", "Columns that refer to the target with no foreign key, each as TABLE.COLUMN. They hold rows as a foreign key does.",
+		columnNames, func(c *Couple) *[]string { return &c.ReferencedBy }),
 	optional("insert", "If false, the couple only updates existing rows, and never inserts or deletes.",
 		boolean, func(c *Couple) *bool { return &c.Insert }),
 	optional("missing", "What happens to a row that leaves upstream. Default: delete.",
@@ -37,6 +41,10 @@ var coupleKeys = object("a couple",
 		pointer(limit), func(c *Couple) **Limit { return &c.MaxUpdate }),
 	optional("max_insert", "The most rows that one run may insert: a count or a percentage.",
 		pointer(limit), func(c *Couple) **Limit { return &c.MaxInsert }),
+	optional("max_blank", "The most rows in which one run may empty one column: a count, or a percentage of those with a value there. Default: 50%.",
+		pointer(limit), func(c *Couple) **Limit { return &c.MaxBlank }),
+	optional("max_overrides", "The most rows in which one run may newly find one column edited: a count or a percentage. Default: 50%.",
+		pointer(limit), func(c *Couple) **Limit { return &c.MaxOverrides }),
 	optional("allow_empty", "Accept a couple source with no rows.",
 		boolean, func(c *Couple) *bool { return &c.AllowEmpty }),
 )
@@ -77,7 +85,8 @@ var (
 )
 
 func readCouple(d *decoder, n node, c *Couple) {
-	*c = Couple{LocalEdits: Keep, Adopt: AdoptLocal, Insert: true, MaxDelete: Limit{Amount: 20, Percent: true}, Line: n.line}
+	half := Limit{Amount: 50, Percent: true}
+	*c = Couple{LocalEdits: Keep, Insert: true, MaxDelete: Limit{Amount: 20, Percent: true}, MaxBlank: new(half), MaxOverrides: new(half), Line: n.line}
 	coupleKeys.read(d, n, c)
 	if !c.Insert {
 		refuseInsertsAndDeletes(d, n, c)

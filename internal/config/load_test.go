@@ -135,8 +135,10 @@ func TestEveryKey(t *testing.T) {
 			{Column: "active", Value: new("false"), Line: 38}, {Column: "desk", Line: 38}, {Column: "left_at", SQL: "now()", Line: 38},
 		},
 		MaxDelete: Limit{Amount: 100}, MaxUpdate: &Limit{Amount: 12.5, Percent: true}, MaxInsert: &Limit{}, AllowEmpty: true, Line: 17,
+		MaxBlank: &Limit{Amount: 50, Percent: true}, MaxOverrides: &Limit{Amount: 50, Percent: true},
 	}
-	defaults := Couple{Target: "t", Handle: []string{"id"}, LocalEdits: Keep, Adopt: AdoptLocal, MaxDelete: Limit{Amount: 20, Percent: true}}
+	defaults := Couple{Target: "t", Handle: []string{"id"}, LocalEdits: Keep, MaxDelete: Limit{Amount: 20, Percent: true}}
+	defaults.MaxBlank, defaults.MaxOverrides = &Limit{Amount: 50, Percent: true}, &Limit{Amount: 50, Percent: true}
 	a, b := defaults, defaults
 	a.Name, a.From, a.Missing, a.Line = "a", From{Query: "SELECT 1 AS id"}, MissingKeep, 46
 	a.Columns = []Mapping{{Column: "id", From: "id", Line: 46}, {Column: "name", From: "name", Line: 46}}

@@ -17,6 +17,8 @@ var syncedKeys = object("a column of a couple",
 		tableName, func(m *Mapping) *string { return &m.lookup().Table }),
 	optional("by", "Columns of the looked-up table, each with where its value comes from.",
 		lookupBy, func(m *Mapping) *[]Mapping { return &m.lookup().By }),
+	optional("where", "A SQL condition on the looked-up table, such as deleted_at IS NULL. Other rows are not found.",
+		sql, func(m *Mapping) *string { return &m.lookup().Where }),
 	optional("take", "The column that the lookup gives. Default: the one that the foreign key refers to, else the primary key.",
 		columnName, func(m *Mapping) *string { return &m.lookup().Take }),
 	optional("unresolved", "Whether a key that matches nothing fails the run (the default), or lets its row wait.",
@@ -33,7 +35,7 @@ var (
 	syncedColumns = mappingsOrNames(forms[Mapping]{
 		want:    "a source column, or a map with from, sql, value or lookup",
 		scalar:  sourceColumn,
-		mapping: syncedKeys.then(onlyWith[Mapping]("lookup", "by", "take", "unresolved")).then(checkSyncedColumn),
+		mapping: syncedKeys.then(onlyWith[Mapping]("lookup", "by", "where", "take", "unresolved")).then(checkSyncedColumn),
 	})
 
 	lookupBy = mappingsOrNames(plainMapping("a key of a lookup")).then(atLeastOne)
