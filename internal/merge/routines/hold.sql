@@ -1,6 +1,17 @@
 -- Why a row that left upstream stays, besides an override. These functions read the catalog as they run,
 -- so that a new column or foreign key counts even before the next couplet run.
 
+-- An expression that names the local data in the row target, and is NULL if it has none. It is NULL itself if no row can have any.
+CREATE FUNCTION couplet.local_data(c couplet.couple_state) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT 'CASE ' || string_agg(format('WHEN num_nonnulls(target.%I) > 0 THEN %L', attname, 'local data in ' || to_json(attname)::text), ' ' ORDER BY attnum) || ' END'
+    FROM pg_attribute
+    WHERE attrelid = c.target AND attnum > 0 AND NOT attisdropped AND NOT attnotnull AND NOT atthasdef
+      AND (SELECT NOT typnotnull AND typdefault IS NULL FROM pg_type WHERE oid = atttypid)
+      AND NOT coalesce(c.definition -> 'disposable' ? attname, false)
+      AND NOT EXISTS (SELECT FROM couplet.couple_state other WHERE other.target = c.target AND other.runtime -> 'written' ? attname)
+$$;
+
 CREATE FUNCTION couplet.hold_local_data(couples couplet.couple_state[], options couplet.merge_options) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -12,13 +23,7 @@ BEGIN
     END IF;
     FOREACH c IN ARRAY couples LOOP
         CONTINUE WHEN c.definition ->> 'missing' <> 'delete';
-        SELECT 'CASE ' || string_agg(format('WHEN num_nonnulls(target.%I) > 0 THEN %L', attname, 'local data in ' || to_json(attname)::text), ' ' ORDER BY attnum) || ' END'
-        INTO reason
-        FROM pg_attribute
-        WHERE attrelid = c.target AND attnum > 0 AND NOT attisdropped AND NOT attnotnull AND NOT atthasdef
-          AND (SELECT NOT typnotnull AND typdefault IS NULL FROM pg_type WHERE oid = atttypid)
-          AND NOT coalesce(c.definition -> 'disposable' ? attname, false)
-          AND NOT EXISTS (SELECT FROM couplet.couple_state other WHERE other.target = c.target AND other.runtime -> 'written' ? attname);
+        reason := couplet.local_data(c);
         CONTINUE WHEN reason IS NULL;
         EXECUTE format($sql$
             UPDATE pg_temp.couplet_departures departure SET reason = %1$s

@@ -11,7 +11,7 @@ import (
 
 // The constraints of the target that can make a planned row wait.
 
-// MayWait reports whether anything can make a row wait.
+// MayWait reports whether the plan itself, or its checks, can make a row wait. A lock or a refused write can make any row wait.
 func (s *Spec) MayWait() bool { return !s.Inserts || len(s.Orphans())+len(s.Uniques()) > 0 }
 
 // WrittenAmong lists the fields that get a verdict, of those columns.

@@ -70,6 +70,8 @@ type RuntimeField struct {
 	Name   string `json:"name"`
 	Column string `json:"column"`
 	From   string `json:"from,omitempty"`
+	// Verdict is the plan's column for what to do with a cell.
+	Verdict string `json:"verdict,omitempty"`
 	// Expr converts Given to the column's type.
 	Given string `json:"given,omitempty"`
 	Expr  string `json:"expr,omitempty"`
@@ -92,7 +94,7 @@ func (s *Spec) BaseRuntime() BaseRuntime {
 		r.Inputs = append(r.Inputs, RuntimeField{Name: f.Name(), Column: f.Column, From: f.From, Given: f.given, Expr: f.Expr})
 	}
 	for _, f := range s.Cells() {
-		r.Cells = append(r.Cells, RuntimeField{Name: f.Name(), Column: f.Column})
+		r.Cells = append(r.Cells, RuntimeField{Name: f.Name(), Column: f.Column, Verdict: f.Verdict()})
 	}
 	return r
 }

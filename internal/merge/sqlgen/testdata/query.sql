@@ -200,6 +200,21 @@ CREATE FUNCTION couplet.couple_1_update_base(options couplet.merge_options) RETU
 <<run>> DECLARE
     options ALIAS FOR $1;
 BEGIN
+
+    -- A row that waits keeps the base that it had.
+    IF EXISTS (SELECT FROM pg_temp.couplet_plan_1 WHERE action = 'wait') THEN
+        INSERT INTO couplet.base_1 AS base ("handle:emp_no", "value:name", "value:city", slice, state, revisit, reason, unset)
+        SELECT "handle:emp_no", "value:name", "value:city", slice, 'new', true, reason, ARRAY['name', 'city'] FROM pg_temp.couplet_plan_1 WHERE action = 'wait'
+        ON CONFLICT ("handle:emp_no") DO UPDATE
+        SET "handle:emp_no" = CASE WHEN base.state = 'new' THEN excluded."handle:emp_no" ELSE base."handle:emp_no" END,
+            "value:name" = CASE WHEN 'name' = ANY (base.unset) THEN excluded."value:name" ELSE base."value:name" END,
+            "value:city" = CASE WHEN 'city' = ANY (base.unset) THEN excluded."value:city" ELSE base."value:city" END,
+            slice = excluded.slice, revisit = base.state IN ('new', 'synced', 'excluded'), reason = excluded.reason
+        WHERE (base.reason, base.slice, base.revisit) IS DISTINCT FROM (excluded.reason, excluded.slice, true)
+           OR base.state = 'new' AND NOT (base."handle:emp_no" IS NOT DISTINCT FROM excluded."handle:emp_no" AND base."value:name" IS NOT DISTINCT FROM excluded."value:name"
+            AND base."value:city" IS NOT DISTINCT FROM excluded."value:city");
+    END IF;
+
     MERGE INTO couplet.base_1 base
     USING (
         SELECT * FROM (

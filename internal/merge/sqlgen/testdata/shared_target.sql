@@ -297,6 +297,19 @@ BEGIN
         state = 'synced', revisit = true, undo = false, reason = NULL
     FROM pg_temp.couplet_plan_1 plan JOIN "public"."person" target ON target."emp_no" = plan."handle:emp_no"
     WHERE plan.action = 'insert' AND target."emp_no" = other."handle:emp_no";
+
+    -- A row that waits keeps the base that it had.
+    IF EXISTS (SELECT FROM pg_temp.couplet_plan_1 WHERE action = 'wait') THEN
+        INSERT INTO couplet.base_1 AS base ("handle:emp_no", "value:name", slice, state, revisit, reason, unset)
+        SELECT "handle:emp_no", "value:name", slice, 'new', true, reason, ARRAY['name'] FROM pg_temp.couplet_plan_1 WHERE action = 'wait'
+        ON CONFLICT ("handle:emp_no") DO UPDATE
+        SET "handle:emp_no" = CASE WHEN base.state = 'new' THEN excluded."handle:emp_no" ELSE base."handle:emp_no" END,
+            "value:name" = CASE WHEN 'name' = ANY (base.unset) THEN excluded."value:name" ELSE base."value:name" END,
+            slice = excluded.slice, revisit = base.state IN ('new', 'synced', 'excluded'), reason = excluded.reason
+        WHERE (base.reason, base.slice, base.revisit) IS DISTINCT FROM (excluded.reason, excluded.slice, true)
+           OR base.state = 'new' AND NOT (base."handle:emp_no" IS NOT DISTINCT FROM excluded."handle:emp_no" AND base."value:name" IS NOT DISTINCT FROM excluded."value:name");
+    END IF;
+
     MERGE INTO couplet.base_1 base
     USING (
         SELECT * FROM (
