@@ -69,6 +69,12 @@ func TestInitThenRun(t *testing.T) {
 			drafted: []string{"handle: [department_id, year]"}, rows: "(2,2026,5) (2,2027,5)",
 		},
 		{
+			name: "soft deletes", schema: `CREATE TABLE t (name text, code text, deleted boolean DEFAULT false);
+				CREATE UNIQUE INDEX ON t (code) WHERE NOT deleted; INSERT INTO t VALUES ('old', 'A', true)`,
+			feed:    "name,code\nnew,A\n",
+			drafted: []string{"handle: [code]", "target_where: ", "NOT deleted"}, rows: "(new,A,f) (old,A,t)",
+		},
+		{
 			name: "own parent", schema: "CREATE TABLE t (id serial PRIMARY KEY, login text UNIQUE, manager_id int REFERENCES t)",
 			feed:    "login,manager\nada,\nbob,ada\n",
 			drafted: []string{"manager_id: {lookup: t, by: {login: manager}}"}, rows: "(1,ada,) (2,bob,1)",

@@ -41,6 +41,11 @@ func (r *run) check(ctx context.Context, checkDirectory DirectoryCheck) (warning
 		warnings = append(warnings, config.Problem{Line: r.config.Line, Message: notice})
 	}
 	if err == nil {
+		var sequences []config.Problem
+		sequences, err = r.installed.SequenceWarnings(ctx)
+		warnings = append(warnings, sequences...)
+	}
+	if err == nil {
 		err = r.installed.Verify(ctx)
 	}
 	return warnings, errors.Join(append(failures, err)...)

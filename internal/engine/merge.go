@@ -61,8 +61,10 @@ func (r *run) merge(ctx context.Context) (err error) {
 		return r.stoppedByGuard(ctx, stopped, opts)
 	} else if refused, ok := errors.AsType[*merge.Refused](err); ok {
 		return r.dataError(ctx, refused)
+	} else if err != nil {
+		return err
 	}
-	return err
+	return r.locateRefusedRows(ctx)
 }
 
 // dataError adds to a refusal the lines of the rows at fault, if they are in this run's delivery.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -25,4 +26,32 @@ func (e *Engine) Rejects(ctx context.Context, stream string, each func(types.Rej
 		_, err = e.Stream(stream)
 	}
 	return err
+}
+
+// locateRefusedRows gives the rows that a target refused, and the merge set aside, their lines in this run's delivery.
+func (r *run) locateRefusedRows(ctx context.Context) error {
+	if !slices.ContainsFunc(r.report.Couples, func(c types.CoupleReport) bool { return c.Waiting > 0 }) {
+		return nil
+	}
+	for _, t := range r.delivered() {
+		if t.config.MaxRejects == 0 {
+			continue
+		}
+		var ids []int64
+		var rows []string
+		err := r.tx.QueryRow(ctx, `SELECT array_agg(r.id), array_agg(source_row) FROM couplet.refused_rows r JOIN couplet.couple_state c ON c.id = couple_id
+			WHERE c.table_id = $1 AND source_row IS NOT NULL AND line IS NULL`, t.installed.State.ID).Scan(&ids, &rows)
+		if err != nil {
+			return err
+		} else if len(ids) == 0 {
+			continue
+		}
+		lines, _ := t.delivery.loaded.Lines(ctx, r.tx, rows) // Without its line a row still has its handle.
+		_, err = r.tx.Exec(ctx, `UPDATE couplet.refused_rows r SET source = $3, line = located.line
+			FROM unnest($1::bigint[], $2::bigint[]) located (id, line) WHERE r.id = located.id AND located.line > 0`, ids, lines, t.delivery.layout.Name)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

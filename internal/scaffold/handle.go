@@ -9,6 +9,7 @@ import (
 
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/names"
+	"github.com/couplet-db/couplet/internal/pg/catalog"
 )
 
 // maxHandle is the most columns that are tried together as a handle.
@@ -73,7 +74,7 @@ func (d *drafter) constraints() [][]*mapping {
 	var primary, natural, surrogate [][]*mapping
 	for _, index := range d.Table.Indexes {
 		switch key := each(index.Columns, d.mappingTo); {
-		case !index.Unique || index.Predicate != "" || slices.Contains(key, nil):
+		case !index.Unique || slices.Contains(key, nil) || index.Predicate != "" && !d.marksSoftDeletes(index):
 		case slices.ContainsFunc(key, d.isSurrogateMapping):
 			surrogate = append(surrogate, key)
 		case index.Primary:
@@ -84,6 +85,22 @@ func (d *drafter) constraints() [][]*mapping {
 	}
 	slices.SortStableFunc(natural, func(a, b []*mapping) int { return len(a) - len(b) })
 	return slices.Concat(primary, natural, surrogate)
+}
+
+// marksSoftDeletes reports whether a partial index's predicate could be the couple's target_where: it reads nothing that the source fills.
+func (d *drafter) marksSoftDeletes(index catalog.Index) bool {
+	return !slices.ContainsFunc(index.Uses, func(name string) bool { return !slices.Contains(index.Columns, name) && d.mappingTo(name) != nil })
+}
+
+// targetWhere is the predicate of the partial index that alone keeps the handle unique, or empty.
+func (d *drafter) targetWhere() string {
+	handle := each(d.handle, func(m *mapping) string { return m.to.Name })
+	for _, index := range d.Table.Indexes {
+		if !d.Table.UniqueOn(handle) && d.Table.UniqueAmong(handle, index.Predicate) && d.marksSoftDeletes(index) {
+			return index.Predicate
+		}
+	}
+	return ""
 }
 
 func (d *drafter) isSurrogateMapping(m *mapping) bool { return d.isSurrogate(m.to) }

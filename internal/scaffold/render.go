@@ -22,6 +22,9 @@ func (d *drafter) render() string {
 	line("couples:\n  - name: %s\n    target: %s", config.Quote(d.Name), config.Quote(d.Target))
 	handle := List(each(d.handle, func(m *mapping) string { return m.to.Name }))
 	line("    handle: %s%s", handle, comment(d.reason))
+	if condition := d.targetWhere(); condition != "" {
+		line("    target_where: %s  # from the handle's unique index; other rows count as deleted", config.Quote(condition))
+	}
 	if d.distinct {
 		line("    distinct: true  # some rows are repeated")
 	}

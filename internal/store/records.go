@@ -45,12 +45,13 @@ type Table struct {
 
 // TableSettings are the part of a table's row that follows its configuration.
 type TableSettings struct {
-	StreamID int32           `json:"stream_id"`
-	Position int             `json:"position"`
-	Source   string          `json:"source"`
-	Load     config.LoadMode `json:"load"`
-	Scope    []string        `json:"scope"`
-	Key      []string        `json:"key"`
+	StreamID   int32           `json:"stream_id"`
+	Position   int             `json:"position"`
+	Source     string          `json:"source"`
+	Load       config.LoadMode `json:"load"`
+	Scope      []string        `json:"scope"`
+	Key        []string        `json:"key"`
+	MaxRejects int             `json:"max_rejects"`
 }
 
 // Relation is the stream table at the last run. Its name is empty if there was none.
@@ -118,7 +119,7 @@ func SaveTable(ctx context.Context, tx pgx.Tx, stored *Table, settings TableSett
 			return stored, nil
 		}
 	}
-	err = saveRow(ctx, tx, "couplet.table_state", "stream_id, position, source, load, scope, key", id, settings).Scan(&saved)
+	err = saveRow(ctx, tx, "couplet.table_state", "stream_id, position, source, load, scope, key, max_rejects", id, settings).Scan(&saved)
 	return saved, err
 }
 

@@ -54,3 +54,21 @@ func TestConflictsAreRetriedFiveTimes(t *testing.T) {
 		})
 	}
 }
+
+func TestRunHoldsNoRowWhileItWaitsForALongTransaction(t *testing.T) {
+	t.Parallel()
+	for name, next := range map[string][]string{"update": numbered(hrHeader, "#,Name #,Rome", 1, 1000), "delete": append(numbered(hrHeader, "#,Name #,Rome", 1, 899), "901,,")} {
+		t.Run(name, func(t *testing.T) {
+			s := setup(t, personTable, hr(""))
+			s.sync("hr", crowd(1, 1000)...)
+			s.deliver("hr", next...)
+			end := s.begin(`SELECT FROM person WHERE emp = 900 FOR UPDATE`)
+			wait := s.start("hr")
+			s.WaitForLock()
+			s.expect(`SELECT count(*) FROM (SELECT FROM person FOR UPDATE SKIP LOCKED) free`, "999")
+			end("COMMIT")
+			s.equal("waiting", wait().Couples[0].Waiting, int64(0))
+			s.expect(`SELECT count(*) FROM person WHERE city = 'Oslo'`, "0")
+		})
+	}
+}

@@ -23,9 +23,9 @@ func (s *Stream) Warnings() []config.Problem {
 				continue
 			}
 			handle := strings.Join(cfg.Handle, ", ")
-			if !target.IndexedOn(cfg.Handle) {
+			if spec := (sqlgen.Spec{Layout: *m.layout, Table: target}); !spec.IndexedHandle() {
 				warnings.Addf(cfg.Line, "couple %s: %s has no index on the handle (%s), so every run reads the whole table; add a unique one", cfg.Name, target.Name, handle)
-			} else if !target.UniqueOn(cfg.Handle) {
+			} else if !spec.UniqueHandle() {
 				warnings.Addf(cfg.Line, "couple %s: %s has no unique index on the handle (%s), so every run reads the whole table in search of duplicates", cfg.Name, target.Name, handle)
 			}
 			for j, other := range group {

@@ -159,6 +159,7 @@ func refuseRebuilt(group []*member, target *catalog.Table, opts Options) error {
 
 func (s *Stream) resolve(ctx context.Context, m *member) (err error) {
 	facts, probeErr := s.probe(ctx, m)
+	probeErr = errors.Join(probeErr, s.probeConditions(ctx, m, &facts))
 	m.spec, err = sqlgen.Resolve(&m.input, facts, m.layout)
 	if err = errors.Join(probeErr, err); err != nil {
 		return err

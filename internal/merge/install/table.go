@@ -70,6 +70,7 @@ func (s *Stream) findTables(ctx context.Context) error {
 		}
 		settings := store.TableSettings{
 			StreamID: s.State.ID, Position: i, Source: cfg.Source.String(), Load: cfg.Load, Scope: []string{}, Key: append([]string{}, cfg.Key...),
+			MaxRejects: cfg.MaxRejects,
 		}
 		for _, column := range cfg.Scope {
 			settings.Scope = append(settings.Scope, column.Name)

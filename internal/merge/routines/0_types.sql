@@ -33,6 +33,8 @@ CREATE TYPE couplet.merge_options AS (
 
     -- The merge sets the rest.
     attempt            integer,   -- from the second on, rows are locked before they are planned
+    may_wait           boolean,   -- the attempt may end in order to wait for a row that another transaction holds
+    most_refusals      bigint,    -- how many rows that the target refuses to find in one search
     first_load         boolean,   -- the couple inserts its whole stream table, which is read where it is
     duplicates_checked boolean,   -- a couple with the same handle has searched the stream table for duplicates
     unwritten          integer[]  -- the couples whose turn is still to come
@@ -60,5 +62,12 @@ END $$;
 
 -- How many rows of a plan have each kind of change.
 CREATE TYPE couplet.plan_counts AS (inserted bigint, updated bigint, overridden bigint, excluded bigint, waiting bigint);
+
+-- A planned row, taker, needs a value of a unique or exclusion constraint that the row giver has. The arrays describe both, in that order.
+CREATE TYPE couplet.clash AS (taker tid, giver tid, outcome text, waited boolean, index_name text, value text, handles text[], source_rows text[]);
+
+-- A couple whose target a merge may write indirectly: how many rows had been updated or deleted there when the attempt began,
+-- and a cursor, if one was opened, that gives the rows as they then were.
+CREATE TYPE couplet.watched_target AS (couple_id integer, writes bigint, old_rows refcursor, oldest_running xid8);
 
 CREATE TYPE couplet.difference AS (kind text, handle text[], "column" text, local text, upstream text, reason text);

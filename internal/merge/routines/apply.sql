@@ -1,37 +1,66 @@
 -- The only code that writes targets: the INSERT and the UPDATE in a couple's generated function apply, and the DELETE below.
 -- The DELETE is not generated, because rows that refer to each other must go in one statement, whichever couples they belong to.
 
--- Carries out pg_temp.couplet_plan_<id>, and records it.
-CREATE FUNCTION couplet.apply_and_journal(c couplet.couple_state, options couplet.merge_options, counts couplet.plan_counts) RETURNS void
+-- Carries out pg_temp.couplet_plan_<id>, and records it. With departed, it is the plan of missing.set.
+-- If the target refuses some rows, the writes are rolled back, and made again without those.
+CREATE FUNCTION couplet.apply_plan(c couplet.couple_state, options couplet.merge_options, departed boolean) RETURNS void
 LANGUAGE plpgsql AS $$
+DECLARE
+    counts couplet.plan_counts := ROW(0, 0, 0, 0, 0);
+    refusals text;
 BEGIN
-    IF c.runtime -> 'steps' ? 'apply_in_turns' THEN
-        PERFORM couplet.run_step(c, 'apply_in_turns', options);
-    ELSE
-        PERFORM couplet.apply(c.id, options, 0, counts.updated, counts.inserted);
-    END IF;
+    options.most_refusals := 100;
+    LOOP
+        PERFORM couplet.run_step(c, 'check_plan', options) WHERE NOT departed;
+        BEGIN
+            IF departed THEN
+                EXECUTE format($sql$
+                    INSERT INTO pg_temp.couplet_counts (couple_id, marked) SELECT %1$s, count(*) FROM pg_temp.couplet_plan_%1$s WHERE action = 'update'
+                    RETURNING marked$sql$, c.id) INTO counts.updated;
+            ELSE
+                counts := couplet.count_plan(c, options);
+                PERFORM couplet.guard_writes(c, options);
+            END IF;
+            IF c.runtime -> 'steps' ? 'apply_in_turns' AND NOT departed THEN
+                PERFORM couplet.run_step(c, 'apply_in_turns', options);
+            ELSE
+                PERFORM couplet.apply(c.id, options, 0, counts.updated, counts.inserted);
+            END IF;
+            EXIT;
+        EXCEPTION WHEN SQLSTATE 'CP006' THEN
+            GET STACKED DIAGNOSTICS refusals = PG_EXCEPTION_DETAIL;
+        END;
+        PERFORM couplet.set_aside(c, options, refusals::jsonb, departed);
+        options.most_refusals := least(options.most_refusals * 10, 100000);
+    END LOOP;
     PERFORM couplet.journal_plan(c, options, counts);
 END $$;
 
--- Writes one turn of a couple's plan, and names the row at fault if the target refuses it.
+-- Writes one turn of a couple's plan. It raises CP006 with the rows that the target refuses or does not take.
 CREATE FUNCTION couplet.apply(couple integer, options couplet.merge_options, turn integer, updates bigint, inserts bigint) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
-    updated bigint;
+    written bigint;
 BEGIN
     IF updates + inserts = 0 THEN
         RETURN;
     END IF;
-    EXECUTE format('SELECT couplet.couple_%s_apply($1, $2, $3, $4, NULL, NULL)', couple) INTO updated USING options, turn, updates, inserts;
-    IF updated < updates AND options.attempt = 1 THEN
-        RAISE serialization_failure USING MESSAGE = 'a row changed after the run had planned it';
+    BEGIN
+        EXECUTE format('SELECT couplet.couple_%s_apply($1, $2, $3, $4, NULL, NULL)', couple) INTO written USING options, turn, updates, inserts;
+    EXCEPTION WHEN data_exception OR integrity_constraint_violation OR plpgsql_error OR program_limit_exceeded THEN
+        -- These three can be the application's doing, which further attempts take into account.
+        IF NOT (options.first_load OR SQLSTATE IN ('23505', '23503', '23P01') AND options.attempt < 3) THEN
+            PERFORM couplet.find_refused_rows(couple, options, turn, updates, inserts, SQLSTATE);
+        END IF;
+        RAISE;
+    END;
+    IF written < updates + inserts THEN
+        IF options.attempt = 1 THEN
+            RAISE serialization_failure USING MESSAGE = 'a row changed, or was locked, after the run had planned it';
+        END IF;
+        PERFORM couplet.find_skipped_rows(couple, turn, updates + inserts - written);
     END IF;
-EXCEPTION WHEN data_exception OR integrity_constraint_violation OR plpgsql_error OR program_limit_exceeded THEN
-    -- These two can be the application's doing, which further attempts take into account.
-    IF NOT (options.first_load OR SQLSTATE IN ('23505', '23503') AND options.attempt < 4) THEN
-        PERFORM couplet.find_refused_row(couple, options, turn, updates, inserts, SQLSTATE);
-    END IF;
-    RAISE;
+    INSERT INTO pg_temp.couplet_counts (couple_id, written) SELECT couple, updates WHERE updates > 0;
 END $$;
 
 -- Deletes the departures that nothing holds, which must be locked, and records each whole row.

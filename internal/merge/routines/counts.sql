@@ -5,10 +5,11 @@ CREATE FUNCTION couplet.create_working_tables(couples couplet.couple_state[], op
 LANGUAGE plpgsql AS $$
 BEGIN
     -- staged rows are in the delta; added and departed ones change the number of handles that upstream has;
-    -- marked rows were updated by missing.set.
+    -- marked rows were updated by missing.set; written counts each update, of which a row can take two.
     PERFORM couplet.temp_table('couplet_counts', $columns$
         couple_id integer, slice text DEFAULT '{}', staged bigint, added bigint, departed bigint, to_delete bigint, deleted_locally bigint,
-        inserted bigint, updated bigint, marked bigint, deleted bigint, adopted bigint, overridden bigint, excluded bigint$columns$, keep => true);
+        inserted bigint, updated bigint, marked bigint, deleted bigint, adopted bigint, overridden bigint, excluded bigint,
+        written bigint$columns$, keep => true);
     PERFORM couplet.temp_table('couplet_listed', 'couple_id integer, action text, handle text[], reason text, cells text[]', keep => true);
     PERFORM couplet.temp_table('couplet_departures', $columns$
         couple_id integer, entry tid, delta_row tid, slice text, was text, state text, reason text,

@@ -18,7 +18,8 @@ BEGIN
     IF c.definition ->> 'missing' IN ('keep', 'set') THEN
         IF couplet.save_departures(c) THEN
             PERFORM couplet.run_step(c, 'set_missing', options);
-            EXECUTE format($sql$UPDATE couplet.base_%s SET state = 'kept', reason = NULL WHERE state = 'held'$sql$, c.id);
+            EXECUTE format($sql$UPDATE couplet.base_%s SET state = 'kept', reason = NULL WHERE state = 'held' AND ($1 OR reason IS NULL)$sql$, c.id)
+            USING c.definition ->> 'missing' = 'keep'; -- A row that missing.set could not write stays held, with the reason.
         END IF;
     ELSIF (c.runtime -> 'has_peers')::boolean THEN
         PERFORM couplet.save_departures(c); -- What holds a row depends on the entries that all its couples have for it.
@@ -105,6 +106,7 @@ BEGIN
     FOR round IN 1..rounds LOOP
         couples := '{}';
         FOREACH c IN ARRAY candidates LOOP
+            CONTINUE WHEN c.definition ->> 'missing' IN ('keep', 'set');
             IF NOT last AND (c.runtime -> 'handle_has_lookups')::boolean AND EXISTS (SELECT FROM pg_temp.couplet_counts WHERE couple_id = c.id AND staged > 0) THEN
                 PERFORM couplet.save_departures(c); -- The row may be back under its parent's new key.
             ELSIF EXISTS (SELECT FROM pg_temp.couplet_departures WHERE couple_id = c.id) THEN
@@ -125,7 +127,7 @@ BEGIN
         IF options.release_column IS NOT NULL THEN -- A release of one column deletes no row.
             UPDATE pg_temp.couplet_departures SET reason = 'the next run deletes it' WHERE state = 'held' AND reason IS NULL;
         END IF;
-        locked := couplet.lock_departures(couples);
+        locked := couplet.lock_departures(couples, options);
         EXIT WHEN locked OR round = rounds;
         PERFORM couplet.save_departures(x) FROM unnest(couples) x;
     END LOOP;
@@ -141,22 +143,26 @@ BEGIN
     PERFORM couplet.save_departures(x) FROM unnest(couples) x;
 END $$;
 
--- Locks the rows that are to be deleted. It holds those that have changed since they were planned, and reports whether there were none.
-CREATE FUNCTION couplet.lock_departures(couples couplet.couple_state[]) RETURNS boolean
+-- Locks the rows that are to be deleted. It holds those that it cannot lock and those that have changed since they were planned,
+-- and reports whether none had changed.
+CREATE FUNCTION couplet.lock_departures(couples couplet.couple_state[], options couplet.merge_options) RETURNS boolean
 LANGUAGE plpgsql AS $$
 DECLARE
+    same_row constant text := 'target.tableoid = listed.table_oid AND target.ctid = listed.row_ctid';
     c couplet.couple_state;
+    to_delete text;
+    busy tid[];
     changed bigint;
     unchanged boolean := true;
 BEGIN
     FOREACH c IN ARRAY couples LOOP
         CONTINUE WHEN NOT EXISTS (SELECT FROM pg_temp.couplet_departures WHERE couple_id = c.id AND state = 'held' AND reason IS NULL);
+        to_delete := format($sql$listed.couple_id = %s AND listed.state = 'held' AND listed.reason IS NULL$sql$, c.id);
+        busy := couplet.lock_rows(options, c.target, 'pg_temp.couplet_departures', to_delete, same_row, 'UPDATE');
+        UPDATE pg_temp.couplet_departures SET reason = couplet.changed_meanwhile() WHERE ctid = ANY (busy);
         EXECUTE format($sql$
-            UPDATE pg_temp.couplet_departures departure SET reason = $2
-            WHERE couple_id = $1 AND state = 'held' AND reason IS NULL AND (
-                SELECT true FROM %s target
-                WHERE target.tableoid = departure.table_oid AND target.ctid = departure.row_ctid AND target.xmin = departure.row_xmin
-                FOR UPDATE) IS NULL$sql$, c.target) USING c.id, couplet.changed_meanwhile();
+            UPDATE pg_temp.couplet_departures listed SET reason = couplet.changed_meanwhile()
+            WHERE %s AND (SELECT true FROM %s target WHERE %s AND target.xmin = listed.row_xmin) IS NULL$sql$, to_delete, c.target, same_row);
         GET DIAGNOSTICS changed = ROW_COUNT;
         unchanged := unchanged AND changed = 0;
     END LOOP;

@@ -1,5 +1,5 @@
 -- The SQLSTATE is CP001 for bad data or a bad call, CP002 for a guard, CP003 for generated functions that are out of date,
--- and CP004 for a fault of the database.
+-- and CP004 for a fault of the database. The merge raises and catches CP005 to CP007 itself.
 CREATE FUNCTION couplet.fail(couple integer, message text, hint text, state text DEFAULT 'CP001') RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -59,16 +59,16 @@ LANGUAGE sql AS $$
                           'make the key unique, or add columns to by', ARRAY[source_row], target_column)
 $$;
 
--- The kind is passes if one row takes the value that another gives up, and twice if upstream gives it to both.
+-- The kind is passes if rows swap their values, and twice if upstream gives it to both.
 CREATE FUNCTION couplet.refuse_clash(couple integer, index_name text, kind text, value text, handles text[], source_rows text[]) RETURNS void
 LANGUAGE sql AS $$
     SELECT CASE kind
         WHEN 'passes' THEN couplet.refuse(couple, 'refused_row',
-            format('the value %s passes from the row with %s to the row with %s, and the unique constraint %s is checked row by row',
+            format('the value %s passes from the row with %s to the row with %s in a swap, and the constraint %s is checked row by row',
                    couplet.show_value(value), other, one, index_name),
-            'make it a UNIQUE constraint that is DEFERRABLE, so that it is checked once all rows are written', source_rows)
+            'make it a constraint that is DEFERRABLE, so that it is checked once all rows are written', source_rows)
         ELSE couplet.refuse(couple, 'refused_row',
-            format('upstream gives the row with %s and the row with %s the same value, %s, which the unique constraint %s forbids',
+            format('upstream gives the row with %s and the row with %s values that collide, %s, which the constraint %s forbids',
                    one, other, couplet.show_value(value), index_name),
             'correct the delivery', source_rows) END
     FROM couplet.couple_state, LATERAL (SELECT ARRAY(SELECT jsonb_array_elements_text(definition -> 'handle')) AS names) handle,
@@ -79,7 +79,7 @@ $$;
 CREATE FUNCTION couplet.refuse_lost_row(couple integer, handle text, source_row text) RETURNS void
 LANGUAGE sql AS $$
     SELECT couplet.refuse(couple, 'refused_row',
-        format('the row with %s is not in %s after it was written: a trigger changed its handle or dropped it', handle, target),
+        format('the row with %s is not in %s after it was written: a trigger changed its handle or deleted it', handle, target),
         'give the handle as the trigger would store it, with {sql: ...}, or leave such rows out with where', ARRAY[source_row])
     FROM couplet.couple_state WHERE id = couple
 $$;

@@ -2,9 +2,7 @@
 
 -- The lowest position in [0, size) at which a statement over the positions [$1, $2) fails, with the error.
 -- What the statement does in the ranges that succeed stays done, so the caller must raise.
-CREATE FUNCTION couplet.first_failure(
-    statement text, size bigint, OUT failed_at bigint, OUT message text, OUT detail text, OUT hint text,
-    OUT column_name text, OUT constraint_name text, OUT type_name text)
+CREATE FUNCTION couplet.first_failure(statement text, size bigint, OUT failed_at bigint, OUT message text, OUT hint text)
 LANGUAGE plpgsql AS $$
 DECLARE
     low bigint := 0;
@@ -20,8 +18,7 @@ BEGIN
             high := middle;
             IF middle = low + 1 THEN
                 failed_at := low;
-                GET STACKED DIAGNOSTICS message = MESSAGE_TEXT, detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT,
-                    column_name = COLUMN_NAME, constraint_name = CONSTRAINT_NAME, type_name = PG_DATATYPE_NAME;
+                GET STACKED DIAGNOSTICS message = MESSAGE_TEXT, hint = PG_EXCEPTION_HINT;
                 RETURN;
             END IF;
         END;
@@ -69,39 +66,3 @@ BEGIN
             nullif(failure.hint, ''), ARRAY[couplet.try_text('_couplet_source_row ' || one_row)], input ->> 'column');
     END LOOP;
 END $$;
-
--- Raises an error that names the planned row which the target refuses, if there is one. The state is the SQLSTATE of the whole write.
-CREATE FUNCTION couplet.find_refused_row(couple integer, options couplet.merge_options, turn integer, updates bigint, inserts bigint, state text)
-RETURNS void LANGUAGE plpgsql AS $$
-DECLARE
-    c constant couplet.couple_state := (SELECT x FROM couplet.couple_state x WHERE id = couple);
-    plan constant regclass := 'pg_temp.couplet_plan_' || couple;
-    failure record;
-    refused record;
-    refused_column text;
-BEGIN
-    failure := couplet.first_failure(
-        format('SELECT couplet.couple_%s_apply(%L, %s, %s, %s, couplet.ctid_at($1), couplet.ctid_at($2))', couple, options, turn, updates, inserts),
-        couplet.pages(plan) * 2048);
-    IF failure.failed_at IS NULL THEN
-        RETURN;
-    END IF;
-    SELECT attname INTO refused_column FROM pg_attribute
-    WHERE attrelid = c.target AND c.runtime -> 'written' ? attname
-      AND (attname = failure.column_name OR (SELECT typname FROM pg_type WHERE oid = atttypid) = failure.type_name
-           OR state = '22001' AND attndims > 0 AND atttypmod > 0
-           OR EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.target AND conname = failure.constraint_name AND attnum = ANY (conkey)))
-    ORDER BY attnum DESC LIMIT 1;
-    EXECUTE format('SELECT %s AS handle, source_row::text, %s AS value FROM %s plan WHERE ctid = couplet.ctid_at($1)', c.runtime ->> 'plan_handle',
-                   coalesce('couplet.show_value(' || (c.runtime -> 'copied' ->> refused_column) || '::text)', 'NULL::text'), plan)
-    INTO refused USING failure.failed_at;
-    PERFORM couplet.refuse(couple, 'refused_row',
-        format('%s refuses %sthe row with %s: %s', c.target, refused.value || ' in ' || to_json(refused_column)::text || ' of ', refused.handle, failure.message),
-        coalesce(nullif(failure.hint, ''), CASE WHEN state IN ('23505', '23503', '23P01') THEN nullif(failure.detail, '') END,
-                 CASE WHEN failure.column_name <> '' AND refused_column IS NULL THEN 'sync that column, or give it a value under on_insert' END),
-        ARRAY[refused.source_row], refused_column);
-END $$;
-
--- Numbers the ctids of a table, 2048 to a page, which is more than any page holds.
-CREATE FUNCTION couplet.ctid_at(number bigint) RETURNS tid
-LANGUAGE sql STABLE AS $$ SELECT format('(%s,%s)', number / 2048, number % 2048)::tid $$;

@@ -7,7 +7,6 @@ SET search_path = pg_catalog SET timezone = 'UTC' SET datestyle = 'ISO, YMD' SET
 SET seq_page_cost = 0.25 SET random_page_cost = 0.3
 SET jit = off SET work_mem = '256MB' SET row_security = off AS $$
 DECLARE
-    attempts constant integer := 5;
     stream couplet.stream_state;
     c couplet.couple_state;
     couples couplet.couple_state[] := '{}';
@@ -32,25 +31,66 @@ BEGIN
     IF ids <> '{}' OR options.couples IS NULL AND stream.assertions <> '{}' THEN
         PERFORM couplet.require_grants(ids);
         PERFORM couplet.create_working_tables(couples, options);
-        FOR attempt IN 1..attempts LOOP
-            options.attempt := attempt;
-            BEGIN
-                PERFORM couplet.merge_couples(couples, first_loads, options);
-                EXIT;
-            EXCEPTION WHEN transaction_rollback OR integrity_constraint_violation OR data_exception OR plpgsql_error OR program_limit_exceeded THEN
-                -- The application may have got in between, and the next attempt sees what it did.
-                -- A first load leaves its checks to the target, and the next attempt names the row at fault.
-                IF attempt = attempts OR first_loads = '{}' AND SQLSTATE NOT IN ('40001', '40P01', '23505', '23503') THEN
-                    RAISE;
-                END IF;
-                first_loads := '{}';
-            END;
-        END LOOP;
+        PERFORM couplet.merge_in_attempts(stream, couples, first_loads, options);
         PERFORM couplet.check_assertions(stream, options);
         reports := couplet.finish_couples(couples, options);
     END IF;
     PERFORM couplet.expire_rows(loaded) FROM unnest(options.tables) loaded WHERE loaded.retain IS NOT NULL;
     RETURN reports;
+END $$;
+
+-- Repeats the merge until an attempt gets through. The application may have got in between, and the next attempt sees what it did.
+CREATE FUNCTION couplet.merge_in_attempts(
+    stream couplet.stream_state, couples couplet.couple_state[], first_loads integer[], options couplet.merge_options) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    attempts constant integer := 5;
+    most_waits constant integer := 10;
+    lock_timeout constant text := current_setting('lock_timeout');
+    -- After an earlier merge, the transaction holds rows that no rollback here frees.
+    holds_rows constant boolean := current_setting('couplet.merged', true) IS NOT DISTINCT FROM 'on';
+    waits integer := 0;
+    timeouts integer := 0;
+    started timestamptz;
+    give_up_at timestamptz;
+    detail text;
+    watched couplet.watched_target[];
+BEGIN
+    options.attempt := 1;
+    LOOP
+        started := clock_timestamp();
+        options.may_wait := waits < most_waits AND NOT holds_rows;
+        BEGIN
+            PERFORM set_config('lock_timeout', (extract(epoch FROM couplet.attempt_lock_timeout(timeouts)) * 1000)::integer::text, true);
+            watched := couplet.watch_targets(stream, couples);
+            PERFORM couplet.merge_couples(couples, first_loads, options);
+            PERFORM couplet.record_indirect_writes(watched, couples, options);
+            PERFORM set_config('lock_timeout', lock_timeout, true), set_config('couplet.merged', 'on', true);
+            RETURN;
+        EXCEPTION
+            WHEN SQLSTATE 'CP005' THEN
+                GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
+                PERFORM couplet.wait_for_row(detail::jsonb);
+                waits := waits + 1;
+            WHEN lock_not_available THEN
+                give_up_at := coalesce(give_up_at, started + nullif(lock_timeout::interval, '0'));
+                IF clock_timestamp() > give_up_at OR holds_rows AND timeouts >= attempts THEN
+                    RAISE;
+                END IF;
+                timeouts := timeouts + 1;
+                PERFORM couplet.wait_after_timeout(couples, clock_timestamp() - started);
+            WHEN SQLSTATE 'CP007' THEN
+                GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
+                UPDATE couplet.stream_state SET watched_couples = watched_couples || detail::integer[] WHERE id = stream.id RETURNING * INTO stream;
+            WHEN transaction_rollback OR integrity_constraint_violation OR data_exception OR plpgsql_error OR program_limit_exceeded THEN
+                -- A first load leaves its checks to the target, and the next attempt names the row at fault.
+                IF options.attempt = attempts OR first_loads = '{}' AND SQLSTATE NOT IN ('40001', '40P01', '23505', '23503', '23P01') THEN
+                    RAISE;
+                END IF;
+                first_loads := '{}';
+                options.attempt := options.attempt + 1;
+        END;
+    END LOOP;
 END $$;
 
 -- One attempt: for each couple, delta, plan, apply and journal.
@@ -64,14 +104,16 @@ DECLARE
         WHERE options.release OR NOT EXISTS (
             SELECT FROM unnest(couplet.couples_on_target(x, couples)) other WHERE NOT (other.runtime -> 'self_contained')::boolean));
     prepared integer[] := ARRAY(SELECT id FROM unnest(early));
-    deferrable_names text;
-    deferred_names text;
+    constraints record;
 BEGIN
-    SELECT string_agg(name, ', '), string_agg(name, ', ') FILTER (WHERE condeferred) INTO deferrable_names, deferred_names
-    FROM pg_constraint, format('%s.%I', connamespace::regnamespace, conname) name
-    WHERE conrelid = ANY (ARRAY(SELECT target FROM unnest(couples))) AND condeferrable AND contype <> 't';
-    IF deferrable_names IS NOT NULL THEN
-        EXECUTE format('SET CONSTRAINTS %s DEFERRED', deferrable_names);
+    -- SET CONSTRAINTS takes a name for all that have it in the schema, and fails if one of those is not deferrable.
+    SELECT string_agg(name, ', ') AS all_names, string_agg(name, ', ') FILTER (WHERE contype <> 't') AS to_defer,
+           string_agg(name, ', ') FILTER (WHERE condeferred) AS deferred
+    INTO constraints FROM pg_constraint own, format('%s.%I', connamespace::regnamespace, conname) name
+    WHERE conrelid = ANY (ARRAY(SELECT target FROM unnest(couples))) AND condeferrable
+      AND NOT EXISTS (SELECT FROM pg_constraint other WHERE (other.conname, other.connamespace) = (own.conname, own.connamespace) AND NOT other.condeferrable);
+    IF constraints.to_defer IS NOT NULL THEN
+        EXECUTE format('SET CONSTRAINTS %s DEFERRED', constraints.to_defer);
     END IF;
 
     PERFORM couplet.prepare_couples(early, first_loads, options);
@@ -94,11 +136,11 @@ BEGIN
     -- The writes may have moved the last children away from a held row.
     PERFORM couplet.delete_departures(couples, options, last => true);
 
-    IF deferrable_names IS NOT NULL THEN
-        EXECUTE format('SET CONSTRAINTS %s IMMEDIATE', deferrable_names);
+    IF constraints.all_names IS NOT NULL THEN -- Deferred triggers fire here, so that the merge sees what they write.
+        EXECUTE format('SET CONSTRAINTS %s IMMEDIATE', constraints.all_names);
     END IF;
-    IF deferred_names IS NOT NULL THEN
-        EXECUTE format('SET CONSTRAINTS %s DEFERRED', deferred_names);
+    IF constraints.deferred IS NOT NULL THEN
+        EXECUTE format('SET CONSTRAINTS %s DEFERRED', constraints.deferred);
     END IF;
 END $$;
 
@@ -128,16 +170,14 @@ END $$;
 -- Plans what to do with each row of a couple's delta, does it, and updates the base.
 CREATE FUNCTION couplet.write_couple(c couplet.couple_state, options couplet.merge_options) RETURNS void
 LANGUAGE plpgsql AS $$
-DECLARE
-    counts couplet.plan_counts;
 BEGIN
+    IF NOT options.release THEN -- The rows that were rejected are tried again.
+        DELETE FROM couplet.refused_rows WHERE couple_id = c.id;
+    END IF;
     PERFORM couplet.run_step(c, 'take_handed_over', options);
     IF options.first_load OR pg_relation_size('pg_temp.couplet_delta_' || c.id) > 0 THEN
         PERFORM couplet.run_step(c, 'plan', options);
-        PERFORM couplet.run_step(c, 'check_plan', options);
-        counts := couplet.count_plan(c, options);
-        PERFORM couplet.guard_writes(c, options);
-        PERFORM couplet.apply_and_journal(c, options, counts);
+        PERFORM couplet.apply_plan(c, options, departed => false);
         PERFORM couplet.run_step(c, 'update_base', options);
     END IF;
     -- Writing the row even when nothing changes makes a caller with an outdated snapshot fail.

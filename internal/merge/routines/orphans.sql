@@ -1,10 +1,13 @@
--- Deals with planned rows whose parent is missing, and reports whether any now waits. The query lists them, with the keys as key_1 and so on.
+-- Deals with planned rows whose parent is missing, and reports whether any now waits.
+-- The query children lists the rows that need a parent, with the keys as key_1 and so on, and lacks_parent is a further condition for it.
 -- A parent that upstream has, and the table lacks, is missing through a local action, so its children wait.
 -- For a lookup, unresolved is its setting; for a foreign key it is NULL.
 CREATE FUNCTION couplet.delay_orphans(
-    couple integer, options couplet.merge_options, target_column text, parent regclass, parts text[], unresolved text, query text) RETURNS boolean
+    couple integer, options couplet.merge_options, target_column text, parent regclass, parts text[], unresolved text,
+    candidates text, children text, lacks_parent text) RETURNS boolean
 LANGUAGE plpgsql AS $$
 DECLARE
+    query constant text := children || ' AND ' || lacks_parent;
     key_names constant text := (SELECT string_agg('key_' || n, ', ') FROM generate_subscripts(parts, 1) n);
     keys constant text := replace(key_names, 'key_', 'orphan.key_');
     key_text constant text := format('couplet.show(%L, ARRAY[%s::text])', parts, replace(keys, ',', '::text,'));
@@ -13,6 +16,9 @@ DECLARE
     any_orphan boolean;
     orphan record;
 BEGIN
+    IF couplet.delay_children_of_collisions(couple, parent, parts, children, keys) THEN
+        RETURN true;
+    END IF;
     SELECT string_agg(format('SELECT %s FROM couplet.upstream_rows(%s, NULL::couplet.couple_%2$s_row)', list, id), ' UNION ALL ')
                FILTER (WHERE id <> ALL (options.unwritten)),
            bool_or(id = ANY (options.unwritten))
@@ -30,8 +36,8 @@ BEGIN
     IF unresolved IS NOT NULL THEN
         EXECUTE format($sql$
             SELECT %s AS key, orphan.source_row::text FROM (%s) orphan
-            WHERE (%s) IN (SELECT %4$s FROM %5$s GROUP BY %4$s HAVING count(*) > 1) ORDER BY orphan.source_row LIMIT 1$sql$,
-            key_text, query, keys, (SELECT string_agg(quote_ident(part), ', ') FROM unnest(parts) part), parent) INTO orphan;
+            WHERE (%s) IN (SELECT %4$s FROM %5$s parent GROUP BY %4$s HAVING count(*) > 1) ORDER BY orphan.source_row LIMIT 1$sql$,
+            key_text, query, keys, (SELECT string_agg(quote_ident(part), ', ') FROM unnest(parts) part), candidates) INTO orphan;
         IF orphan.key IS NOT NULL THEN
             PERFORM couplet.refuse_ambiguous_key(couple, target_column, parent, orphan.key, orphan.source_row);
         END IF;
@@ -51,4 +57,29 @@ BEGIN
     EXECUTE format($sql$UPDATE pg_temp.couplet_plan_%s SET action = 'wait', reason = $1 WHERE ctid = ANY (ARRAY(SELECT plan_ctid FROM (%s) orphan))$sql$, couple, query)
     USING format('%s has no row for its %s', parent, to_json(target_column));
     RETURN true;
+END $$;
+
+-- The reason of a new upstream row that waits because a local row drew its handle from the target's sequence.
+CREATE FUNCTION couplet.collision() RETURNS text
+LANGUAGE sql IMMUTABLE AS $$ SELECT 'collision: a local row has the same generated id; give that row another, or state adopt on the couple' $$;
+
+-- Makes the children of such rows wait too, since the row with that id is not their parent. Reports whether there were any.
+CREATE FUNCTION couplet.delay_children_of_collisions(couple integer, parent regclass, parts text[], children text, keys text) RETURNS boolean
+LANGUAGE plpgsql AS $$
+DECLARE
+    collisions text;
+    delayed bigint := 0;
+BEGIN
+    SELECT string_agg(format('SELECT %s FROM %s reason = couplet.collision()',
+               (SELECT string_agg(c.runtime -> 'copied' ->> part, ', ') FROM unnest(parts) part),
+               CASE WHEN id = couple THEN format('pg_temp.couplet_plan_%s WHERE', id) ELSE format('couplet.base_%s WHERE revisit AND', id) END), ' UNION ALL ')
+    INTO collisions FROM couplet.couple_state c WHERE c.target = parent AND c.runtime ? 'generated_handle' AND c.runtime -> 'copied' ?& parts;
+    IF collisions IS NOT NULL THEN
+        EXECUTE format($sql$
+            UPDATE pg_temp.couplet_plan_%s SET action = 'wait', reason = $1
+            WHERE EXISTS (%s) AND ctid = ANY (ARRAY(SELECT plan_ctid FROM (%s) orphan WHERE orphan.action <> 'none' AND (%s) IN (%2$s)))$sql$,
+            couple, collisions, children, keys) USING format('its parent waits, since a local row of %s has that id', parent);
+        GET DIAGNOSTICS delayed = ROW_COUNT;
+    END IF;
+    RETURN delayed > 0;
 END $$;

@@ -1,6 +1,7 @@
 package sqlgen
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -57,12 +58,23 @@ func same(fields []Field, a, b string) string {
 	return allOf(each(fields, func(f Field) string { return f.identical(f.Of(a), f.Of(b)) }))
 }
 
-// identical is Same, for which a number's scale counts too.
+// identical is Same, for which the spelling counts too.
 func (f Field) identical(a, b string) string {
-	if f.Scaled {
-		return f.Same(a, b) + " AND " + f.Same("scale("+a+")", "scale("+b+")")
+	if f.Spelled {
+		return f.Same(a, b) + " AND " + f.Same(f.spelling(a), f.spelling(b))
 	}
 	return f.Same(a, b)
+}
+
+// spelling tells apart values of a Spelled field that are equal.
+func (f Field) spelling(value string) string {
+	switch f.Type.Builtin {
+	case "numeric":
+		return "scale(" + value + ")"
+	case "jsonb":
+		return value + "::text"
+	}
+	return fmt.Sprintf("CASE WHEN %[1]s = 0 THEN %[1]s::text END", value) // A float has two zeros.
 }
 
 func qualify(row, column string) string { return strings.TrimPrefix(row+"."+column, ".") }
@@ -111,10 +123,34 @@ func live(entry string) string { return entry + ".state IN ('new', 'synced', 'ex
 // Matches is true where two rows of Couplet's tables are about the same upstream row.
 func (l *Layout) Matches(a, b string) string { return equal(l.Identity(), a, b) }
 
-// Locates is true where row of the target is the one that entry is about.
-func (l *Layout) Locates(row, entry string) string {
+// HasHandle is true where a row of the target has the handle of an entry.
+func (l *Layout) HasHandle(row, entry string) string {
 	return wrap(each(l.Locator(), func(f Field) string { return f.In(row) + " = " + f.Of(entry) }), "", "AND ")
 }
+
+// Locates is true where row, which must be called target, is the one that entry is about.
+func (l *Layout) Locates(row, entry string) string {
+	handle := l.HasHandle(row, entry)
+	switch {
+	case l.TargetWhere == "":
+		return handle
+	case !l.hidesDeparted():
+		return handle + " AND " + l.Counts()
+	}
+	// A row that missing.set has hidden from target_where still counts, until another row takes its handle.
+	asLeft := allOf(each(l.Restorable(), func(f Field) string { return f.Same(f.In(row), f.StoredIn("hidden")) }))
+	return fmt.Sprintf("%[1]s AND (%[2]s OR (couplet.is_own(target.xmin)%[3]sOR EXISTS (SELECT FROM %[4]s hidden WHERE %[5]s AND hidden.undo AND %[6]s))"+
+		"%[3]sAND NOT EXISTS (SELECT FROM %[7]s target WHERE %[1]s AND %[2]s))",
+		handle, l.Counts(), lineBreak, l.Base(), l.HasHandle(row, "hidden"), asLeft, l.Target.SQL())
+}
+
+// Counts is true where the row target meets target_where.
+func (l *Layout) Counts() string { return "(" + cmp.Or(l.TargetWhere, "true") + ")" }
+
+func (l *Layout) hidesDeparted() bool { return l.TargetWhere != "" && len(l.Restorable()) > 0 }
+
+// unqualified spells a condition on the row target as the server spells an index's predicate.
+func unqualified(condition string) string { return strings.ReplaceAll(condition, "target.", "") }
 
 // Present is true where the target has the entry's row.
 func (l *Layout) Present(entry string) string {

@@ -32,17 +32,23 @@ func (s *Spec) Proposed(column string) string {
 	if f := s.synced(column); f != nil {
 		return f.Of("plan")
 	}
-	if c := s.Table.Column(column); c.ConstantDefault && !c.Generated {
+	c := s.Table.Column(column)
+	if c.Generated {
+		inputs := each(c.Uses, func(name string) string { return s.Proposed(name) + " AS " + sqltext.Ident(name) })
+		return fmt.Sprintf("(SELECT %s FROM (SELECT %s) inputs)", cast(c.Default, c.Type), list(inputs))
+	}
+	if c.ConstantDefault {
 		return fmt.Sprintf("CASE WHEN plan.action = 'insert' THEN %s ELSE %s END", cast(c.Default, c.Type), now)
 	}
 	return now
 }
 
-// Unique is a unique index that rows with different handles can collide in.
+// Unique is a unique index or an exclusion constraint that rows with different handles can collide in.
 type Unique struct {
 	*Spec
 	Index catalog.Index
-	// KeyCells are the synced cells that it reads.
+	// Reads names the columns that it depends on, also through generated ones, and KeyCells are the synced cells among them.
+	Reads    []string
 	KeyCells []Field
 }
 
@@ -50,12 +56,31 @@ type Unique struct {
 func (s *Spec) Uniques() []Unique {
 	var uniques []Unique
 	for _, index := range s.Table.Indexes {
-		coversHandle := !slices.ContainsFunc(s.Handle(), func(c string) bool { return !slices.Contains(index.Columns, c) })
-		if index.Unique && !coversHandle && slices.ContainsFunc(index.Uses, func(c string) bool { return s.synced(c) != nil }) {
-			uniques = append(uniques, Unique{Spec: s, Index: index, KeyCells: s.cellsAmong(index.Uses)})
+		reads := slices.Clone(index.Uses)
+		for _, name := range index.Uses {
+			reads = append(reads, s.Table.Column(name).Uses...)
+		}
+		if (index.Unique || index.Operators != nil) && !s.tellsHandlesApart(index) && slices.ContainsFunc(reads, func(c string) bool { return s.synced(c) != nil }) {
+			uniques = append(uniques, Unique{Spec: s, Index: index, Reads: reads, KeyCells: s.cellsAmong(reads)})
 		}
 	}
 	return uniques
+}
+
+// tellsHandlesApart reports whether only rows with the same handle can collide in the index, and the couple sees all of those.
+func (s *Spec) tellsHandlesApart(index catalog.Index) bool {
+	return (s.TargetWhere == "" || index.Predicate == unqualified(s.TargetWhere)) && !slices.ContainsFunc(s.Handle(), func(name string) bool {
+		i := slices.Index(index.Columns, name)
+		return i < 0 || index.Operators != nil && !strings.HasSuffix(index.Operators[i], ".=)")
+	})
+}
+
+// LockStrength is the row lock that the couple's updates may take.
+func (s *Spec) LockStrength() string {
+	if slices.ContainsFunc(s.Table.Indexes, func(index catalog.Index) bool { return index.Unique && len(s.WrittenAmong(index.Columns)) > 0 }) {
+		return "UPDATE"
+	}
+	return "NO KEY UPDATE"
 }
 
 // HasOverride is true where a planned row keeps a local value in one of the index's cells.
@@ -85,6 +110,13 @@ func (u Unique) keys(row string) []string {
 
 // Collide is true where two rows of KeyList cannot both be in the index.
 func (u Unique) Collide(a, b string) string {
+	if u.Index.Operators != nil {
+		conditions := u.keys("")
+		for i, key := range conditions {
+			conditions[i] = fmt.Sprintf("%s.%s %s %s.%[2]s", a, key, u.Index.Operators[i], b)
+		}
+		return allOf(conditions)
+	}
 	if u.Index.NullsNotDistinct {
 		// Arrays, unlike IS NOT DISTINCT FROM, can be joined by hashing.
 		return allOf(each(u.keys(""), func(key string) string { return fmt.Sprintf("ARRAY[%s.%s] = ARRAY[%s.%[2]s]", a, key, b) }))
@@ -132,6 +164,14 @@ func (s *Spec) Orphans() []Orphans {
 		}
 	}
 	return all
+}
+
+// Candidates is the rows that can be a parent. It needs an alias.
+func (o Orphans) Candidates() string {
+	if o.Lookup != nil {
+		return o.Lookup.Candidates()
+	}
+	return o.Parent.SQL()
 }
 
 // PlannedParent lists the fields by which a planned row of the same table can be the parent. It is nil if none can.

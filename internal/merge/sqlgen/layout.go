@@ -16,6 +16,8 @@ type Layout struct {
 	ID        int32        `json:"id"`
 	Target    catalog.Name `json:"target"`
 	TargetOID uint32       `json:"target_oid"`
+	// TargetWhere is the couple's target_where as a condition on the row target, or empty.
+	TargetWhere string `json:"target_where,omitempty"`
 	// Fields start with those of the handle, in its order.
 	Fields  []Field `json:"fields"`
 	Inserts bool    `json:"inserts"`
@@ -72,8 +74,8 @@ type Field struct {
 	// Default is the target column's constant default.
 	Default string `json:"default,omitempty"`
 
-	// Scaled marks a numeric of no fixed scale: 1.00 for 1.0 is a change when upstream makes it, but no local edit.
-	Scaled bool `json:"-"`
+	// Spelled marks a type that stores equal values in several ways: 1.00 for 1.0 is a change when upstream makes it, but no local edit.
+	Spelled bool `json:"-"`
 	// given is the value before its conversion, for messages.
 	given string
 	// renamed is the target column's name today, where that is not Column.

@@ -15,7 +15,9 @@ type Lookup struct {
 	Keys   []Field
 	Parent *catalog.Table
 	Take   string
-	Wait   bool
+	// Where is a condition on the parent's rows, or empty.
+	Where string
+	Wait  bool
 	// Unique is set if an index rules out an ambiguous key, and Self if the parent is the target.
 	Unique, Self bool
 }
@@ -63,16 +65,24 @@ func (l Lookup) Join(row string) string {
 	return "LEFT JOIN " + l.Parents() + " ON " + l.Finds(l.Alias(), row)
 }
 
-// Parents is the parent's rows, less those whose key is ambiguous.
+// Candidates is the parent's rows that meet the lookup's where. It needs an alias.
+func (l Lookup) Candidates() string {
+	if l.Where == "" {
+		return l.Parent.SQL()
+	}
+	return fmt.Sprintf("(SELECT * FROM %s target WHERE (%s))", l.Parent.SQL(), l.Where)
+}
+
+// Parents is Candidates, less those whose key is ambiguous.
 func (l Lookup) Parents() string {
-	parent := l.Parent.SQL()
+	parent := l.Candidates()
 	if !l.Unique {
 		parts := sqltext.Idents(l.Parts())
 		list := parts
 		if take := sqltext.Ident(l.Take); !slices.Contains(l.Parts(), l.Take) {
 			list += ", (array_agg(" + take + "))[1] AS " + take
 		}
-		parent = "(SELECT " + list + " FROM " + parent + " GROUP BY " + parts + " HAVING count(*) = 1)"
+		parent = "(SELECT " + list + " FROM " + parent + " parent GROUP BY " + parts + " HAVING count(*) = 1)"
 	}
 	return parent + " " + l.Alias()
 }

@@ -20,6 +20,9 @@ func (s *Spec) PlanColumns() string {
 		"source_row " + s.sourceRowType(), "before text[]", definitions(s.Fields),
 	}
 	columns = append(columns, each(s.Written(), func(f Field) string { return f.Verdict() + " couplet.verdict" })...)
+	if len(s.Uniques()) > 0 {
+		columns = append(columns, "position integer")
+	}
 	if len(s.SelfLookups()) > 0 {
 		columns = append(columns, "turn integer DEFAULT 0, provisional boolean, written boolean DEFAULT false")
 	}
@@ -32,7 +35,7 @@ func (s *Spec) Planned(firstLoad string) string {
 		return s.PlanTable()
 	}
 	read := append([]string{"ctid, action, reason, blocked, changed, before, source_row"}, each(s.Inputs(), Field.Name)...)
-	given := append([]string{"NULL, 'insert', NULL, false, true, NULL, source_row"}, read[1:]...)
+	given := append([]string{"'(0,1)', 'insert', NULL, false, true, NULL, source_row"}, read[1:]...)
 	for _, name := range append(each(s.Restorable(), Field.Name), each(s.Written(), Field.Verdict)...) {
 		read, given = append(read, name), append(given, "NULL")
 	}
@@ -145,9 +148,10 @@ func (s *Spec) Decide(f Field) fmt.Stringer {
 		adopting: "base.state IS NULL OR " + f.Unset("entry"), vacant: f.Vacant("target"), overwrite: f.Released(),
 		absent: "target.xmin IS NULL", releasing: "run.options.release",
 	}
-	if f.Scaled {
-		rescaled := fmt.Sprintf("(%[1]s = %[3]s AND %[2]s = %[3]s AND scale(%[3]s) NOT IN (scale(%[2]s), scale(%[1]s)))", local, old, now)
-		a.agrees, a.changed = a.agrees+" AND "+rescaled+" IS NOT TRUE", a.changed+" OR "+rescaled
+	if f.Spelled {
+		respelled := fmt.Sprintf("(%[1]s = %[3]s AND %[2]s = %[3]s AND %[6]s NOT IN (%[5]s, %[4]s))",
+			local, old, now, f.spelling(local), f.spelling(old), f.spelling(now))
+		a.agrees, a.changed = a.agrees+" AND "+respelled+" IS NOT TRUE", a.changed+" OR "+respelled
 	}
 	if l := s.LookupOf(f); l != nil {
 		unresolved := l.Unresolved("upstream", "upstream")
@@ -215,6 +219,11 @@ func anyVerdict(verdict, row string, fields []Field) string {
 		return "false"
 	}
 	return "'" + verdict + "' IN (" + list(each(fields, func(f Field) string { return qualify(row, f.Verdict()) })) + ")"
+}
+
+// AllAgree is true where the target has upstream's value in every cell of a planned row.
+func (s *Spec) AllAgree() string {
+	return allOf(each(s.Cells(), func(f Field) string { return f.Verdict() + " = 'keep'" }))
 }
 
 // AwaitsParent is true for a planned row that needs a parent which is still to be written.

@@ -16,7 +16,7 @@ import (
 var templateFiles embed.FS
 
 // Generation must rise with any change to the Go code that alters the generated SQL.
-const Generation = 4
+const Generation = 5
 
 // Version differs between builds that would generate different SQL.
 var Version = sync.OnceValue(func() string {
@@ -131,11 +131,12 @@ func (s *Spec) create(functions []function) (string, error) {
 			// A user's expression may name a column that is spelled like a variable.
 			body = " #variable_conflict use_column" + body
 			// Without an index, a loop over rows that the planner takes to be few would read the whole target for each.
-			if !s.Table.IndexedOn(s.Handle()) && f.name != "apply" {
+			if !s.IndexedHandle() && f.name != "apply" {
 				settings = " SET enable_nestloop = off"
 			}
 			// Fetching rows by ctid, in order, is faster than hashing the target, however many they are.
-			if f.name == "apply" && s.Table.Kind != "p" {
+			// It also keeps the order in which unique values pass from row to row.
+			if f.name == "apply" && (s.Table.Kind != "p" || len(s.Uniques()) > 0 && s.IndexedHandle()) {
 				settings = " SET enable_hashjoin = off SET enable_mergejoin = off"
 			}
 		}

@@ -43,7 +43,7 @@ type resolver struct {
 func Resolve(in *Input, facts Facts, previous *Layout) (*Spec, error) {
 	cfg := in.Config
 	r := &resolver{in: in, facts: facts, Spec: &Spec{
-		ID: in.ID, Target: in.Target.Name, TargetOID: in.Target.OID, Inserts: cfg.Insert,
+		ID: in.ID, Target: in.Target.Name, TargetOID: in.Target.OID, Inserts: cfg.Insert, TargetWhere: facts.TargetWhere.SQL,
 		Reads: slices.Clone(facts.Reads), After: in.Group[:slices.Index(in.Group, in.ID)],
 		Config: cfg, Stream: in.Stream, Source: in.Source, Table: in.Target, Uses: facts.Uses,
 		Delta:         in.Source.Managed && facts.Deterministic,
@@ -61,6 +61,12 @@ func Resolve(in *Input, facts Facts, previous *Layout) (*Spec, error) {
 	r.addWrites()
 	for _, name := range cfg.Disposable {
 		r.column(in.Target, name, cfg.Line)
+	}
+	for _, name := range facts.TargetWhere.Reads {
+		if r.Cell(name) != nil {
+			r.problemf(cfg.Line, "target_where reads %q, which the couple syncs, so upstream could make a row count as deleted locally; "+
+				"leave that column out of columns, and such rows out with where", name)
+		}
 	}
 	if len(r.Fields) > MaxColumns {
 		r.problemf(cfg.Line, "it writes %d columns, and the limit is %d; divide them among couples with insert: false", len(r.Fields), MaxColumns)
@@ -174,7 +180,7 @@ func (r *resolver) addValue(m config.Mapping, inHandle bool) {
 		f.Adopt = m.Adopt
 	}
 	if m.Lookup == nil {
-		f.Scaled = f.Type.Builtin == "numeric" && f.Type.Modifier < 0 && !r.Config.Distinct
+		f.Spelled = slices.Contains([]string{"numeric", "jsonb", "float4", "float8"}, f.Type.Builtin) && f.Type.Modifier < 0 && !r.Config.Distinct
 		r.Fields = append(r.Fields, r.compute(f, m))
 		return
 	}
@@ -184,8 +190,12 @@ func (r *resolver) addValue(m config.Mapping, inHandle bool) {
 
 func (r *resolver) addLookup(value Field, m config.Mapping) {
 	parent := r.in.Parents[m.Lookup.Table]
-	l := Lookup{Number: len(r.Lookups) + 1, Value: value, Parent: parent, Take: m.Lookup.Take, Wait: m.Lookup.Wait, Self: parent.OID == r.Table.OID}
+	l := Lookup{Number: len(r.Lookups) + 1, Value: value, Parent: parent, Take: m.Lookup.Take, Where: m.Lookup.Where, Wait: m.Lookup.Wait, Self: parent.OID == r.Table.OID}
 	for _, by := range m.Lookup.By {
+		if by.From == "" && by.SQL == "" && by.Value == nil {
+			r.problemf(m.Line, "the lookup for %q would find nothing, since no %q equals NULL; take that out of by, and add where: %s IS NULL",
+				value.Column, by.Column, by.Column)
+		}
 		if column := r.column(parent, by.Column, m.Line); column != nil {
 			// A key that is too long for its column is not an error: it finds no parent.
 			t := column.Type
@@ -194,7 +204,7 @@ func (r *resolver) addLookup(value Field, m config.Mapping) {
 			l.Keys = append(l.Keys, r.compute(key, by))
 		}
 	}
-	l.Unique = parent.UniqueOn(l.Parts())
+	l.Unique = parent.UniqueAmong(l.Parts(), unqualified(r.facts.LookupWhere[m.Column].SQL))
 	if l.Take == "" {
 		l.Take = defaultTake(r.Table, value.Column, parent)
 	}
@@ -275,7 +285,7 @@ func (r *resolver) basis() string {
 		parts = append(parts, f.Name(), f.Definition(), f.Expr, f.InHandle)
 	}
 	for _, l := range r.Lookups {
-		parts = append(parts, l.Parent.Name, l.Take)
+		parts = append(parts, l.Parent.Name, l.Take+l.Where)
 	}
 	return Digest(parts...)
 }

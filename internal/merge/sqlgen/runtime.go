@@ -27,6 +27,9 @@ type Runtime struct {
 	Steps        []string `json:"steps"`
 	DeltaColumns string   `json:"delta_columns"`
 	Uses         Uses     `json:"uses"`
+	// LocatesListed is Locates for the row listed, of a plan or a base table.
+	LocatesListed string `json:"locates_listed"`
+	LockStrength  string `json:"lock_strength"`
 	// Turn orders the couples of a stream so that parents are written first.
 	Turn                 int  `json:"turn"`
 	SelfContained        bool `json:"self_contained"`
@@ -35,6 +38,7 @@ type Runtime struct {
 	HasPeers             bool `json:"has_peers"`
 	HandleHasLookups     bool `json:"handle_has_lookups"`
 	IndexFindsDuplicates bool `json:"index_finds_duplicates"`
+	GeneratedHandle      bool `json:"generated_handle,omitempty"`
 	// Separable is set if no row leaves, and what is done to one row has no bearing on any other of the target.
 	Separable bool `json:"separable,omitempty"`
 	// Rows is equal for couples that take the same rows of a stream table by the same handle. It is empty where that cannot be told.
@@ -72,6 +76,8 @@ type RuntimeField struct {
 	From   string `json:"from,omitempty"`
 	// Verdict is the plan's column for what to do with a cell.
 	Verdict string `json:"verdict,omitempty"`
+	// Stored is the base table's column for what the target stored in a cell.
+	Stored string `json:"stored,omitempty"`
 	// Expr converts Given to the column's type.
 	Given string `json:"given,omitempty"`
 	Expr  string `json:"expr,omitempty"`
@@ -94,7 +100,7 @@ func (s *Spec) BaseRuntime() BaseRuntime {
 		r.Inputs = append(r.Inputs, RuntimeField{Name: f.Name(), Column: f.Column, From: f.From, Given: f.given, Expr: f.Expr})
 	}
 	for _, f := range s.Cells() {
-		r.Cells = append(r.Cells, RuntimeField{Name: f.Name(), Column: f.Column, Verdict: f.Verdict()})
+		r.Cells = append(r.Cells, RuntimeField{Name: f.Name(), Column: f.Column, Verdict: f.Verdict(), Stored: f.Stored()})
 	}
 	return r
 }
@@ -106,6 +112,8 @@ func (s *Spec) Runtime(turn int) Runtime {
 		HasPeers: len(s.Peers) > 0, HandleHasLookups: len(s.HandleLookups()) > 0, IndexFindsDuplicates: s.IndexFindsDuplicates(),
 		Turn: turn, SelfContained: s.SelfContained, Delta: s.Delta, Sliced: s.Sliced(), Separable: s.separable(),
 		Source: s.Source.SQL, Alias: s.Source.Alias, Row: s.SourceRow(),
+		GeneratedHandle: s.GeneratedHandle(),
+		LocatesListed:   s.Locates("target", "listed"), LockStrength: s.LockStrength(),
 		PlanHandle: show(s.Identity(), "plan"),
 		Handle:     showAs(s.Identity(), func(f Field) string { return f.Expr }),
 		Synced:     each(s.Synced(), Field.current), Copied: map[string]string{},

@@ -68,6 +68,16 @@ type Facts struct {
 	Closed []string
 	// Uses names what the source and its where refer to.
 	Uses Uses
+	// TargetWhere is the couple's target_where, and LookupWhere has the where of each lookup, by target column.
+	TargetWhere Condition
+	LookupWhere map[string]Condition
+}
+
+// Condition is a condition on a table, as the server spells it when it calls the table target.
+type Condition struct {
+	SQL string
+	// Reads names the table's columns that it uses.
+	Reads []string
 }
 
 // Uses names relations and functions, as regclass and regprocedure read them.
@@ -134,7 +144,24 @@ func (s *Spec) Observed() bool {
 }
 
 // UniqueHandle reports whether an index keeps the handle unique in the target.
-func (s *Spec) UniqueHandle() bool { return s.Table.UniqueOn(s.Handle()) }
+func (s *Spec) UniqueHandle() bool {
+	return s.Table.UniqueAmong(s.Handle(), unqualified(s.TargetWhere))
+}
+
+// IndexedHandle reports whether an index finds the target's rows by their handle.
+func (s *Spec) IndexedHandle() bool {
+	if s.hidesDeparted() { // A partial index lacks the rows that missing.set has hidden.
+		return s.Table.IndexedOn(s.Handle())
+	}
+	return s.Table.IndexedAmong(s.Handle(), unqualified(s.TargetWhere))
+}
+
+// GeneratedHandle reports whether the application's inserts draw the handle from a sequence,
+// so that a local row can have an upstream row's handle by coincidence.
+func (s *Spec) GeneratedHandle() bool {
+	return s.Inserts && s.Config.Adopt == "" &&
+		slices.ContainsFunc(s.Locator(), func(f Field) bool { return f.Role == RoleHandle && s.Table.Column(f.Column).Sequence != "" })
+}
 
 // ObservedCells are those for which an entry can hold what the target stored in place of upstream's value.
 func (s *Spec) ObservedCells() []Field {
@@ -147,7 +174,7 @@ func (s *Spec) ObservedCells() []Field {
 // IndexFindsDuplicates reports whether inserting every source row is sure to fail if two have the same handle.
 // A first load then needs no copy of the stream table as its delta.
 func (s *Spec) IndexFindsDuplicates() bool {
-	return s.Derived && s.UniqueHandle() && !s.MayWait() && !s.Observed()
+	return s.Derived && s.UniqueHandle() && !s.MayWait() && !s.Observed() && s.TargetWhere == ""
 }
 
 // Deletes reports whether rows that leave upstream are deleted.

@@ -70,6 +70,8 @@ type Column struct {
 	Default         string `json:"default"`
 	ConstantDefault bool   `json:"constant_default"`
 	Generated       bool   `json:"generated"`
+	// Uses names the columns that a generated one is computed from.
+	Uses []string `json:"uses"`
 	// Identity is pg_attribute.attidentity: "a" for always, "d" for by default, or empty.
 	Identity string `json:"identity"`
 	// Sequence is the quoted name of the sequence that supplies the default, or empty.
@@ -109,6 +111,8 @@ type Index struct {
 	Primary          bool     `json:"primary"`
 	Deferrable       bool     `json:"deferrable"`
 	NullsNotDistinct bool     `json:"nulls_not_distinct"`
+	// Operators has one for each key of an exclusion constraint, as OPERATOR(pg_catalog.&&). It is nil for any other index.
+	Operators []string `json:"operators"`
 }
 
 // ForeignKey is a reference from Child to Parent.
@@ -139,17 +143,23 @@ func (t *Table) ColumnNames() []string {
 }
 
 // UniqueOn reports whether an index keeps any two rows from agreeing in all of columns.
-func (t *Table) UniqueOn(columns []string) bool {
+func (t *Table) UniqueOn(columns []string) bool { return t.UniqueAmong(columns, "") }
+
+// UniqueAmong is UniqueOn for the rows that meet a condition, which must be spelled as the server spells an index's predicate.
+func (t *Table) UniqueAmong(columns []string, condition string) bool {
 	return slices.ContainsFunc(t.Indexes, func(index Index) bool {
 		outside := func(c string) bool { return !slices.Contains(columns, c) }
-		return index.Unique && index.Predicate == "" && !slices.ContainsFunc(index.Columns, outside)
+		return index.Unique && (index.Predicate == "" || index.Predicate == condition) && !slices.ContainsFunc(index.Columns, outside)
 	})
 }
 
 // IndexedOn reports whether an index starts with one of columns.
-func (t *Table) IndexedOn(columns []string) bool {
+func (t *Table) IndexedOn(columns []string) bool { return t.IndexedAmong(columns, "") }
+
+// IndexedAmong is IndexedOn for the rows that meet a condition, as in UniqueAmong.
+func (t *Table) IndexedAmong(columns []string, condition string) bool {
 	return slices.ContainsFunc(t.Indexes, func(index Index) bool {
-		return index.Predicate == "" && slices.Contains(columns, index.Columns[0])
+		return (index.Predicate == "" || index.Predicate == condition) && slices.Contains(columns, index.Columns[0])
 	})
 }
 

@@ -5,6 +5,8 @@ SELECT (SELECT json_build_object(
         SELECT json_agg(json_build_object(
             'name', a.attname, 'number', a.attnum, 'not_null', a.attnotnull OR base.not_null,
             'generated', a.attgenerated <> '', 'identity', a.attidentity,
+            'uses', CASE WHEN a.attgenerated <> '' THEN ARRAY(
+                SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND strpos(d.adbin::text, ':varattno ' || attnum || ' ') > 0 ORDER BY attnum) END,
             'default', coalesce(pg_get_expr(d.adbin, d.adrelid), base.default_sql),
             'constant_default', NOT EXISTS (
                 SELECT FROM regexp_matches(coalesce(d.adbin::text, base.default_tree), ':(?:op)?funcid (\d+)', 'g') f
@@ -44,6 +46,9 @@ SELECT (SELECT json_build_object(
             'name', (SELECT relname FROM pg_class WHERE oid = i.indexrelid),
             'unique', i.indisunique, 'primary', i.indisprimary, 'deferrable', NOT i.indimmediate,
             'nulls_not_distinct', i.indnullsnotdistinct, 'predicate', pg_get_expr(i.indpred, i.indrelid),
+            'operators', CASE WHEN i.indisexclusion THEN ARRAY(
+                SELECT (SELECT format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname) FROM pg_operator WHERE oid = operator)
+                FROM unnest((SELECT conexclop FROM pg_constraint WHERE conrelid = c.oid AND conindid = i.indexrelid AND contype <> 'f')) operator) END,
             'keys', ARRAY(SELECT pg_get_indexdef(i.indexrelid, k, false) FROM generate_series(1, i.indnkeyatts) k),
             'columns', ARRAY(SELECT coalesce((SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum = i.indkey[k - 1]), '')
                              FROM generate_series(1, i.indnkeyatts) k),

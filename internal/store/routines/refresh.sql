@@ -69,4 +69,7 @@ END $$;
 
 CREATE OR REPLACE VIEW couplet.rejects AS
 SELECT s.name AS stream, r.rejected_at, r.source, r.line, r."column", r.reason, r.raw, r.cells
-FROM couplet.rejected_rows r JOIN couplet.table_state t ON t.id = r.table_id JOIN couplet.stream_state s ON s.id = t.stream_id;
+FROM couplet.rejected_rows r JOIN couplet.table_state t ON t.id = r.table_id JOIN couplet.stream_state s ON s.id = t.stream_id
+UNION ALL
+SELECT s.name, r.rejected_at, coalesce(r.source, 'couple ' || c.name), coalesce(r.line, 0), r."column", r.reason, r.handle, NULL
+FROM couplet.refused_rows r JOIN couplet.couple_state c ON c.id = r.couple_id JOIN couplet.stream_state s ON s.id = c.stream_id;

@@ -163,14 +163,14 @@ CREATE FUNCTION couplet.couple_1_set_missing(options couplet.merge_options) RETU
 -- Plans and applies missing.set for the rows that have left. An entry remembers what to restore, and takes nothing that the write changed for an edit.
 <<run>> DECLARE
     options ALIAS FOR $1;
-    updates bigint;
+    busy constant tid[] := couplet.lock_rows(options, '"public"."person"', 'couplet.base_1', 'listed.state = ''held''', $body$target."emp_no" = listed."handle:emp_no"$body$, 'UPDATE');
 BEGIN
-    PERFORM FROM couplet.base_1 base JOIN "public"."person" target ON target."emp_no" = base."handle:emp_no" WHERE base.state = 'held' FOR NO KEY UPDATE OF target;
+    UPDATE couplet.base_1 SET reason = CASE WHEN ctid = ANY (run.busy) THEN couplet.changed_meanwhile() END WHERE state = 'held';
     IF FOUND THEN
         PERFORM couplet.temp_table('couplet_plan_1', $body$action couplet.action, reason text, blocked boolean,
             table_oid oid, row_ctid tid, row_xmin xid, was text, has_entry boolean, waited boolean, changed boolean, slice text, base_slice text, source_row bigint,
             before text[], "handle:emp_no" integer, "value:email" text, "value:manager_id" integer, "key:manager_id:emp_no" integer, "undo:active" boolean,
-            "verdict:email" couplet.verdict, "verdict:manager_id" couplet.verdict, "verdict:active" couplet.verdict,
+            "verdict:email" couplet.verdict, "verdict:manager_id" couplet.verdict, "verdict:active" couplet.verdict, position integer,
             turn integer DEFAULT 0, provisional boolean, written boolean DEFAULT false$body$);
         INSERT INTO pg_temp.couplet_plan_1 (action, table_oid, row_ctid, row_xmin, before, "handle:emp_no", "value:email", "value:manager_id", "key:manager_id:emp_no", "undo:active", "verdict:email", "verdict:manager_id", "verdict:active")
         SELECT CASE WHEN 'write' IN (decided."verdict:email", decided."verdict:manager_id", decided."verdict:active") THEN 'update' ELSE 'none' END::couplet.action, decided.*
@@ -192,13 +192,11 @@ BEGIN
                        base."key:manager_id:emp_no" AS "key:manager_id:emp_no",
                        (SELECT ('false')::boolean FROM (SELECT target.*) AS "person") AS "undo:active"
                 OFFSET 0) upstream
-            WHERE base.state = 'held'
+            WHERE base.state = 'held' AND base.reason IS NULL
             OFFSET 0) decided;
         PERFORM couplet.analyze_if_resized('pg_temp.couplet_plan_1', '"handle:emp_no"' || ', action');
-        INSERT INTO pg_temp.couplet_counts (couple_id, marked) SELECT 1, count(*) FROM pg_temp.couplet_plan_1 WHERE action = 'update'
-        RETURNING marked INTO run.updates;
-        PERFORM couplet.apply(1, run.options, 0, run.updates, 0);
-        PERFORM couplet.journal_plan(c, run.options, ROW(0, run.updates, 0, 0, 0)) FROM couplet.couple_state c WHERE id = 1;
+        PERFORM couplet.apply_plan(c, run.options, departed => true) FROM couplet.couple_state c WHERE id = 1;
+        UPDATE couplet.base_1 base SET reason = plan.reason FROM pg_temp.couplet_plan_1 plan WHERE plan.action = 'wait' AND plan."handle:emp_no" = base."handle:emp_no";
 
         UPDATE couplet.base_1 base
         SET undo = true,
@@ -222,7 +220,7 @@ BEGIN
         PERFORM couplet.temp_table('couplet_plan_1', $body$action couplet.action, reason text, blocked boolean,
             table_oid oid, row_ctid tid, row_xmin xid, was text, has_entry boolean, waited boolean, changed boolean, slice text, base_slice text, source_row bigint,
             before text[], "handle:emp_no" integer, "value:email" text, "value:manager_id" integer, "key:manager_id:emp_no" integer, "undo:active" boolean,
-            "verdict:email" couplet.verdict, "verdict:manager_id" couplet.verdict, "verdict:active" couplet.verdict,
+            "verdict:email" couplet.verdict, "verdict:manager_id" couplet.verdict, "verdict:active" couplet.verdict, position integer,
             turn integer DEFAULT 0, provisional boolean, written boolean DEFAULT false$body$);
         INSERT INTO pg_temp.couplet_plan_1
         SELECT CASE WHEN row_xmin IS NOT NULL THEN CASE WHEN 'write' IN ("verdict:email", "verdict:manager_id", "verdict:active") THEN 'update'::couplet.action ELSE 'none' END
@@ -269,31 +267,31 @@ BEGIN
                        ELSE run.options.full OR entry.revisit OR compared.changed OR delta.slice <> base.slice END
             OFFSET 0) decided;
         PERFORM couplet.analyze_if_resized('pg_temp.couplet_plan_1', '"handle:emp_no"' || ', action', indexed => true);
-        -- A first attempt takes no locks, and fails if a row changes under it. A later one locks, and plans again if it must.
-        EXIT WHEN run.options.attempt = 1;
-        PERFORM FROM pg_temp.couplet_plan_1 plan JOIN "public"."person" target ON target."emp_no" = plan."handle:emp_no" WHERE plan.action = 'update' FOR NO KEY UPDATE OF target;
-        EXIT WHEN NOT EXISTS (SELECT FROM pg_temp.couplet_plan_1 plan WHERE action = 'update' AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target.ctid = plan.row_ctid AND target.tableoid = plan.table_oid AND target.xmin = plan.row_xmin));
+        -- A first attempt locks rows only as it writes them, and fails if one has changed. A later one locks, and plans again if it must.
+        EXIT WHEN CASE WHEN run.options.attempt = 1 THEN true ELSE couplet.lock_plan(1, run.options) END;
     END LOOP;
 END
 $$;
 
 CREATE FUNCTION couplet.couple_1_check_plan(options couplet.merge_options) RETURNS void AS $$ #variable_conflict use_column
--- Makes a planned row wait if it lacks a parent, or if another row has its unique value.
+-- Makes a planned row wait if it lacks a parent, or if another row has a value that it needs in a unique or exclusion constraint.
 <<run>> DECLARE
     options ALIAS FOR $1;
     any_delayed boolean;
-    clash record;
+    clashes couplet.clash[];
     fault record;
 BEGIN
     LOOP -- A row that waits can make others wait.
         run.any_delayed := false;
         run.any_delayed := couplet.delay_orphans(1, run.options, 'manager_id', '"public"."person"', ARRAY['emp_no'],
-            'error', $body$
-            SELECT plan.ctid AS plan_ctid, plan.source_row, plan.waited AND NOT plan.changed AS waited, plan."key:manager_id:emp_no" AS key_1
+            'error', $body$"public"."person"$body$, $body$
+            SELECT plan.ctid AS plan_ctid, plan.action, plan.source_row, plan.waited AND NOT plan.changed AS waited, plan."key:manager_id:emp_no" AS key_1
             FROM pg_temp.couplet_plan_1 plan
-            WHERE plan.action IN ('insert', 'update', 'none') AND (plan."value:manager_id" IS NULL AND num_nulls(plan."key:manager_id:emp_no") = 0)
-              AND NOT EXISTS (SELECT FROM pg_temp.couplet_plan_1 parent WHERE parent.action IN ('insert', 'update') AND (parent."handle:emp_no") = (plan."key:manager_id:emp_no"))$body$) OR run.any_delayed;
-        IF EXISTS (SELECT FROM "public"."person") THEN
+            WHERE plan.action IN ('insert', 'update', 'none') AND num_nulls(plan."key:manager_id:emp_no") = 0$body$, $body$
+            plan."value:manager_id" IS NULL
+            AND NOT EXISTS (SELECT FROM pg_temp.couplet_plan_1 parent WHERE parent.action IN ('insert', 'update') AND (parent."handle:emp_no") = (plan."key:manager_id:emp_no"))$body$) OR run.any_delayed;
+        run.clashes := '{}';
+        IF NOT run.any_delayed AND EXISTS (SELECT FROM "public"."person") THEN
             WITH taker AS MATERIALIZED (
                 SELECT plan.ctid AS plan_ctid, plan.action, plan.waited, plan.source_row, ARRAY[plan."handle:emp_no"::text]::text AS handle,
                        target.tableoid AS table_oid, target.ctid AS row_ctid, ('override' IN (plan."verdict:email") OR 'blocked' IN (plan."verdict:email")) AS has_override, keys.*
@@ -302,14 +300,14 @@ BEGIN
                 CROSS JOIN LATERAL (SELECT email AS key_1, true AS applies
                     FROM (SELECT CASE WHEN plan.action = 'insert' OR plan."verdict:email" = 'write' THEN plan."value:email" ELSE target."email" END AS "email") proposed) keys
                 WHERE plan.action = 'insert' OR plan.action = 'update' AND 'write' IN (plan."verdict:email")), clash AS (
-                SELECT taker.plan_ctid, concat_ws(', ', taker.key_1) AS value,
-                       ARRAY[taker.handle, ARRAY[target."emp_no"::text]::text] AS handles, ARRAY[taker.source_row, other.source_row]::text[] AS source_rows,
-                    CASE WHEN vacating.plan_ctid IS NOT NULL THEN
-                            CASE WHEN taker.action = 'insert' THEN NULL WHEN taker.waited THEN 'wait' ELSE 'passes' END
+                SELECT taker.plan_ctid, vacating.plan_ctid AS giver,
+                    CASE WHEN vacating.plan_ctid IS NOT NULL THEN CASE WHEN taker.action = 'update' THEN 'passes' END
                         WHEN taker.has_override OR run.options.release THEN 'wait'
                         WHEN other.action IN ('none', 'update') AND NOT ('override' IN (other."verdict:email") OR 'blocked' IN (other."verdict:email")) THEN 'twice'
                         WHEN other.action IS NULL AND base.state = 'synced' AND NOT base.revisit AND NOT CASE WHEN 'email' = ANY (base.unset) THEN NOT target."email" IS NULL ELSE target."email" IS DISTINCT FROM base."value:email" AND (base.rewritten AND target."email" IS NOT DISTINCT FROM base."stored:email") IS NOT TRUE END THEN 'twice'
-                        ELSE 'wait' END AS outcome
+                        ELSE 'wait' END AS outcome,
+                    taker.waited, 'person_email_key' AS index_name, concat_ws(', ', taker.key_1) AS value,
+                    ARRAY[taker.handle, ARRAY[target."emp_no"::text]::text] AS handles, ARRAY[taker.source_row, other.source_row]::text[] AS source_rows
                 FROM taker
                 CROSS JOIN "public"."person" target
                 JOIN LATERAL (SELECT email AS key_1, true AS applies
@@ -317,16 +315,9 @@ BEGIN
                 LEFT JOIN taker vacating ON vacating.table_oid = target.tableoid AND vacating.row_ctid = target.ctid
                 LEFT JOIN pg_temp.couplet_plan_1 other ON target."emp_no" = other."handle:emp_no"
                 LEFT JOIN couplet.couple_1_base() base ON target."emp_no" = base."handle:emp_no"
-                WHERE taker.applies AND vacating.plan_ctid IS DISTINCT FROM taker.plan_ctid
-            ), delayed AS (
-                UPDATE pg_temp.couplet_plan_1 SET action = 'wait', reason = 'another row has its value in ' || 'person_email_key'
-                WHERE ctid = ANY (ARRAY(SELECT plan_ctid FROM clash WHERE outcome = 'wait')) RETURNING 1)
-            SELECT EXISTS (SELECT FROM delayed) AS any_delayed, refused.* INTO run.clash
-            FROM (SELECT) one LEFT JOIN (SELECT * FROM clash WHERE outcome <> 'wait' ORDER BY handles LIMIT 1) refused ON true;
-            run.any_delayed := run.any_delayed OR run.clash.any_delayed;
-            IF run.clash.outcome IS NOT NULL AND NOT run.any_delayed THEN
-                PERFORM couplet.refuse_clash(1, 'person_email_key', run.clash.outcome, run.clash.value, run.clash.handles, run.clash.source_rows);
-            END IF;
+                WHERE taker.applies AND vacating.plan_ctid IS DISTINCT FROM taker.plan_ctid)
+            SELECT run.clashes || array_agg(ROW(clash.*)::couplet.clash) INTO run.clashes FROM clash WHERE outcome IS NOT NULL;
+            run.any_delayed := couplet.resolve_clashes(1, run.options, run.clashes);
         END IF;
         EXIT WHEN NOT run.any_delayed;
     END LOOP;
@@ -351,11 +342,12 @@ END
 $$;
 
 CREATE FUNCTION couplet.couple_1_apply(options couplet.merge_options, turn integer, updates bigint, inserts bigint, low tid, high tid) RETURNS bigint AS $$ #variable_conflict use_column
--- Writes the plan to the target, and returns the number of rows updated. A range of the plan is given only in the search for a row that fails.
+-- Writes the plan to the target, and returns the number of rows written. A range of the plan is given only in the search for rows that fail.
 <<run>> DECLARE
     options ALIAS FOR $1;
     turn ALIAS FOR $2; updates ALIAS FOR $3; inserts ALIAS FOR $4; low ALIAS FOR $5; high ALIAS FOR $6;
     updated bigint := 0;
+    inserted bigint := 0;
 BEGIN
     IF run.updates > 0 THEN
         UPDATE "public"."person" target
@@ -366,18 +358,20 @@ BEGIN
             "verdict:email" = 'write' AS "verdict:email", CASE "verdict:email" WHEN 'write' THEN "value:email" END AS "value:email",
             "verdict:manager_id" = 'write' AS "verdict:manager_id", CASE "verdict:manager_id" WHEN 'write' THEN "value:manager_id" END AS "value:manager_id",
             "verdict:active" = 'write' AS "verdict:active", CASE "verdict:active" WHEN 'write' THEN "undo:active" END AS "undo:active"
-              FROM pg_temp.couplet_plan_1 WHERE (action = 'update' OR written) AND turn = run.turn AND (run.low IS NULL OR ctid >= run.low AND ctid < run.high) ORDER BY row_ctid) plan
-        WHERE target.ctid = plan.row_ctid AND target.tableoid = plan.table_oid AND target.xmin = plan.row_xmin;
+              FROM pg_temp.couplet_plan_1 WHERE (action = 'update' OR written) AND turn = run.turn AND ctid BETWEEN coalesce(run.low, '(0,0)') AND coalesce(run.high, '(4294967295,0)') ORDER BY position NULLS FIRST, row_ctid) plan
+        WHERE target.ctid = plan.row_ctid AND target.tableoid = plan.table_oid AND target.xmin = plan.row_xmin
+          AND (target.xmax = 0 OR (SELECT true FROM "public"."person" target WHERE target.ctid = plan.row_ctid AND target.tableoid = plan.table_oid AND target.xmin = plan.row_xmin FOR UPDATE SKIP LOCKED));
         GET DIAGNOSTICS run.updated = ROW_COUNT;
     END IF;
     IF run.inserts > 0 THEN
         INSERT INTO "public"."person" ("emp_no", "email", "manager_id") OVERRIDING SYSTEM VALUE
         SELECT plan."handle:emp_no", plan."value:email", plan."value:manager_id"
         FROM (SELECT * FROM pg_temp.couplet_plan_1 plan
-              WHERE action = 'insert' AND NOT written AND turn = run.turn AND (run.low IS NULL OR ctid >= run.low AND ctid < run.high)
+              WHERE action = 'insert' AND NOT written AND turn = run.turn AND ctid BETWEEN coalesce(run.low, '(0,0)') AND coalesce(run.high, '(4294967295,0)')
               ORDER BY "handle:emp_no") plan;
+        GET DIAGNOSTICS run.inserted = ROW_COUNT;
     END IF;
-    RETURN run.updated;
+    RETURN run.updated + run.inserted;
 END
 $$;
 

@@ -199,20 +199,19 @@ BEGIN
                        ELSE run.options.full OR entry.revisit OR compared.changed OR delta.slice <> base.slice END
             OFFSET 0) decided;
         PERFORM couplet.analyze_if_resized('pg_temp.couplet_plan_1', '"handle:emp_no"' || ', action');
-        -- A first attempt takes no locks, and fails if a row changes under it. A later one locks, and plans again if it must.
-        EXIT WHEN run.options.attempt = 1;
-        PERFORM FROM pg_temp.couplet_plan_1 plan JOIN "public"."person" target ON target."emp_no" = plan."handle:emp_no" WHERE plan.action = 'update' FOR NO KEY UPDATE OF target;
-        EXIT WHEN NOT EXISTS (SELECT FROM pg_temp.couplet_plan_1 plan WHERE action = 'update' AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target.ctid = plan.row_ctid AND target.tableoid = plan.table_oid AND target.xmin = plan.row_xmin));
+        -- A first attempt locks rows only as it writes them, and fails if one has changed. A later one locks, and plans again if it must.
+        EXIT WHEN CASE WHEN run.options.attempt = 1 THEN true ELSE couplet.lock_plan(1, run.options) END;
     END LOOP;
 END
 $$;
 
 CREATE FUNCTION couplet.couple_1_apply(options couplet.merge_options, turn integer, updates bigint, inserts bigint, low tid, high tid) RETURNS bigint AS $$ #variable_conflict use_column
--- Writes the plan to the target, and returns the number of rows updated. A range of the plan is given only in the search for a row that fails.
+-- Writes the plan to the target, and returns the number of rows written. A range of the plan is given only in the search for rows that fail.
 <<run>> DECLARE
     options ALIAS FOR $1;
     turn ALIAS FOR $2; updates ALIAS FOR $3; inserts ALIAS FOR $4; low ALIAS FOR $5; high ALIAS FOR $6;
     updated bigint := 0;
+    inserted bigint := 0;
 BEGIN
     IF run.updates > 0 THEN
         UPDATE "public"."person" target
@@ -221,20 +220,22 @@ BEGIN
         FROM (SELECT table_oid, row_ctid, row_xmin, "handle:emp_no",
             "verdict:name" = 'write' AS "verdict:name", CASE "verdict:name" WHEN 'write' THEN "value:name" END AS "value:name",
             "verdict:city" = 'write' AS "verdict:city", CASE "verdict:city" WHEN 'write' THEN "value:city" END AS "value:city"
-              FROM pg_temp.couplet_plan_1 WHERE action = 'update' AND (run.low IS NULL OR ctid >= run.low AND ctid < run.high) ORDER BY row_ctid) plan
-        WHERE target.ctid = plan.row_ctid AND target.tableoid = plan.table_oid AND target.xmin = plan.row_xmin;
+              FROM pg_temp.couplet_plan_1 WHERE action = 'update' AND ctid BETWEEN coalesce(run.low, '(0,0)') AND coalesce(run.high, '(4294967295,0)') ORDER BY row_ctid) plan
+        WHERE target.ctid = plan.row_ctid AND target.tableoid = plan.table_oid AND target.xmin = plan.row_xmin
+          AND (target.xmax = 0 OR (SELECT true FROM "public"."person" target WHERE target.ctid = plan.row_ctid AND target.tableoid = plan.table_oid AND target.xmin = plan.row_xmin FOR NO KEY UPDATE SKIP LOCKED));
         GET DIAGNOSTICS run.updated = ROW_COUNT;
     END IF;
     IF run.inserts > 0 THEN
         INSERT INTO "public"."person" ("emp_no", "name", "city") OVERRIDING SYSTEM VALUE
         SELECT plan."handle:emp_no", plan."value:name", plan."value:city"
         FROM (SELECT * FROM (SELECT ctid, action, reason, blocked, changed, before, source_row, "handle:emp_no", "value:name", "value:city", "verdict:name", "verdict:city" FROM pg_temp.couplet_plan_1
-            UNION ALL SELECT NULL, 'insert', NULL, false, true, NULL, source_row, "handle:emp_no", "value:name", "value:city", NULL, NULL
+            UNION ALL SELECT '(0,1)', 'insert', NULL, false, true, NULL, source_row, "handle:emp_no", "value:name", "value:city", NULL, NULL
             FROM couplet.couple_1_upstream() WHERE run.options.first_load) plan
-              WHERE action = 'insert' AND (run.low IS NULL OR ctid >= run.low AND ctid < run.high)
+              WHERE action = 'insert' AND ctid BETWEEN coalesce(run.low, '(0,0)') AND coalesce(run.high, '(4294967295,0)')
               ORDER BY "handle:emp_no") plan;
+        GET DIAGNOSTICS run.inserted = ROW_COUNT;
     END IF;
-    RETURN run.updated;
+    RETURN run.updated + run.inserted;
 END
 $$;
 
@@ -244,7 +245,7 @@ CREATE FUNCTION couplet.couple_1_changes(verdict couplet.verdict, stored boolean
         CASE WHEN coalesce(plan."verdict:name", 'write') = $1 THEN ARRAY[['name', plan.before[1], plan."value:name"::text]] END ||
         CASE WHEN coalesce(plan."verdict:city", 'write') = $1 THEN ARRAY[['city', plan.before[2], plan."value:city"::text]] END
     FROM (SELECT ctid, action, reason, blocked, changed, before, source_row, "handle:emp_no", "value:name", "value:city", "verdict:name", "verdict:city" FROM pg_temp.couplet_plan_1
-            UNION ALL SELECT NULL, 'insert', NULL, false, true, NULL, source_row, "handle:emp_no", "value:name", "value:city", NULL, NULL
+            UNION ALL SELECT '(0,1)', 'insert', NULL, false, true, NULL, source_row, "handle:emp_no", "value:name", "value:city", NULL, NULL
             FROM couplet.couple_1_upstream() WHERE $3) plan
 $$;
 

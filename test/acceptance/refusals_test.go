@@ -1,0 +1,150 @@
+package acceptance_test
+
+import (
+	"context"
+	"fmt"
+	"testing"
+
+	"github.com/couplet-db/couplet"
+)
+
+const ranges = `CREATE TABLE thing (k int PRIMARY KEY, lo int, hi int, cap int, CHECK (lo <= hi), CHECK (hi <= cap));`
+
+func TestRowThatLocalStateKeepsOutWaits(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct{ schema, edit, undo string }{
+		"check with an override":  {"", `UPDATE thing SET hi = 5 WHERE k = 1`, `UPDATE thing SET hi = 9 WHERE k = 1`},
+		"check with a local cell": {`ALTER TABLE thing ADD CHECK (lo <= cap - 5)`, `UPDATE thing SET cap = 10 WHERE k = 1`, `UPDATE thing SET cap = NULL`},
+		"exclusion constraint": {
+			`ALTER TABLE thing ADD EXCLUDE USING gist (int4range(lo, lo + 1) WITH &&)`, `INSERT INTO thing VALUES (9, 7, 7)`, `DELETE FROM thing WHERE k = 9`,
+		},
+		"unique generated column": {
+			`ALTER TABLE thing ADD twice int GENERATED ALWAYS AS (lo * 2) STORED UNIQUE`, `INSERT INTO thing VALUES (9, 7, 7)`, `DELETE FROM thing WHERE k = 9`,
+		},
+		"key that a local row refers to": {
+			`ALTER TABLE thing ADD UNIQUE (lo); CREATE TABLE child (lo int REFERENCES thing (lo))`, `INSERT INTO child VALUES (1)`, `DELETE FROM child`,
+		},
+		"trigger that raises": {
+			`CREATE FUNCTION frozen() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'the row is frozen'; END $$;
+			CREATE TRIGGER frozen BEFORE UPDATE OF lo ON thing FOR EACH ROW WHEN (OLD.cap IS NOT NULL) EXECUTE FUNCTION frozen()`,
+			`UPDATE thing SET cap = 10 WHERE k = 1`, `UPDATE thing SET cap = NULL`,
+		},
+		"trigger that skips": {
+			`CREATE FUNCTION frozen() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NULL; END $$;
+			CREATE TRIGGER frozen BEFORE UPDATE OF lo ON thing FOR EACH ROW WHEN (OLD.cap IS NOT NULL) EXECUTE FUNCTION frozen()`,
+			`UPDATE thing SET cap = 10 WHERE k = 1`, `UPDATE thing SET cap = NULL`,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := setup(t, ranges+test.schema, fed("in", "", things))
+			s.sync("in", "k,lo,hi", "1,1,9", "2,2,9")
+			s.Exec(test.edit)
+			s.counts(s.sync("in", "k,lo,hi", "1,7,9", "2,3,9", "3,4,9"), "inserted 1, updated 1, waiting 1")
+			s.expect(`SELECT k, lo FROM thing WHERE k < 9`, "1|1", "2|3", "3|4")
+			s.expect(`SELECT handle[1] FROM couplet.changes('in') WHERE action = 'update'`, "2")
+			s.idle("in")
+
+			s.Exec(test.undo)
+			s.counts(s.run("in"), "updated 1")
+			s.expect(`SELECT k, lo FROM thing`, "1|7", "2|3", "3|4")
+		})
+	}
+}
+
+func TestInsertThatATriggerSkipsWaits(t *testing.T) {
+	s := setup(t, ranges+`CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NULL; END $$;
+		CREATE TRIGGER skip BEFORE INSERT ON thing FOR EACH ROW WHEN (NEW.k = 2) EXECUTE FUNCTION skip()`, fed("in", "", things))
+	s.counts(s.sync("in", "k,lo", "1,1", "2,2"), "inserted 1, waiting 1")
+	s.Exec(`DROP TRIGGER skip ON thing`)
+	s.counts(s.run("in"), "inserted 1")
+}
+
+func TestMissingSetThatIsRefusedIsTriedAgain(t *testing.T) {
+	s := setup(t, ranges+`ALTER TABLE thing ADD gone boolean, ADD CHECK (cap IS NULL OR gone IS NULL)`,
+		fed("in", "", things+", missing: {set: {gone: true}}"))
+	s.sync("in", "k,lo", "1,1", "2,2", "3,3")
+	s.Exec(`UPDATE thing SET cap = 1 WHERE k = 2`)
+	s.counts(s.sync("in", "k,lo", "1,1"), "updated 1, held 1")
+	s.Exec(`UPDATE thing SET cap = NULL`)
+	s.counts(s.run("in"), "updated 1")
+	s.expect(`SELECT k FROM thing WHERE gone`, "2", "3")
+}
+
+func TestRowThatIsBadByItselfIsABadRow(t *testing.T) {
+	s := setup(t, ranges, fed("in", "", things))
+	s.sync("in", "k,lo,hi", "1,1,9", "2,2,9")
+	s.deliver("in", "k,lo,hi", "1,10,9", "2,3,9", "3,5,4", "4,1,1")
+	s.fails("in", "line 2", "thing_check")
+	s.configure(fed("in", "max_rejects: 1", things))
+	s.fails("in", "line 4", "max_rejects")
+
+	s.configure(fed("in", "max_rejects: 2", things))
+	s.counts(s.run("in"), "inserted 1, updated 1, waiting 2")
+	s.expect(`SELECT k, lo FROM thing`, "1|1", "2|3", "4|1")
+	s.idle("in")
+	s.expect(`SELECT line, raw, reason ~ 'thing_check' FROM couplet.rejects`, `2|k = "1"|t`, `4|k = "3"|t`)
+
+	s.counts(s.sync("in", "k,lo,hi", "1,9,9", "2,3,9", "4,1,1"), "updated 1")
+	s.expect(`SELECT count(*) FROM couplet.rejects`, "0")
+}
+
+func TestManyRefusedRowsWait(t *testing.T) {
+	s := setup(t, ranges, fed("in", "", things))
+	s.sync("in", numbered("k,lo,hi", "#,1,9", 1, 1000)...)
+	s.Exec(`UPDATE thing SET hi = 5 WHERE k % 4 = 0`)
+	s.counts(s.sync("in", numbered("k,lo,hi", "#,7,9", 1, 1000)...), "updated 750, waiting 250")
+}
+
+func TestValuesPassFromRowToRowInAnOrderThatWorks(t *testing.T) {
+	t.Parallel()
+	for name, constraint := range map[string]string{"unique": "UNIQUE (lo)", "exclusion": "EXCLUDE USING gist (int4range(lo, hi) WITH &&)"} {
+		t.Run(name, func(t *testing.T) {
+			s := setup(t, ranges+"ALTER TABLE thing ADD "+constraint, fed("in", "", things))
+			const count = 500
+			shifted := func(by int) []string {
+				lines := []string{"k,lo,hi"}
+				for k := range count {
+					place := k * 37 % count * 10
+					lines = append(lines, fmt.Sprintf("%d,%d,%d", k, place+by, place+by+10))
+				}
+				return lines
+			}
+			s.sync("in", shifted(0)...)
+			for _, by := range []int{10, 0, 15, 5} {
+				s.counts(s.sync("in", shifted(by)...), "updated 500")
+			}
+		})
+	}
+}
+
+func TestDeferrableConstraintWhoseNameAnotherTableUses(t *testing.T) {
+	s := setup(t, `CREATE TABLE parent (k int PRIMARY KEY); INSERT INTO parent VALUES (1);
+		CREATE TABLE thing (k int PRIMARY KEY, v int CONSTRAINT to_parent REFERENCES parent DEFERRABLE);
+		CREATE TABLE other (v int CONSTRAINT to_parent REFERENCES parent)`, fed("in", "", things))
+	s.counts(s.sync("in", "k,v", "1,1"), "inserted 1")
+}
+
+func TestRespelledValueIsWritten(t *testing.T) {
+	t.Parallel()
+	for kind, values := range map[string][2]string{"jsonb": {"[1.0]", "[1.00]"}, "float8": {"0", "-0"}, "real": {"-0", "0"}} {
+		t.Run(kind, func(t *testing.T) {
+			s := setup(t, thingWith(kind), fed("in", "", things))
+			s.sync("in", "k,v", "1,"+values[0])
+			s.counts(s.sync("in", "k,v", "1,"+values[1]), "updated 1")
+			s.expect(`SELECT v::text FROM thing`, values[1])
+			s.differs()
+		})
+	}
+}
+
+func TestReleaseThatACheckRefusesLeavesTheCell(t *testing.T) {
+	s := setup(t, ranges, fed("in", "", things))
+	s.sync("in", "k,lo,hi", "1,7,9")
+	s.Exec(`UPDATE thing SET lo = 1, hi = 5`)
+	s.must(s.call(func(ctx context.Context, c *couplet.Client) error {
+		_, err := c.Release(ctx, couplet.ReleaseOptions{Stream: "in", Couple: "things", All: true, Column: "lo"})
+		return err
+	}))
+	s.expect(`SELECT lo, hi FROM thing`, "1|5")
+	s.run("in")
+}

@@ -1,0 +1,70 @@
+package acceptance_test
+
+import (
+	"strings"
+	"testing"
+)
+
+const (
+	softDeleted = `CREATE TABLE thing (id serial PRIMARY KEY, k int NOT NULL, v text, state text, deleted_at timestamptz);
+		CREATE UNIQUE INDEX ON thing (k) WHERE deleted_at IS NULL;`
+	liveThings = things + ", target_where: deleted_at IS NULL AND state IS DISTINCT FROM 'void'"
+	allThings  = `SELECT id, k, v, deleted_at IS NULL FROM thing`
+)
+
+func TestSoftDeletedRowCountsAsDeletedLocally(t *testing.T) {
+	s := setup(t, softDeleted+`INSERT INTO thing (k, v, deleted_at) VALUES (1, 'old', now()), (1, NULL, NULL), (2, 'old', now())`, fed("in", "", liveThings))
+	s.counts(s.sync("in", "k,v", "1,a", "2,b", "3,c"), "inserted 2, updated 1, adopted 1")
+	s.differs()
+
+	s.Exec(`UPDATE thing SET deleted_at = now() WHERE k = 3`)
+	s.counts(s.sync("in", "k,v", "1,x", "3,z"), "updated 1, deleted 1, excluded 1")
+	s.expect(allThings, "1|1|old|f", "2|1|x|t", "3|2|old|f", "5|3|c|f")
+	s.differs("exclusion 3")
+}
+
+func TestPartialUniqueIndexServesTargetWhere(t *testing.T) {
+	s := setup(t, softDeleted, fed("in", "", things+", target_where: deleted_at is null"))
+	s.deliver("in", "k,v", "1,a")
+	for _, finding := range s.check() {
+		s.equal("warning about the index", strings.Contains(finding.Message, "index"), false)
+	}
+	s.counts(s.run("in"), "inserted 1")
+}
+
+func TestRowThatMissingSetSoftDeletedComesBack(t *testing.T) {
+	s := setup(t, softDeleted+`INSERT INTO thing (k, v, deleted_at) VALUES (2, 'old', '2020-01-01')`,
+		fed("in", "", liveThings+", missing: {set: {deleted_at: {sql: now()}}}"))
+	s.sync("in", "k,v", "1,a", "2,b", "3,c")
+	s.counts(s.sync("in", "k,v", "1,a"), "updated 2")
+	s.idle("in")
+	s.Exec(`INSERT INTO thing (k, v) VALUES (3, 'mine')`)
+	s.sync("in", "k,v", "1,a", "2,x", "3,c")
+	s.expect(allThings, "1|2|old|f", "2|1|a|t", "3|2|x|t", "4|3|c|f", "5|3|mine|t")
+}
+
+func TestSoftDeletedRowWithItsUniqueHandleMakesANewRowWait(t *testing.T) {
+	s := setup(t, softDeleted+`ALTER TABLE thing ADD UNIQUE (k); INSERT INTO thing (k, deleted_at) VALUES (1, now())`, fed("in", "", liveThings))
+	s.counts(s.sync("in", "k,v", "1,a", "2,b"), "inserted 1, waiting 1")
+}
+
+func TestTargetWhereIsChecked(t *testing.T) {
+	s := setup(t, softDeleted, fed("in", "", things+", target_where: deleted IS NULL"))
+	s.deliver("in", "k,v", "1,a")
+	s.misconfigured("in", "target_where", "deleted")
+	s.configure(fed("in", "", things+", target_where: v <> 'gone'"))
+	s.misconfigured("in", "target_where", `"v"`, "syncs")
+}
+
+func TestLookupPassesOverSoftDeletedParents(t *testing.T) {
+	placed := func(lookup string) string {
+		return hr("columns: {emp: emp, thing_id: {lookup: thing, " + lookup + "}}")
+	}
+	s := setup(t, softDeleted+`CREATE TABLE person (emp int PRIMARY KEY, thing_id int REFERENCES thing);
+		INSERT INTO thing (k, deleted_at) VALUES (1, now()), (1, NULL), (2, now()), (2, now())`, placed("by: {k: k, deleted_at: {value: null}}"))
+	s.deliver("hr", "emp,k", "1,1", "2,2")
+	s.misconfigured("hr", "where: deleted_at IS NULL")
+	s.configure(placed("by: [k], where: deleted_at IS NULL, unresolved: wait"))
+	s.counts(s.run("hr"), "inserted 1, waiting 1")
+	s.expect(`TABLE person`, "1|2")
+}
