@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/couplet-db/couplet"
 	"github.com/couplet-db/couplet/internal/localdb/localpg"
@@ -58,7 +57,7 @@ type clerk struct {
 	deleted         map[int]bool
 }
 
-// work commits a few changes in no order, which now and then deadlocks with a run.
+// work commits a few changes in no order.
 func (c *clerk) work(ctx context.Context, conn *pgx.Conn) error {
 	edits, deleted := map[cell]string{}, map[int]bool{}
 	err := pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
@@ -88,9 +87,7 @@ func (c *clerk) work(ctx context.Context, conn *pgx.Conn) error {
 		}
 		return nil
 	})
-	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "40P01" {
-		return nil
-	} else if err == nil {
+	if err == nil {
 		maps.Copy(c.edits, edits)
 		maps.Copy(c.deleted, deleted)
 	}
@@ -144,17 +141,12 @@ func TestNoAcknowledgedEditIsLost(t *testing.T) {
 	}
 	for stream := range soakColumns {
 		feeds.Go(func() {
-			var gaveUp int
 			for delivery := 1; delivery <= deliveries/2; delivery++ {
-				if err := l.feed(client, stream, delivery); couplet.Transient(err) && gaveUp < deliveries/10 {
-					gaveUp++
-					delivery--
-				} else if err != nil {
+				if err := l.feed(client, stream, delivery); err != nil {
 					t.Errorf("%s, delivery %d: %v", stream, delivery, err)
 					return
 				}
 			}
-			t.Logf("%s gave up on %d runs", stream, gaveUp)
 		})
 	}
 	feeds.Wait()

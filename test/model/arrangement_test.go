@@ -19,6 +19,10 @@ type arrangement struct {
 	// unique is "plain" or "deferrable" where the column u is synced.
 	unique     string
 	maxRejects int
+	// refusal is "check" or "skip" where a constraint or a trigger refuses some of Couplet's updates of a row that has a note.
+	refusal string
+	// afterTrigger makes the trigger that folds column a update the row again. With softDeletes, people only mark rows as deleted.
+	afterTrigger, softDeletes bool
 	// guarded is set where the couples' limits apply, and nothing may be empty.
 	guarded, retain                            bool
 	composite, trigger, foreignKey, selfLookup bool

@@ -10,7 +10,7 @@ import (
 func (a arrangement) schema() string {
 	target := `(id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, part int NOT NULL DEFAULT 0, k int NOT NULL,
 		a text, b text DEFAULT 'p', c text, note text, seen text, active text NOT NULL DEFAULT 'yes',
-		v ` + a.valueType.target + `, u text, parent_id int, stamp timestamptz, UNIQUE (k, part));`
+		v ` + a.valueType.target + `, u text, parent_id int, stamp timestamptz, deleted boolean, UNIQUE (k, part));`
 	sql := "CREATE TABLE parent " + target + "CREATE TABLE item " + target + `
 		CREATE TABLE child (item_id int REFERENCES item ON DELETE CASCADE);
 		CREATE TABLE label (code text, word text);
@@ -19,7 +19,19 @@ func (a arrangement) schema() string {
 		sql += "ALTER TABLE item ADD FOREIGN KEY (parent_id) REFERENCES " + a.parents() + ";"
 	}
 	sql += map[string]string{"plain": "CREATE UNIQUE INDEX ON item (u);", "deferrable": "ALTER TABLE item ADD UNIQUE (u) DEFERRABLE;"}[a.unique]
-	if a.trigger {
+	if a.softDeletes {
+		sql += "ALTER TABLE item DROP CONSTRAINT item_k_part_key; CREATE UNIQUE INDEX ON item (k, part) WHERE deleted IS NULL;"
+	}
+	sql += map[string]string{
+		"check": "ALTER TABLE item ADD CHECK (a <> 'q' OR note IS NULL);",
+		"skip": `CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+			CREATE TRIGGER skip BEFORE UPDATE ON item FOR EACH ROW
+			WHEN (OLD.note IS NOT NULL AND current_setting('couplet.running', true) LIKE '["%') EXECUTE FUNCTION skip();`,
+	}[a.refusal]
+	if a.afterTrigger {
+		sql += `CREATE FUNCTION fold() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN UPDATE item SET a = lower(a) WHERE id = NEW.id; RETURN NULL; END';
+			CREATE TRIGGER fold AFTER INSERT OR UPDATE ON item FOR EACH ROW WHEN (NEW.a <> lower(NEW.a)) EXECUTE FUNCTION fold();`
+	} else if a.trigger {
 		sql += `CREATE FUNCTION fold() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.a := lower(NEW.a); RETURN NEW; END';
 			CREATE TRIGGER fold BEFORE INSERT OR UPDATE ON item FOR EACH ROW EXECUTE FUNCTION fold();`
 	}
@@ -99,6 +111,7 @@ func (a arrangement) coupleSettings(c modelCouple) []string {
 		{a.source == "query", "from: {query: SELECT * FROM " + c.stream + "}"},
 		{a.source == "managed query", "from: {query: SELECT * FROM couplet_data." + c.stream + "}"},
 		{c.where != "", "where: " + c.where},
+		{a.softDeletes, "target_where: deleted IS NULL"},
 		{c.distinct, "distinct: true"},
 		{!c.insert, "insert: false"},
 		{c.stamped, "on_write: {stamp: {sql: clock_timestamp()}}"},

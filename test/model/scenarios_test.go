@@ -19,6 +19,8 @@ var scenarios = []scenario{
 	{"retain", withRetain, []stepDrawer{timePasses}},
 	{"guards", withGuards, []stepDrawer{upstreamChangesMany, userDeletesMany}},
 	{"unique values", withUniqueValues, []stepDrawer{upstreamMovesUniqueValue, userTakesUniqueValue, upstreamMovesUniqueValue}},
+	{"refused updates", withRefusals, []stepDrawer{userNotes, upstreamChangesMany}},
+	{"soft deletes", withSoftDeletes, []stepDrawer{userDeletes}},
 	{"configuration changes", forReconfiguring, []stepDrawer{userReconfigures, userReconfigures}},
 	{"lookup", withLookup, []stepDrawer{userMovesToParent}},
 	{"self-lookup", withSelfLookup, []stepDrawer{userMovesToParent}},
@@ -86,6 +88,19 @@ func withGuards(t *rapid.T) arrangement {
 func withUniqueValues(t *rapid.T) arrangement {
 	a := oneCouple(t)
 	a.unique, a.couples[0].columns[colUnique].expression = drawOne(t, "plain", "deferrable"), "from: u"
+	a.couples[0].missing = drawOne(t, "delete", drawMissing(t))
+	return a
+}
+
+func withRefusals(t *rapid.T) arrangement {
+	a := oneCouple(t)
+	a.refusal = drawOne(t, "check", "skip")
+	return a
+}
+
+func withSoftDeletes(t *rapid.T) arrangement {
+	a := oneCouple(t)
+	a.softDeletes, a.afterTrigger = true, a.trigger
 	a.couples[0].missing = drawOne(t, "delete", drawMissing(t))
 	return a
 }

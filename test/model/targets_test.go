@@ -19,14 +19,14 @@ type namedCells map[string]string
 
 type storedRows map[rowKey]storedRow
 
-var allColumns = append([]string{"id", "part", "k", "stamp"}, columnNames[:]...)
+var allColumns = append([]string{"id", "part", "k", "stamp", "deleted"}, columnNames[:]...)
 
 func (r *playback) readTargets() storedRows {
 	rows := storedRows{}
 	for _, line := range r.site.Rows(`
 		SELECT tableoid::regclass, xmin, tableoid = 'item'::regclass AND id IN (TABLE child),
 			coalesce(` + strings.Join(allColumns, "::text, ''), coalesce(") + `::text, '')
-		FROM (SELECT tableoid, xmin, * FROM item UNION ALL SELECT tableoid, xmin, * FROM parent) target`) {
+		FROM (SELECT tableoid, xmin, * FROM item UNION ALL SELECT tableoid, xmin, * FROM parent) target WHERE deleted IS NULL`) {
 		fields := strings.Split(line, "|")
 		row := storedRow{version: fields[1], referred: fields[2] == "t", cells: namedCells{}}
 		for i, name := range allColumns {

@@ -8,7 +8,9 @@ import (
 	"pgregory.net/rapid"
 )
 
-func (p rowKey) condition() string { return fmt.Sprintf("part = %d AND k = %d", p.part, p.k) }
+func (p rowKey) hasHandle() string { return fmt.Sprintf("part = %d AND k = %d", p.part, p.k) }
+
+func (p rowKey) condition() string { return p.hasHandle() + " AND deleted IS NULL" }
 
 func quotedOrNull(value string) string {
 	if value == "" {
@@ -34,6 +36,15 @@ func userTakesUniqueValue(t *rapid.T, a arrangement) historyStep {
 	return func(r *playback) { r.edit(at, colUnique, value) }
 }
 
+func userNotes(t *rapid.T, a arrangement) historyStep {
+	rows := drawItems(t, a)
+	return func(r *playback) {
+		for _, at := range rows {
+			r.edit(at, colNote, "p")
+		}
+	}
+}
+
 // userReverts undoes all local work on a row, which is how overrides end and held rows become free.
 func userReverts(t *rapid.T, a arrangement) historyStep {
 	at := drawAnyRow(t, a)
@@ -47,7 +58,9 @@ func userReverts(t *rapid.T, a arrangement) historyStep {
 }
 
 func (r *playback) edit(at rowKey, col int, value string) {
-	if r.exists(at) && r.rows[at].cells[col] != value && (col != colUnique || !r.valueUsed(value, at)) {
+	edited := r.rows[at].cells
+	edited[col] = r.store(at, col, value)
+	if r.exists(at) && r.rows[at].cells[col] != value && !r.failsCheck(edited) && (col != colUnique || !r.valueUsed(value, at)) {
 		r.setCell(at, col, value)
 		r.exec("UPDATE %s SET %s = %s WHERE %s", at.table, columnNames[col], quotedOrNull(value), at.condition())
 	}
@@ -87,7 +100,11 @@ func userDeletesMany(t *rapid.T, a arrangement) historyStep {
 func (r *playback) delete(at rowKey) {
 	if r.exists(at) && !r.hasChildren(at, nil) {
 		delete(r.rows, at)
-		r.exec("DELETE FROM %s WHERE %s", at.table, at.condition())
+		if r.softDeletes {
+			r.exec("UPDATE item SET deleted = true WHERE %s", at.condition())
+		} else {
+			r.exec("DELETE FROM %s WHERE %s", at.table, at.condition())
+		}
 	}
 }
 
@@ -141,7 +158,7 @@ func userChangesWhatCouplesRead(t *rapid.T, a arrangement) historyStep {
 	stream, at := drawStream(t, a), drawItem(t, a)
 	return func(r *playback) {
 		r.streamTables[stream] = slices.DeleteFunc(r.streamTables[stream], recordOf(at))
-		r.exec("DELETE FROM %s WHERE %s", stream, at.condition())
+		r.exec("DELETE FROM %s WHERE %s", stream, at.hasHandle())
 	}
 }
 

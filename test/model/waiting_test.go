@@ -12,14 +12,14 @@ var errUnspecified = errors.New("the outcome is not specified")
 // and takes back those that would then break a rule, until none does.
 func (m *mergeModel) blockedRows(c modelCouple, upstream map[rowKey]cellValues) (map[rowKey]bool, error) {
 	blocked := map[rowKey]bool{}
-	for m.unique != "" || m.selfLookup {
+	for m.unique != "" || m.selfLookup || m.refusal != "" {
 		trial := m.begin()
 		if err := trial.applyAll(c, upstream, blocked, &tally{}); err != nil {
 			return nil, err
 		}
 		before := len(blocked)
 		for at, values := range upstream {
-			if trial.written[at] && trial.takesUsedValue(at, m) || trial.promised[at] != 0 && !trial.resolves(c, at, values) {
+			if trial.written[at] && trial.takesUsedValue(at, m) || trial.refuses(at) || trial.promised[at] != 0 && !trial.resolves(c, at, values) {
 				blocked[at] = true
 			}
 		}
@@ -62,11 +62,21 @@ func (m *mergeModel) passesValueOn(before *mergeModel) bool {
 // breaksConstraint reports whether the targets are in a state that the database would refuse.
 func (m *mergeModel) breaksConstraint() bool {
 	for at, row := range m.rows {
-		if m.valueUsed(row.cells[colUnique], at) {
+		if m.valueUsed(row.cells[colUnique], at) || m.refuses(at) {
 			return true
 		}
 	}
 	return false
+}
+
+// refuses reports whether a constraint or a trigger would keep out what the latest command wrote to a row.
+func (m *mergeModel) refuses(at rowKey) bool {
+	cells := m.rows[at].cells
+	return m.written[at] && (m.failsCheck(cells) || m.refusal == "skip" && cells[colNote] != "")
+}
+
+func (m *mergeModel) failsCheck(cells cellValues) bool {
+	return m.refusal == "check" && cells[colA] == "q" && cells[colNote] != ""
 }
 
 func (m *mergeModel) resolves(c modelCouple, at rowKey, values cellValues) bool {

@@ -3,6 +3,7 @@ package sqlgen
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/couplet-db/couplet/internal/config"
@@ -138,7 +139,7 @@ func (l *Layout) Locates(row, entry string) string {
 		return handle + " AND " + l.Counts()
 	}
 	// A row that missing.set has hidden from target_where still counts, until another row takes its handle.
-	asLeft := allOf(each(l.Restorable(), func(f Field) string { return f.Same(f.In(row), f.StoredIn("hidden")) }))
+	asLeft := allOf(each(l.hiding(), func(f Field) string { return f.Same(f.In(row), f.StoredIn("hidden")) }))
 	return fmt.Sprintf("%[1]s AND (%[2]s OR (couplet.is_own(target.xmin)%[3]sOR EXISTS (SELECT FROM %[4]s hidden WHERE %[5]s AND hidden.undo AND %[6]s))"+
 		"%[3]sAND NOT EXISTS (SELECT FROM %[7]s target WHERE %[1]s AND %[2]s))",
 		handle, l.Counts(), lineBreak, l.Base(), l.HasHandle(row, "hidden"), asLeft, l.Target.SQL())
@@ -147,7 +148,12 @@ func (l *Layout) Locates(row, entry string) string {
 // Counts is true where the row target meets target_where.
 func (l *Layout) Counts() string { return "(" + cmp.Or(l.TargetWhere, "true") + ")" }
 
-func (l *Layout) hidesDeparted() bool { return l.TargetWhere != "" && len(l.Restorable()) > 0 }
+// hiding lists the columns by which missing.set can hide a row from target_where.
+func (l *Layout) hiding() []Field {
+	return slices.DeleteFunc(l.Restorable(), func(f Field) bool { return !slices.Contains(l.TargetWhereReads, f.Column) })
+}
+
+func (l *Layout) hidesDeparted() bool { return len(l.hiding()) > 0 }
 
 // unqualified spells a condition on the row target as the server spells an index's predicate.
 func unqualified(condition string) string { return strings.ReplaceAll(condition, "target.", "") }

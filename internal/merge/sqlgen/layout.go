@@ -18,6 +18,8 @@ type Layout struct {
 	TargetOID uint32       `json:"target_oid"`
 	// TargetWhere is the couple's target_where as a condition on the row target, or empty.
 	TargetWhere string `json:"target_where,omitempty"`
+	// TargetWhereReads names the columns that it uses.
+	TargetWhereReads []string `json:"target_where_reads,omitempty"`
 	// Fields start with those of the handle, in its order.
 	Fields  []Field `json:"fields"`
 	Inserts bool    `json:"inserts"`

@@ -43,7 +43,8 @@ type resolver struct {
 func Resolve(in *Input, facts Facts, previous *Layout) (*Spec, error) {
 	cfg := in.Config
 	r := &resolver{in: in, facts: facts, Spec: &Spec{
-		ID: in.ID, Target: in.Target.Name, TargetOID: in.Target.OID, Inserts: cfg.Insert, TargetWhere: facts.TargetWhere.SQL,
+		ID: in.ID, Target: in.Target.Name, TargetOID: in.Target.OID, Inserts: cfg.Insert,
+		TargetWhere: facts.TargetWhere.SQL, TargetWhereReads: facts.TargetWhere.Reads,
 		Reads: slices.Clone(facts.Reads), After: in.Group[:slices.Index(in.Group, in.ID)],
 		Config: cfg, Stream: in.Stream, Source: in.Source, Table: in.Target, Uses: facts.Uses,
 		Delta:         in.Source.Managed && facts.Deterministic,

@@ -61,6 +61,7 @@ BEGIN
                  THEN ' - ' || format(total, cells, 'pg_temp.couplet_removed_' || stream_table.id, '_couplet_row <= ' || seen) END);
     END LOOP;
     EXECUTE format('SELECT md5(ROW(%s)::text)', array_to_string('$1'::text || sums, ', ')) INTO digest
-    USING ARRAY(SELECT definition FROM couplet.couple_state WHERE stream_id = stream ORDER BY position);
+    -- The definitions are as format 2 has them, so that an approval outlasts the upgrade.
+    USING ARRAY(SELECT '{"adopt": "local"}' || (definition - '{max_blank,max_overrides}'::text[]) FROM couplet.couple_state WHERE stream_id = stream ORDER BY position);
     RETURN digest;
 END $$;
