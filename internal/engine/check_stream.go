@@ -48,6 +48,9 @@ func (r *run) check(ctx context.Context, checkDirectory DirectoryCheck) (warning
 	if err == nil {
 		err = r.installed.Verify(ctx)
 	}
+	if err == nil {
+		err = r.installed.TryStatements(ctx)
+	}
 	return warnings, errors.Join(append(failures, err)...)
 }
 

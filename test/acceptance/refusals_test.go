@@ -24,6 +24,14 @@ func TestRowThatLocalStateKeepsOutWaits(t *testing.T) {
 		"key that a local row refers to": {
 			`ALTER TABLE thing ADD UNIQUE (lo); CREATE TABLE child (lo int REFERENCES thing (lo))`, `INSERT INTO child VALUES (1)`, `DELETE FROM child`,
 		},
+		"deferred key that a local row refers to": {
+			`ALTER TABLE thing ADD UNIQUE (lo); CREATE TABLE child (lo int REFERENCES thing (lo) INITIALLY DEFERRED)`, `INSERT INTO child VALUES (1)`, `DELETE FROM child`,
+		},
+		"deferred trigger that raises": {
+			`CREATE FUNCTION frozen() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'the row is frozen'; END $$;
+			CREATE CONSTRAINT TRIGGER frozen AFTER UPDATE OF lo ON thing INITIALLY DEFERRED FOR EACH ROW WHEN (OLD.cap IS NOT NULL) EXECUTE FUNCTION frozen()`,
+			`UPDATE thing SET cap = 10 WHERE k = 1`, `UPDATE thing SET cap = NULL`,
+		},
 		"trigger that raises": {
 			`CREATE FUNCTION frozen() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'the row is frozen'; END $$;
 			CREATE TRIGGER frozen BEFORE UPDATE OF lo ON thing FOR EACH ROW WHEN (OLD.cap IS NOT NULL) EXECUTE FUNCTION frozen()`,
@@ -147,4 +155,28 @@ func TestReleaseThatACheckRefusesLeavesTheCell(t *testing.T) {
 	}))
 	s.expect(`SELECT lo, hi FROM thing`, "1|5")
 	s.run("in")
+}
+
+func TestCheckSaysWhatTheSchemaWouldRefuse(t *testing.T) {
+	t.Parallel()
+	for fact, schema := range map[string]string{
+		"replica identity":   `ALTER TABLE thing REPLICA IDENTITY NOTHING; CREATE PUBLICATION things FOR TABLE thing`,
+		"row-level security": `ALTER TABLE thing ENABLE ROW LEVEL SECURITY`,
+		"RETURNING":          `CREATE RULE never AS ON DELETE TO thing DO INSTEAD NOTHING`,
+	} {
+		t.Run(fact, func(t *testing.T) {
+			s := setup(t, ranges+schema, fed("in", "", things))
+			s.restrict()(`GRANT ALL ON thing TO <role>`)
+			s.deliver("in", "k,lo", "1,1")
+			s.mentions(fmt.Sprint(s.check()), "a run would fail", fact)
+		})
+	}
+}
+
+func TestSelfLookupSeesTheKeysThatTheRunWrites(t *testing.T) {
+	s := setup(t, `CREATE TABLE thing (k int PRIMARY KEY, code text, parent int REFERENCES thing)`,
+		fed("in", "", things+", columns: {code: code, parent: {lookup: thing, by: {code: above}}}"))
+	s.sync("in", "k,code,above", "1,A,", "2,B,", "3,C,")
+	s.sync("in", "k,code,above", "1,B,", "2,A,", "3,C,A", "4,D,B")
+	s.expect(`SELECT k, parent FROM thing WHERE k > 2`, "3|2", "4|1")
 }

@@ -34,6 +34,7 @@ CREATE TYPE couplet.merge_options AS (
     -- The merge sets the rest.
     attempt            integer,   -- from the second on, rows are locked before they are planned
     may_wait           boolean,   -- the attempt may end in order to wait for a row that another transaction holds
+    check_at_once      boolean,   -- a deferred check has failed, so foreign keys and constraint triggers are not deferred
     most_refusals      bigint,    -- how many rows that the target refuses to find in one search
     first_load         boolean,   -- the couple inserts its whole stream table, which is read where it is
     duplicates_checked boolean,   -- a couple with the same handle has searched the stream table for duplicates
@@ -62,6 +63,9 @@ END $$;
 
 -- How many rows of a plan have each kind of change.
 CREATE TYPE couplet.plan_counts AS (inserted bigint, updated bigint, overridden bigint, excluded bigint, waiting bigint);
+
+-- Lists of the deferrable constraints on the targets, or that refer to them, for SET CONSTRAINTS. A list with no name is NULL.
+CREATE TYPE couplet.deferrable_constraints AS (all_names text, not_triggers text, keys_and_triggers text, initially_deferred text);
 
 -- A planned row, taker, needs a value of a unique or exclusion constraint that the row giver has. The arrays describe both, in that order.
 CREATE TYPE couplet.clash AS (taker tid, giver tid, outcome text, waited boolean, index_name text, value text, handles text[], source_rows text[]);

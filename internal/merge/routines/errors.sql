@@ -1,5 +1,5 @@
 -- The SQLSTATE is CP001 for bad data or a bad call, CP002 for a guard, CP003 for generated functions that are out of date,
--- and CP004 for a fault of the database. The merge raises and catches CP005 to CP007 itself.
+-- and CP004 for a fault of the database. The merge raises and catches CP005 to CP008 itself.
 CREATE FUNCTION couplet.fail(couple integer, message text, hint text, state text DEFAULT 'CP001') RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN

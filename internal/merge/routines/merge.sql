@@ -57,6 +57,7 @@ DECLARE
     watched couplet.watched_target[];
 BEGIN
     options.attempt := 1;
+    options.check_at_once := false;
     LOOP
         started := clock_timestamp();
         options.may_wait := waits < most_waits AND NOT holds_rows;
@@ -82,6 +83,8 @@ BEGIN
             WHEN SQLSTATE 'CP007' THEN
                 GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
                 UPDATE couplet.stream_state SET watched_couples = watched_couples || detail::integer[] WHERE id = stream.id RETURNING * INTO stream;
+            WHEN SQLSTATE 'CP008' THEN
+                options.check_at_once := true;
             WHEN transaction_rollback OR integrity_constraint_violation OR data_exception OR plpgsql_error OR program_limit_exceeded THEN
                 -- A first load leaves its checks to the target, and the next attempt names the row at fault.
                 IF options.attempt = attempts OR first_loads = '{}' AND SQLSTATE NOT IN ('40001', '40P01', '23505', '23503', '23P01') THEN
@@ -104,18 +107,9 @@ DECLARE
         WHERE options.release OR NOT EXISTS (
             SELECT FROM unnest(couplet.couples_on_target(x, couples)) other WHERE NOT (other.runtime -> 'self_contained')::boolean));
     prepared integer[] := ARRAY(SELECT id FROM unnest(early));
-    constraints record;
+    constraints constant couplet.deferrable_constraints := couplet.find_deferrable_constraints(couples);
 BEGIN
-    -- SET CONSTRAINTS takes a name for all that have it in the schema, and fails if one of those is not deferrable.
-    SELECT string_agg(name, ', ') AS all_names, string_agg(name, ', ') FILTER (WHERE contype <> 't') AS to_defer,
-           string_agg(name, ', ') FILTER (WHERE condeferred) AS deferred
-    INTO constraints FROM pg_constraint own, format('%s.%I', connamespace::regnamespace, conname) name
-    WHERE conrelid = ANY (ARRAY(SELECT target FROM unnest(couples))) AND condeferrable
-      AND NOT EXISTS (SELECT FROM pg_constraint other WHERE (other.conname, other.connamespace) = (own.conname, own.connamespace) AND NOT other.condeferrable);
-    IF constraints.to_defer IS NOT NULL THEN
-        EXECUTE format('SET CONSTRAINTS %s DEFERRED', constraints.to_defer);
-    END IF;
-
+    PERFORM couplet.defer_constraints(constraints, options);
     PERFORM couplet.prepare_couples(early, first_loads, options);
     options.unwritten := ARRAY(SELECT id FROM unnest(couples));
     FOREACH c IN ARRAY couples LOOP
@@ -135,13 +129,7 @@ BEGIN
     END IF;
     -- The writes may have moved the last children away from a held row.
     PERFORM couplet.delete_departures(couples, options, last => true);
-
-    IF constraints.all_names IS NOT NULL THEN -- Deferred triggers fire here, so that the merge sees what they write.
-        EXECUTE format('SET CONSTRAINTS %s IMMEDIATE', constraints.all_names);
-    END IF;
-    IF constraints.deferred IS NOT NULL THEN
-        EXECUTE format('SET CONSTRAINTS %s DEFERRED', constraints.deferred);
-    END IF;
+    PERFORM couplet.check_deferred_constraints(constraints, options);
 END $$;
 
 -- Finds the deltas of some couples, and deletes the rows that can go at once, which frees their unique values.

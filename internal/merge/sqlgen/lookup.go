@@ -38,6 +38,21 @@ func (s *Spec) SelfLookups() []Lookup {
 	return slices.DeleteFunc(slices.Clone(s.Lookups), func(l Lookup) bool { return !l.Self })
 }
 
+// KeyStays is a further condition for the Join of a lookup into the target itself. It passes over a parent whose key the delta changes,
+// so that its children are resolved only once the new keys are written.
+func (s *Spec) KeyStays(l Lookup) string {
+	parts := func(row string) string {
+		return list(each(l.Parts(), func(part string) string { return row + "." + sqltext.Ident(part) }))
+	}
+	keys := slices.DeleteFunc(s.cellsAmong(l.Parts()), func(f Field) bool { return f.Expr == "" })
+	if !l.Self || len(keys) == 0 || len(s.HandleLookups()) > 0 {
+		return ""
+	}
+	return fmt.Sprintf("%sAND (%s) NOT IN (SELECT %s FROM %s next JOIN %s target ON %s%[1]sWHERE next.slice IS NOT NULL AND num_nulls(%[3]s) = 0 AND %[7]s)",
+		lineBreak, parts(l.Alias()), parts("target"), s.DeltaTable(), s.Target.SQL(), s.Locates("target", "next"),
+		anyOf(each(keys, func(f Field) string { return f.Differs(f.Of("next"), f.In("target")) })))
+}
+
 // HandleLookups are those that are part of the handle.
 func (s *Spec) HandleLookups() []Lookup {
 	return slices.DeleteFunc(slices.Clone(s.Lookups), func(l Lookup) bool { return !l.Value.InHandle })
