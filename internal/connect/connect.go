@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/couplet-db/couplet/internal/config"
@@ -44,6 +45,7 @@ func (s Sources) Open(ctx context.Context, cfg *config.Table, o Options) (data s
 	reading := file.Options{
 		Format: src.Format, Sheet: src.Sheet, Delimiter: src.Delimiter, Encoding: src.Encoding,
 		NoHeader: src.NoHeader, Skip: src.Skip, Nulls: src.Nulls, Trim: src.Trim, Expected: o.Expected,
+		Settled: src.Kind == config.Directory && filepath.Dir(o.File) == filepath.Clean(src.Directory), // It has its own settle.
 	}
 	if src.NoHeader {
 		reading.Names = cfg.CellNames()

@@ -100,7 +100,7 @@ func (b *batch) take(ctx context.Context, f inbox.File) (more bool, err error) {
 		b.finished = append(b.finished, f)
 		return true, nil
 	}
-	if time.Until(f.Settled) > 0 {
+	if time.Until(f.Settled) > 0 || f.Writing() {
 		return false, nil
 	}
 	prefetched, hash := b.awaitPrefetch(f)

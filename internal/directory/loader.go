@@ -27,6 +27,8 @@ type loader struct {
 	filtered bool
 	// waitReason says why the rest of the queue waits for another scan.
 	waitReason string
+	// awaitingWriter is set if the first file of the queue is open for writing.
+	awaitingWriter bool
 	// intake holds the stream's controls and part of its ledger, as the last batch read them.
 	intake store.Intake
 	// done has the stamps of the loaded files that stay in the directory.
@@ -59,7 +61,7 @@ func (l *loader) watching() bool { return l.request.Command == engine.CommandWat
 func (l *loader) planning() bool { return l.request.Command == engine.CommandPlan }
 
 func (l *loader) list() (err error) {
-	l.filtered, l.waitReason, l.goodFiles = false, "", 0
+	l.filtered, l.waitReason, l.awaitingWriter, l.goodFiles = false, "", false, 0
 	if !l.fileNamed() {
 		l.queue, err = l.dir.List(l.done)
 		return err
@@ -69,9 +71,17 @@ func (l *loader) list() (err error) {
 	return err
 }
 
-// drain loads the queue, until it is empty or something holds it up. A watcher does not wait here for a file to settle.
+// drain loads the queue, until it is empty or something holds it up. A watcher does not wait here for a file to be complete.
 func (l *loader) drain(ctx context.Context) error {
 	for len(l.queue) > 0 && l.waitReason == "" {
+		if l.awaitingWriter = l.queue[0].Writing(); l.awaitingWriter {
+			if l.watching() {
+				l.waitReason = l.queue[0].Name + " is open for writing, so it and any later files wait"
+			} else if err := l.dir.AwaitWriter(ctx, l.queue, 0); err != nil {
+				return err
+			}
+			continue
+		}
 		unsettled := time.Until(l.queue[0].Settled)
 		if unsettled > 0 && l.watching() {
 			return nil

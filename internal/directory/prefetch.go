@@ -54,6 +54,9 @@ func (t *prefetchTask) read(ctx context.Context, prefetcher *engine.Prefetcher, 
 	if before != nil {
 		<-before.done
 	}
+	if f.Writing() {
+		return
+	}
 	if hash, err := f.Hash(); err == nil {
 		t.hash, t.content = hash, prefetcher.Read(ctx, f.Path, int(f.Size())*decodedGrowth)
 	}

@@ -3,10 +3,12 @@ package directory
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/couplet-db/couplet/internal/engine"
 	"github.com/couplet-db/couplet/internal/pg/session"
+	"github.com/couplet-db/couplet/internal/read/inbox"
 	"github.com/couplet-db/couplet/types"
 )
 
@@ -52,6 +54,11 @@ func Plan(ctx context.Context, e Engine, req engine.Request) (*types.Report, err
 	report, err := e.RunBatch(ctx, req, nil, func(ctx context.Context, run *engine.Batch) error {
 		if err := l.list(); err != nil {
 			return err
+		}
+		for i := slices.IndexFunc(l.queue, inbox.File.Writing); i >= 0; i = slices.IndexFunc(l.queue, inbox.File.Writing) {
+			if err := l.dir.AwaitWriter(ctx, l.queue, i); err != nil {
+				return err
+			}
 		}
 		for _, f := range l.queue {
 			if err := sleep(ctx, time.Until(f.Settled)); err != nil {

@@ -38,6 +38,9 @@ func Watch(ctx context.Context, e Engine, req engine.Request, opts types.WatchOp
 		if len(w.queue) > 0 && w.queue[0].Settled.After(w.scanned) {
 			wait = min(wait, time.Until(w.queue[0].Settled))
 		}
+		if w.awaitingWriter { // Closing a file sends no notification.
+			wait = min(wait, time.Second)
+		}
 		select {
 		case <-ctx.Done():
 		case <-changed:
@@ -73,7 +76,7 @@ func (w *watcher) scan(ctx context.Context) error {
 		err = w.drain(ctx)
 	}
 	if err == nil || ctx.Err() != nil {
-		w.reportUnmarked()
+		w.reportIncomplete()
 		return nil //nolint:nilerr // Being told to end is no failure.
 	}
 	failed, err := w.engine.FailureReport(ctx, w.report, err)
@@ -95,11 +98,11 @@ func (w *watcher) scan(ctx context.Context) error {
 	return nil
 }
 
-// markerWarningDelay is how long a file may lack its marker before the watch reports it.
-const markerWarningDelay = time.Minute
+// incompleteWarningDelay is how long an unchanged file may lack its marker, or stay open for writing, before the watch reports it.
+const incompleteWarningDelay = time.Minute
 
-func (w *watcher) reportUnmarked() {
-	if w.waitReason != "" && len(w.queue) > 0 && w.queue[0].Unmarked && time.Since(w.queue[0].Settled) > markerWarningDelay {
+func (w *watcher) reportIncomplete() {
+	if w.waitReason != "" && len(w.queue) > 0 && (w.queue[0].Unmarked || w.awaitingWriter) && time.Since(w.queue[0].Settled) > incompleteWarningDelay {
 		w.halt(types.Event{Kind: types.EventStopped, Files: keys(w.queue[:1]), Message: w.waitReason})
 	}
 }

@@ -42,6 +42,8 @@ type Options struct {
 	// Expected holds names that the header is likely to have, in any case and spacing. It may be
 	// partial or empty. It helps to tell the header from titles, and to choose the delimiter.
 	Expected []string
+	// Settled says that the file need not be left unchanged for a while, where the system cannot tell if it has a writer.
+	Settled bool
 }
 
 // validate reports an option that no file can be read with.
@@ -60,6 +62,7 @@ func (o Options) validate() error {
 }
 
 // Open returns the data set in a file or a named pipe. It is named after the path's last element.
+// Discover waits up to a minute for a file that is still being written, and then fails with [source.ErrUnavailable].
 func Open(path string, opts Options) (source.DataSet, error) {
 	if err := opts.validate(); err != nil {
 		return nil, err
@@ -68,7 +71,7 @@ func Open(path string, opts Options) (source.DataSet, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &dataSet{name: filepath.Base(path), in: in, opts: opts}, nil
+	return &dataSet{name: filepath.Base(path), path: path, in: in, opts: opts}, nil
 }
 
 // New returns the data set that r holds, such as standard input. It never seeks or closes r.
@@ -80,6 +83,8 @@ func New(name string, r io.Reader, opts Options) source.DataSet {
 // dataSet joins an input to the format that reads it.
 type dataSet struct {
 	name string
+	// path is empty for a reader that is the caller's.
+	path string
 	in   input
 	opts Options
 
@@ -101,6 +106,11 @@ func (d *dataSet) Discover(ctx context.Context) (source.Layout, error) {
 	if d.records == nil && d.err == nil {
 		if err := d.opts.validate(); err != nil {
 			return d.layout, d.named(err)
+		}
+		if d.path != "" {
+			if err := d.awaitWriter(ctx); err != nil {
+				return d.layout, d.named(err)
+			}
 		}
 		defer d.watch(ctx)()
 		records, layout, err := d.readFormat()

@@ -80,7 +80,7 @@ func (r *regular) verify() error {
 	if err != nil {
 		return err
 	}
-	if now.Size() != r.opened.Size() || !now.ModTime().Equal(r.opened.ModTime()) {
+	if !sameVersion(now, r.opened) {
 		return errors.New("the file changed while it was being read; run again once it is complete")
 	}
 	return nil

@@ -16,10 +16,9 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
-)
 
-// DefaultSettle is how long a file must be left alone where nothing else says that it is complete.
-const DefaultSettle = 2 * time.Second
+	"github.com/couplet-db/couplet/internal/read/writers"
+)
 
 // temporary holds the suffixes under which programs write a file before they give it its name.
 var temporary = []string{".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".download", ".swp", "~"}
@@ -50,8 +49,9 @@ type File struct {
 	// Unmarked is set while it lacks its marker.
 	Unmarked bool
 
-	info fs.FileInfo
-	seen time.Time
+	info    fs.FileInfo
+	seen    time.Time
+	sortKey string
 }
 
 // Stat describes the file that has a name now.
@@ -97,6 +97,9 @@ func (d *Dir) List(done map[string]string) ([]File, error) {
 		}
 		if err == nil && f.info.Mode().IsRegular() && done[name] != f.Stamp {
 			d.date(&f)
+			if f.sortKey = d.last[name].sortKey; f.sortKey == "" {
+				f.sortKey = sortKey(name)
+			}
 			files, listed[name] = append(files, f), f
 		}
 	}
@@ -140,7 +143,7 @@ func (d *Dir) date(f *File) {
 	if last := d.last[f.Name]; last.Stamp == f.Stamp {
 		f.seen = last.seen
 	}
-	settle, written := DefaultSettle, f.info.ModTime()
+	settle, written := writers.Settle, f.info.ModTime()
 	if d.Marker != "" {
 		marker, err := os.Stat(f.Path + d.Marker)
 		// A marker that is older than its file may be left from an earlier one.
@@ -155,13 +158,6 @@ func (d *Dir) date(f *File) {
 		written = f.seen
 	}
 	f.Settled = written.Add(settle)
-}
-
-func (d *Dir) compare(a, b File) int {
-	if order := a.info.ModTime().Compare(b.info.ModTime()); d.ByTime && order != 0 {
-		return order
-	}
-	return strings.Compare(a.Name, b.Name)
 }
 
 // Lacks reports whether the directory is certain not to have the file with a [File.Key].

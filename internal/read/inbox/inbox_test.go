@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/couplet-db/couplet/internal/read/writers"
 )
 
 func must(t *testing.T, err error) {
@@ -68,7 +70,7 @@ func TestWhenAFileIsComplete(t *testing.T) {
 	d := &Dir{Path: t.TempDir()}
 	put(t, d, "future", "x", -time.Hour)
 	first := lists(t, d, nil, "future")[0].Settled
-	if again := lists(t, d, nil, "future")[0].Settled; !again.Equal(first) || time.Until(first) > DefaultSettle {
+	if again := lists(t, d, nil, "future")[0].Settled; !again.Equal(first) || time.Until(first) > writers.Settle {
 		t.Errorf("a file dated in the future settles at %v, then at %v", first, again)
 	}
 	d = &Dir{Path: t.TempDir(), Marker: ".done"}
@@ -79,7 +81,7 @@ func TestWhenAFileIsComplete(t *testing.T) {
 	put(t, d, "stale.done", "", time.Hour)
 	files := lists(t, d, nil, "fresh", "none", "stale")
 	wait := func(f File) time.Duration { return f.Settled.Sub(f.info.ModTime()) }
-	if files[0].Unmarked || wait(files[0]) != 0 || !files[1].Unmarked || wait(files[2]) != DefaultSettle {
+	if files[0].Unmarked || wait(files[0]) != 0 || !files[1].Unmarked || wait(files[2]) != writers.Settle {
 		t.Errorf("got %+v", files)
 	}
 }
