@@ -26,6 +26,9 @@ func (p *pass) limitsOf(c *column) (all limits) {
 		if check := values.NewLimit(c.typ, to.Type, name); check != nil {
 			all.checks, all.signature = append(all.checks, check), all.signature+to.Type.Sized+";"
 		}
+		if check := values.NewLossLimit(c.typ, to.Type, p.state.Timezone, name); check != nil {
+			all.checks, all.signature = append(all.checks, check), all.signature+"lossless "+to.Type.Sized+";"
+		}
 		// Otherwise the merge decides, for it knows the rows that it will not write.
 		if p.rejecting() && to.NotNull {
 			all.required, all.signature = emptyCell("it is empty, and "+name+" must have a value"), all.signature+"required;"

@@ -73,9 +73,9 @@ func (r *momentReader) encode(dst, text []byte, form Form) ([]byte, error) {
 	switch {
 	case r.date && !m.validDate() || !m.validClock():
 		return nil, r.invalid
-	case !r.clock && (m.hour+m.minute+m.second > 0 || len(withoutLeadingZeros(m.fraction)) > 0):
+	case !r.clock && m.hasClock():
 		return nil, errHasClock
-	case r.clock && !r.zone && (m.offset != 0 || m.place != nil):
+	case r.clock && !r.zone && m.hasZone():
 		return nil, errHasZone
 	case form == Text:
 		return r.appendText(dst, &m), nil

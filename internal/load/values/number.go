@@ -173,11 +173,15 @@ func appendGroup(dst, digits []byte, start int) []byte {
 	return binary.BigEndian.AppendUint16(dst, group)
 }
 
-func float(bits int) encoder {
+func float(bits int, name string) encoder {
+	errDigits := fmt.Errorf("has more digits than type %s keeps; use numeric or, to round it, map it with {sql: ...::%[1]s}", name)
 	return func(dst, text []byte, form Form) ([]byte, error) {
 		var d decimal
 		if err := d.parse(text); err != nil {
 			return nil, err
+		}
+		if d.changedByFloat(bits) {
+			return nil, errDigits
 		}
 		if form == Text {
 			return append(dst, text...), nil

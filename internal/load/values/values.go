@@ -88,9 +88,9 @@ func New(t catalog.Type, settings Settings) (*Codec, error) {
 	case "numeric":
 		c.encode = numeric
 	case "float4":
-		c.encode = float(32)
+		c.encode = float(32, "real")
 	case "float8":
-		c.encode = float(64)
+		c.encode = float(64, "double precision")
 	case "bool":
 		c.encode = boolean
 	case "uuid":

@@ -100,6 +100,7 @@ func TestNumbersAndWords(t *testing.T) {
 		all("numeric", "!has thousands separators", "1,234.50", "1.234,50", "1 234", "1'234'567", "12,34,567"),
 		all("numeric", "!is not a number", "x", "-", ".", "1e", "0x10", "1.2.3", "$5", "5%"),
 		all("float8", "0.1", "0.1", "1e-1"), all("float4", "!out of range", "1e-60", "1e60"), all("float8", "!decimal comma", "1,5"),
+		all("float4", "!more digits", "16777217", "-16777217.0"), all("float4", "1.2345679e+08", "123456790", "123456792", "123456789.5"),
 		all("money", "$1,234.50", "$1,234.50", "1234.5"), all("money", "!decimal comma", "1,5"),
 		all("bool", "t", "true", "TRUE", "t", "Yes", "y", "on", " 1"), all("bool", "f", "False", "F", "NO", "n", "off", "0"),
 		all("bool", "!is not a boolean", "2", "tr", "a rather long word"),
@@ -171,7 +172,7 @@ func TestRandomValuesAreWhatTheServerReads(t *testing.T) {
 	number := func() string { return sign() + "0" + digits(18) + "." + digits(18) }
 	for range 500 {
 		for _, c := range [][2]string{
-			{"numeric", number()}, {"float4", number()}, {"float8", number()}, {"int4", sign() + "0" + digits(11)}, {"int8", sign() + "9" + digits(18)},
+			{"numeric", number()}, {"float4", number() + "1"}, {"float8", number() + "1"}, {"int4", sign() + "0" + digits(11)}, {"int8", sign() + "9" + digits(18)},
 			{"date", date()}, {"time", clock()}, {"timestamp", date() + " " + clock()},
 			{"timestamptz", fmt.Sprintf("%sT%s%s%02d:%02d", date(), clock(), sign(), r.IntN(16), r.IntN(60))},
 		} {

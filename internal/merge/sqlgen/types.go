@@ -62,11 +62,3 @@ func cast(expr string, t catalog.Type) string {
 func sizedOnWrite(t catalog.Type) bool {
 	return t.Modifier >= 0 && slices.Contains([]string{"_varchar", "_bpchar", "_bit", "_varbit"}, t.Builtin)
 }
-
-// castText is cast for text, which PostgreSQL would read as a date by guessing.
-func castText(expr string, t catalog.Type) string {
-	if slices.Contains([]string{"date", "timestamp", "timestamptz"}, t.Builtin) {
-		expr = "couplet.unambiguous(" + expr + ")"
-	}
-	return cast(expr, t)
-}
