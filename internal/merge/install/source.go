@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/merge/sqlgen"
@@ -84,22 +83,18 @@ func (s *Stream) findSource(ctx context.Context, m *member) (err error) {
 }
 
 func tableSource(table *catalog.Table) sqlgen.Source {
-	source := sqlgen.Source{SQL: table.SQL(), Alias: sqltext.Ident(table.Name.Name)}
+	source := sqlgen.Source{SQL: table.SQL(), Alias: sqltext.Ident(table.Name.Name), Types: map[string]string{}}
 	for _, column := range table.Columns {
 		if column.Name != sqlgen.RowColumn {
 			source.Columns = append(source.Columns, column.Name)
 		}
-		if slices.Contains([]string{"text", "varchar", "bpchar"}, column.Type.Builtin) {
-			source.Text = append(source.Text, column.Name)
-		} else if column.Type.Builtin == "bool" {
-			source.Booleans = append(source.Booleans, column.Name)
-		}
+		source.Types[column.Name] = column.Type.Builtin
 	}
 	return source
 }
 
 func (s *Stream) describeQuery(ctx context.Context, m *member, sql string) error {
-	source := sqlgen.Source{SQL: sql, Alias: "source"}
+	source := sqlgen.Source{SQL: sql, Alias: "source", Types: map[string]string{}}
 	fields, err := s.prepare(ctx, "SELECT * FROM "+sql+" AS source")
 	if err != nil {
 		return sqlProblem(m.input.Config, m.input.Config.Line, "from", err)
@@ -109,8 +104,8 @@ func (s *Stream) describeQuery(ctx context.Context, m *member, sql string) error
 			return config.Errorf(m.input.Config.Line, "couple %s: from gives two columns named %q; rename one with AS", m.input.Config.Name, field.Name)
 		}
 		source.Columns = append(source.Columns, field.Name)
-		if slices.Contains([]uint32{pgtype.TextOID, pgtype.VarcharOID, pgtype.BPCharOID}, field.DataTypeOID) {
-			source.Text = append(source.Text, field.Name)
+		if t, ok := s.tx.Conn().TypeMap().TypeForOID(field.DataTypeOID); ok {
+			source.Types[field.Name] = t.Name
 		}
 	}
 	m.input.Source = source

@@ -110,16 +110,7 @@ func (r *resolver) compute(f Field, m config.Mapping) Field {
 			r.missing = append(r.missing, &MissingColumnError{Couple: r.Config.Name, Column: m.From, Line: m.Line, Have: r.Source.Columns})
 		}
 		f.From, f.given, r.Reads = from, sqltext.Ident(from), append(r.Reads, from)
-		switch {
-		case slices.Contains(r.Source.Text, from):
-			f.Expr = castText(f.given, f.Type)
-		case f.Type.Builtin == "bool" && !slices.Contains(r.Source.Booleans, from):
-			f.Expr = cast(f.given+"::text", f.Type) // This takes 0 and 1 of any type, and no other number.
-		case f.Type.Builtin == "time":
-			f.Expr = cast(f.given+"::text", f.Type) // A direct cast would wrap an interval of 30 hours to 06:00.
-		default:
-			f.Expr = cast(f.given, f.Type)
-		}
+		f.Expr = castColumn(f.given, r.Source.Types[from], f.Type)
 	}
 	f.Expr += f.collate()
 	return f

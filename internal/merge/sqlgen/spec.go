@@ -50,8 +50,8 @@ type Source struct {
 	Columns    []string
 	// Absent lists those that the delivery in hand lacks.
 	Absent []string `json:"-"`
-	// Text lists the columns that hold strings, and Booleans those that hold booleans.
-	Text, Booleans []string
+	// Types gives each column's [catalog.Type.Builtin].
+	Types map[string]string
 	// StreamTable is set for the stream table, and Managed if Couplet made it.
 	StreamTable, Managed bool
 	// Addressable is set if rows have a ctid.
