@@ -97,16 +97,19 @@ type Tx struct {
 	SearchPath string
 	// Schema is where the user's path would create a table.
 	Schema string
-	// Timezone is the database's.
-	Timezone string
+	// Timezone is the database's, whatever the role or the connection sets. TimezoneInferred is set where that
+	// setting hides the server's zone, and log_timezone stands for it.
+	Timezone         string
+	TimezoneInferred bool
 	// PID is the backend's process ID. Behind a pooler, the connection's own PID is a different one.
 	PID int32
 }
 
 const settings = `
 SELECT pg_catalog.set_config('search_path', pg_catalog.concat_ws(', ', 'pg_catalog', path, 'pg_temp'), true),
-       COALESCE(schema, 'public'), pg_catalog.current_setting('timezone'), pg_catalog.current_setting('server_version_num')::pg_catalog.int4,
-       pg_catalog.pg_backend_pid(),
+       COALESCE(schema, 'public'),
+       pg_catalog.set_config('timezone', COALESCE(zone, pg_catalog.current_setting(CASE WHEN hidden THEN 'log_timezone' ELSE 'timezone' END)), true), hidden,
+       pg_catalog.current_setting('server_version_num')::pg_catalog.int4, pg_catalog.pg_backend_pid(),
        pg_catalog.concat(
            pg_catalog.set_config('datestyle', 'ISO, YMD', true), pg_catalog.set_config('intervalstyle', 'postgres', true),
            pg_catalog.set_config('extra_float_digits', '1', true), pg_catalog.set_config('standard_conforming_strings', 'on', true),
@@ -115,7 +118,19 @@ SELECT pg_catalog.set_config('search_path', pg_catalog.concat_ws(', ', 'pg_catal
            CASE WHEN pg_catalog.current_setting('lock_timeout') OPERATOR(pg_catalog.=) '0' THEN pg_catalog.set_config('lock_timeout', '5min', true) END)
 FROM (SELECT pg_catalog.string_agg(pg_catalog.quote_ident(s), ', ') AS path, pg_catalog.current_schema() AS schema
       FROM pg_catalog.unnest(pg_catalog.current_schemas(false)) s
-      WHERE s OPERATOR(pg_catalog.!~) '^pg_(catalog$|temp)') p`
+      WHERE s OPERATOR(pg_catalog.!~) '^pg_(catalog$|temp)') p, (` + databaseZone + `) z`
+
+// databaseZone reads pg_settings, which is slow, only where it makes a difference. OFFSET keeps each part from being evaluated twice.
+const databaseZone = `
+SELECT zone, CASE WHEN zone IS NOT NULL OR pg_catalog.current_setting('timezone') OPERATOR(pg_catalog.=) pg_catalog.current_setting('log_timezone') THEN false
+                  ELSE (SELECT source OPERATOR(pg_catalog.=) ANY ('{user,database user,client,session}')
+                        FROM pg_catalog.pg_settings WHERE name OPERATOR(pg_catalog.=) 'TimeZone') END AS hidden
+FROM (SELECT (SELECT pg_catalog.substr(setting, 10) FROM pg_catalog.pg_db_role_setting, pg_catalog.unnest(setconfig) setting
+              WHERE setrole OPERATOR(pg_catalog.=) 0 AND setting OPERATOR(pg_catalog.~*) '^timezone='
+                AND (setdatabase OPERATOR(pg_catalog.=) 0 OR setdatabase OPERATOR(pg_catalog.=)
+                     (SELECT oid FROM pg_catalog.pg_database WHERE datname OPERATOR(pg_catalog.=) pg_catalog.current_database()))
+              ORDER BY setdatabase DESC LIMIT 1) AS zone OFFSET 0) d
+OFFSET 0`
 
 // Begin opens a transaction. Each of its statements sees what was committed before it, which the merge relies on.
 func (p *Pool) Begin(ctx context.Context) (*Tx, error) {
@@ -125,7 +140,7 @@ func (p *Pool) Begin(ctx context.Context) (*Tx, error) {
 	}
 	t := &Tx{Tx: tx, pool: p}
 	var version int
-	err = tx.QueryRow(ctx, settings).Scan(&t.SearchPath, &t.Schema, &t.Timezone, &version, &t.PID, nil)
+	err = tx.QueryRow(ctx, settings).Scan(&t.SearchPath, &t.Schema, &t.Timezone, &t.TimezoneInferred, &version, &t.PID, nil)
 	if err == nil && version < 150000 {
 		err = fmt.Errorf("the server runs PostgreSQL %d, and Couplet needs 15 or later", version/10000)
 	}
