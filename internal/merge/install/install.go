@@ -147,6 +147,8 @@ func (s *Stream) register(ctx context.Context) error {
 	}
 	if cfg.Timezone != "" {
 		settings.Timezone = cfg.Timezone
+	} else if err := s.checkInferredZone(ctx); err != nil {
+		return err
 	}
 	_, err := s.tx.Exec(ctx, "SELECT set_config('timezone', $1, true)", settings.Timezone)
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "22023" {
