@@ -40,6 +40,14 @@ func (c *Client) Close() { c.engine.Close() }
 // Streams names the streams in the order of the file, but with each behind those that it is to run after.
 func (c *Client) Streams() []string { return slices.Clone(c.file.Order) }
 
+// After names the streams that must succeed before a stream runs. [Client.Run] leaves that to its caller.
+func (c *Client) After(stream string) []string {
+	if s := c.file.Stream(stream); s != nil {
+		return slices.Clone(s.After)
+	}
+	return nil
+}
+
 // Run refreshes a stream and runs its couples, in one transaction.
 //
 // A run that fails or is cancelled changes nothing, is recorded in the history,
