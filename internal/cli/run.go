@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,7 +17,8 @@ func (a *app) run() *cobra.Command {
 		Use:   "run [STREAM...]",
 		Short: "Load streams and sync their targets",
 		Long: `Run brings each stream's source into its stream table, then runs its couples, all in one transaction.
-With no name it runs every stream, in the order of the file. A stream that fails does not stop the others.
+With no name it runs every stream, in the order of the file. A stream that fails does not stop the others,
+except those that have it in their after, which are skipped.
 For a directory it loads the files that are there now, in as many transactions as the protocol takes.`,
 		Example: `  couplet run
   couplet run hr --file people-2027-03.csv
@@ -65,13 +67,20 @@ func (a *app) perStream(command *cobra.Command, action streamAction) *cobra.Comm
 		if a.multiStream = len(streams) > 1; a.multiStream && (opts.File != "" || len(opts.Couples) > 0) {
 			return usagef("--file and --couple need exactly one stream; name one of %s", strings.Join(streams, ", "))
 		}
+		streams = orderByAfter(streams, client.After)
+		unsuccessful := map[string]bool{}
 		for i, stream := range streams {
 			if i > 0 && ctx.Err() != nil {
 				a.status = max(a.status, exitFailed)
 				a.err.line("not started: %s", strings.Join(streams[i:], ", "))
 				break
 			}
-			if report, err := action(ctx, client, stream, opts); err != nil {
+			after := client.After(stream)
+			if first := slices.IndexFunc(after, func(name string) bool { return unsuccessful[name] }); first >= 0 {
+				unsuccessful[stream] = true
+				a.skip(stream, after[first])
+			} else if report, err := action(ctx, client, stream, opts); err != nil {
+				unsuccessful[stream] = true
 				a.fail(stream, report, err)
 			}
 		}
