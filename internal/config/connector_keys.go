@@ -8,9 +8,23 @@ import (
 
 // This file has the keys of database, command and connector sources.
 
+// DefaultFullEvery is how often an incremental source is extracted in full.
+const DefaultFullEvery = 24 * time.Hour
+
+// FullNever is the value of Source.FullEvery for which only the first extraction is a full one.
+const FullNever time.Duration = -1
+
+var fullEvery = scalar("never or a length of time, such as 12h or 7d", func(s string) (time.Duration, bool, string) {
+	if s == "never" {
+		return FullNever, true, ""
+	}
+	length, ok := parseDuration(s)
+	return length, ok && length > 0, ""
+})
+
 var (
-	fullEveryKey = optional("full_every", "How often an incremental source is extracted in full, which finds its deletes. Default: never.",
-		duration, func(s *Source) *time.Duration { return &s.FullEvery })
+	fullEveryKey = optional("full_every", "How often an incremental source is extracted in full, which finds its deletes, or never. Default: 24h.",
+		fullEvery, func(s *Source) *time.Duration { return &s.FullEvery })
 	cursorKey = optional("cursor", "A time or number column that rises when a row changes. Runs then read only the rows past it.",
 		columnName, func(s *Source) *string { return &s.Cursor })
 	overlapKey = optional("overlap", "How far back an increment reads again, for transactions that commit late.",

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -60,7 +61,7 @@ func (r *run) findIncrement(ctx context.Context, t *table) (*increment, error) {
 	if !t.installed.Exists() {
 		err = store.DropCursors(ctx, r.tx, inc.next.TableID)
 	} else if !r.opts.Full {
-		inc.last, err = store.FindCursor(ctx, r.tx, inc.next, src.FullEvery)
+		inc.last, err = store.FindCursor(ctx, r.tx, inc.next, max(0, cmp.Or(src.FullEvery, config.DefaultFullEvery)))
 	}
 	return inc, err
 }
