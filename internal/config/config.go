@@ -116,7 +116,7 @@ type Source struct {
 	// URL is a database's connection string, or the path of an SQLite file.
 	URL string
 	Extraction
-	// FullEvery is 0 where only the first extraction is a full one.
+	// FullEvery is 0 for DefaultFullEvery, and may be FullNever.
 	FullEvery   time.Duration
 	Command     []string
 	Incremental bool
