@@ -36,8 +36,9 @@ BEGIN
     END IF;
 END $$;
 
--- Sums up what a merge is about to be given, and the couples' settings. Rows that a refresh removed and added
--- again cancel out, so the sum does not depend on the fingerprints, or on the order of the rows.
+-- Sums up what a merge is about to be given, and the couples' settings. Rejected rows count, since they decide which
+-- missing rows stay. Rows that a refresh removed and added again cancel out, so the sum does not depend on
+-- the fingerprints, or on the order of the rows.
 CREATE FUNCTION couplet.delivery_digest(stream_name text, options couplet.merge_options) RETURNS text
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -58,7 +59,8 @@ BEGIN
         sums := sums || concat(
             format(total, cells, couplet.relation_of(stream_table), CASE WHEN stream_table.managed THEN '_couplet_row > ' || seen ELSE 'true' END),
             CASE WHEN stream_table.managed AND (couplet.options_for_table(options, stream_table.id)).removed
-                 THEN ' - ' || format(total, cells, 'pg_temp.couplet_removed_' || stream_table.id, '_couplet_row <= ' || seen) END);
+                 THEN ' - ' || format(total, cells, 'pg_temp.couplet_removed_' || stream_table.id, '_couplet_row <= ' || seen) END,
+            ' + ' || format(total, 'delivered.raw, delivered.cells, delivered.slice', 'couplet.rejected_rows', 'table_id = ' || stream_table.id));
     END LOOP;
     EXECUTE format('SELECT md5(ROW(%s)::text)', array_to_string('$1'::text || sums, ', ')) INTO digest
     USING ARRAY(SELECT definition FROM couplet.couple_state WHERE stream_id = stream ORDER BY position);
