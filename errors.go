@@ -34,6 +34,16 @@ const (
 	MaxUpdate = failure.MaxUpdate
 	// MaxInsert is too many inserts.
 	MaxInsert = failure.MaxInsert
+	// MaxBlank is one column emptied in too many of the rows that had a value there.
+	MaxBlank = failure.MaxBlank
+	// MaxOverrides is one column newly found to differ from upstream in too many rows.
+	MaxOverrides = failure.MaxOverrides
+	// EmptiedTarget is a target that has lost every synced row.
+	EmptiedTarget = failure.EmptiedTarget
+	// RespelledHandle is a row that leaves while another arrives whose handle differs only in case or surrounding space.
+	RespelledHandle = failure.RespelledHandle
+	// CutShort is rows that leave with a delivery whose last record lacks the line end that earlier ones had.
+	CutShort = failure.CutShort
 	// Assert is an assertion that does not hold.
 	Assert = failure.Assert
 )

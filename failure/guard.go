@@ -17,6 +17,16 @@ const (
 	MaxUpdate GuardCode = "max_update"
 	// MaxInsert is too many inserts.
 	MaxInsert GuardCode = "max_insert"
+	// MaxBlank is one column emptied in too many of the rows that had a value there.
+	MaxBlank GuardCode = "max_blank"
+	// MaxOverrides is one column newly found to differ from upstream in too many rows.
+	MaxOverrides GuardCode = "max_overrides"
+	// EmptiedTarget is a target that has lost every synced row.
+	EmptiedTarget GuardCode = "emptied_target"
+	// RespelledHandle is a row that leaves while another arrives whose handle differs only in case or surrounding space.
+	RespelledHandle GuardCode = "respelled_handle"
+	// CutShort is rows that leave with a delivery whose last record lacks the line end that earlier ones had.
+	CutShort GuardCode = "cut_short"
 	// Assert is an assertion that does not hold.
 	Assert GuardCode = "assert"
 )

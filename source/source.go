@@ -68,6 +68,8 @@ type Record struct {
 	Raw []byte
 	// Line is where the record starts, counted from 1.
 	Line int64
+	// Unterminated marks the last record of a text that stops without a line end, as one that was cut short does.
+	Unterminated bool
 }
 
 // Cell is one value, as UTF-8 text.

@@ -27,9 +27,10 @@ type RunOptions struct {
 	Couples []string
 	// Full takes no shortcuts.
 	Full bool
-	// AllowDeletes passes max_delete, both for rows that leave upstream and for rows deleted locally.
+	// AllowDeletes passes max_delete, both for rows that leave upstream and for rows deleted locally,
+	// and the guards against an emptied target, a respelled handle and a delivery that is cut short.
 	AllowDeletes bool
-	// Force passes max_update, max_insert and assert.
+	// Force passes max_update, max_insert, max_blank, max_overrides and assert.
 	Force bool
 	// Rehandle accepts that a couple's handle has changed.
 	Rehandle bool

@@ -51,8 +51,8 @@ func (a *app) perStream(command *cobra.Command, action streamAction) *cobra.Comm
 	flags.BoolVar(&opts.CoupleOnly, "couple-only", false, "run the couples without reading the source")
 	flags.StringArrayVar(&opts.Couples, "couple", nil, "run only the couple with this `NAME`; may be repeated")
 	flags.BoolVar(&opts.Full, "full", false, "send and compare every row, even those known to be unchanged")
-	flags.BoolVar(&opts.AllowDeletes, "allow-deletes", false, "ignore max_delete, for rows gone from upstream or deleted locally")
-	flags.BoolVar(&opts.Force, "force", false, "ignore max_update, max_insert and assert")
+	flags.BoolVar(&opts.AllowDeletes, "allow-deletes", false, "ignore max_delete and the other guards on rows gone from upstream or deleted locally")
+	flags.BoolVar(&opts.Force, "force", false, "ignore max_update, max_insert, max_blank, max_overrides and assert")
 	flags.BoolVar(&opts.Rehandle, "rehandle", false, "accept that a couple's handle has changed")
 	flags.BoolVar(&opts.Rebuilt, "rebuilt", false, "accept that a target was dropped and re-created with its rows")
 

@@ -69,7 +69,8 @@ func (s *originSet) Read() ([]source.Record, error) {
 		for _, column := range s.file.columns {
 			s.raw = s.appendCell(append(s.raw, '\t'), column, record.Line)
 		}
-		s.records = append(s.records, source.Record{Raw: s.raw[start:], Line: record.Line})
+		record.Raw = s.raw[start:]
+		s.records = append(s.records, record)
 	}
 	return s.records, nil
 }

@@ -35,6 +35,8 @@ type pass struct {
 	lastOldRow  int64
 	lines       []uint32
 	bytes, rows int64
+	// unterminated is set if the last record lacked a line end.
+	unterminated bool
 	// dateExamples has, by column, the first date with each order of day and month.
 	dateExamples map[string]map[values.Order]dateExample
 	// fingerprints is nil where every record is sent.
@@ -124,6 +126,7 @@ func (p *pass) recordDelivery(ctx context.Context, sql *script, result *Result) 
 	if len(p.scope) > 0 {
 		p.listSlices(sql)
 	}
+	p.noteLineEnd(sql)
 	result.Rejected = int64(len(p.badRows.rows))
 	return p.storeRejects(ctx, sql)
 }

@@ -59,6 +59,9 @@ func (r *reader) hashAndCount(records []source.Record) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.bytes, r.rows = r.bytes+int64(size), r.rows+int64(len(records))
+	if n := len(records); n > 0 && records[n-1].Unterminated {
+		r.unterminated = true
+	}
 	if r.rows > MaxRows {
 		return dataErrorf(failure.Unreadable, r.layout, " has more than %d rows, the most that one delivery may have; divide it, and load the parts with scope or append", MaxRows)
 	}

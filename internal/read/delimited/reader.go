@@ -89,7 +89,7 @@ func (r *Reader) Read() ([]source.Record, error) {
 				break
 			}
 			if !s.blank(raw) {
-				batch = append(batch, source.Record{Raw: raw, Line: line})
+				batch = append(batch, source.Record{Raw: raw, Line: line, Unterminated: s.unterminated()})
 			}
 		}
 		if len(batch) > 0 {

@@ -72,6 +72,11 @@ func (s *splitter) next() (raw []byte, line int64, ok bool) {
 	return nil, 0, false
 }
 
+// unterminated reports whether the record that next has just returned lacked a line end.
+func (s *splitter) unterminated() bool {
+	return s.pos == len(s.data) && s.data[s.pos-1] != '\n' && s.data[s.pos-1] != '\r'
+}
+
 // lineEnd finds the end of the line at from and the start of the next, if the buffer shows them.
 func (s *splitter) lineEnd(from int) (end, after int, whole bool) {
 	if s.lf < from {

@@ -144,7 +144,7 @@ func (s *splitter) splitLines(b *record.Batch) {
 		}
 		// Files that were joined keep their marks.
 		if raw := bytes.TrimSpace(bytes.TrimPrefix(s.rest[:end], []byte(byteOrderMark))); len(raw) > 0 {
-			b.Records = append(b.Records, source.Record{Raw: raw, Line: s.line})
+			b.Records = append(b.Records, source.Record{Raw: raw, Line: s.line, Unterminated: end == len(s.rest)})
 		}
 		s.rest = s.rest[min(end+1, len(s.rest)):]
 		s.line++
