@@ -89,6 +89,7 @@ BEGIN
     IF NOT options.release THEN
         FOREACH c IN ARRAY couples LOOP
             PERFORM couplet.check_local_deletes(c, options);
+            PERFORM couplet.check_overrides(c, options);
         END LOOP;
     END IF;
     -- The writes may have moved the last children away from a held row.

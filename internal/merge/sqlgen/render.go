@@ -109,6 +109,7 @@ func (s *Spec) functions() []function {
 		{"expire", "last_expired bigint", "void", procedure, expires},
 		{"differences", "jsonb", "SETOF couplet.difference", inlined, true},
 	}...)
+	all = append(all, s.guardFunctions()...)
 	return slices.DeleteFunc(all, func(f function) bool { return !f.needed })
 }
 
