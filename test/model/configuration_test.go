@@ -121,7 +121,7 @@ func (p cellPolicy) settings() (settings []string) {
 }
 
 func (c modelCouple) guardSettings() []string {
-	settings := []string{fmt.Sprint("max_delete: ", c.maxDelete)}
+	settings := []string{fmt.Sprint("max_delete: ", c.maxDelete), "max_blank: 100%", "max_overrides: 100%"}
 	if c.maxUpdate != "" {
 		settings = append(settings, fmt.Sprint("max_update: ", c.maxUpdate))
 	}

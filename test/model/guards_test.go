@@ -34,6 +34,8 @@ type tally struct {
 	left, set int64
 	// lost counts the synced rows that the run is the first to find missing from the target.
 	lost int64
+	// synced counts the rows that were not known to be missing before the run, and present those of them that the target has.
+	synced, present int64
 }
 
 // stops lists the guards that stop a couple.
@@ -41,13 +43,15 @@ func (m *mergeModel) stops(c modelCouple, n tally) (stops []couplet.GuardCode) {
 	if !m.guarded {
 		return nil
 	}
+	emptied := n.synced > 1 && n.present == 0
 	for _, check := range []struct {
 		guard couplet.GuardCode
 		stops bool
 	}{
 		{couplet.EmptySource, n.delivered == 0 && (!m.incremental() || n.known > 0)},
 		{couplet.MaxDelete, c.missing != "keep" && c.maxDelete.exceeded(n.left, n.known)},
-		{couplet.MaxLocalDelete, c.maxDelete.exceeded(n.lost, n.known)},
+		{couplet.EmptiedTarget, emptied},
+		{couplet.MaxLocalDelete, !emptied && c.maxDelete.exceeded(n.lost, n.known)},
 		{couplet.MaxUpdate, c.maxUpdate.exceeded(n.Updated-n.set, n.known)},
 		{couplet.MaxInsert, c.maxInsert.exceeded(n.Inserted, n.known)},
 	} {
@@ -61,12 +65,22 @@ func (m *mergeModel) stops(c modelCouple, n tally) (stops []couplet.GuardCode) {
 // countKnown takes stock of a couple's rows before a run, and notes those that are missing from the target.
 func (m *mergeModel) countKnown(c modelCouple, upstream map[rowKey]cellValues, n *tally) {
 	for key, mem := range m.memories {
-		if key.couple != c.name || mem.gone {
+		if key.couple != c.name {
+			continue
+		}
+		_, delivered := upstream[key.at]
+		returns := mem.gone && delivered && !mem.excluded && m.exists(key.at)
+		if returns || !mem.gone && mem.applied && !m.foundMissing[key] {
+			if n.synced++; m.exists(key.at) {
+				n.present++
+			}
+		}
+		if mem.gone {
 			continue
 		}
 		n.known++
 		missing := mem.applied && !m.exists(key.at)
-		if _, delivered := upstream[key.at]; delivered && missing && !m.foundMissing[key] {
+		if delivered && missing && !m.foundMissing[key] {
 			n.lost++
 		}
 		m.foundMissing[key] = missing

@@ -127,7 +127,7 @@ func (s *runStep) passGuards(r *playback, stops []couplet.GuardCode) bool {
 		}
 		if s.onStop == "flags" && !slices.Contains(stops, couplet.EmptySource) {
 			for _, code := range stops {
-				deletes := code == couplet.MaxDelete || code == couplet.MaxLocalDelete
+				deletes := code == couplet.MaxDelete || code == couplet.MaxLocalDelete || code == couplet.EmptiedTarget
 				s.options.AllowDeletes, s.options.Force = s.options.AllowDeletes || deletes, s.options.Force || !deletes
 			}
 			break
