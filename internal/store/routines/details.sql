@@ -62,7 +62,8 @@ BEGIN
                  THEN ' - ' || format(total, cells, 'pg_temp.couplet_removed_' || stream_table.id, '_couplet_row <= ' || seen) END,
             ' + ' || format(total, 'delivered.raw, delivered.cells, delivered.slice', 'couplet.rejected_rows', 'table_id = ' || stream_table.id));
     END LOOP;
+    -- The settings are spelled as format 2 had them, so that an approval outlasts the upgrade. Neither limit alters what is written.
     EXECUTE format('SELECT md5(ROW(%s)::text)', array_to_string('$1'::text || sums, ', ')) INTO digest
-    USING ARRAY(SELECT definition FROM couplet.couple_state WHERE stream_id = stream ORDER BY position);
+    USING ARRAY(SELECT '{"adopt": "local"}' || (definition - '{max_blank,max_overrides}'::text[]) FROM couplet.couple_state WHERE stream_id = stream ORDER BY position);
     RETURN digest;
 END $$;
