@@ -192,6 +192,18 @@ func TestMaxOverridesLeavesOverwrittenColumnsAloneAndCanBeOff(t *testing.T) {
 	s.counts(s.run("hr"), "")
 }
 
+func TestGuardsOfAWideTarget(t *testing.T) {
+	const width = 690
+	columns := numbered("k", "c#", 1, width)
+	header := strings.Join(columns, ",")
+	s := setup(t, "CREATE TABLE wide (k int PRIMARY KEY, "+strings.Join(columns[1:], " int, ")+" int)", fed("hr", "", "name: wide, target: wide, handle: [k]"))
+	s.sync("hr", numbered(header, "#"+strings.Repeat(",1", width), 1, 11)...)
+	s.Exec("UPDATE wide SET c7 = 2")
+	s.stoppedBy(couplet.MaxOverrides, `"c7"`)
+	s.deliver("hr", numbered(header, "#,"+strings.Repeat(",1", width-1), 1, 11)...)
+	s.stoppedBy(couplet.MaxBlank, `"c1"`)
+}
+
 func TestAnEmptiedTargetStopsTheRunHoweverSmall(t *testing.T) {
 	eachStaffedRoute(t, "", func(s *site) {
 		s.Exec("TRUNCATE person")

@@ -56,7 +56,8 @@ func TestReleaseACellARowAColumnAndEverything(t *testing.T) {
 func TestReleaseRestoresExclusionsOnlyWhenAsked(t *testing.T) {
 	eachStaffedRoute(t, "", func(s *site) {
 		s.Exec(`DELETE FROM person`)
-		s.sync("hr", hrHeader, "1,Anne,Oslo", bob)
+		s.deliver("hr", hrHeader, "1,Anne,Oslo", bob)
+		s.run("hr", allowDeletes)
 		s.counts(s.release("hr.people", couplet.ReleaseOptions{All: true}), "")
 		s.counts(s.release("hr.people", couplet.ReleaseOptions{Handle: couplet.Handle{"1"}, Exclusions: true}), "inserted 1")
 		s.expect(everyone, "1|Anne|Oslo")

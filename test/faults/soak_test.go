@@ -32,8 +32,8 @@ const (
 
 // Two streams write one table: hr makes its rows, and pay keeps one column of them.
 const soakConfig = `streams:
-  hr: {source: {file: hr.csv}, couples: [{name: people, target: person, handle: [id], max_delete: 100%}]}
-  pay: {source: {file: pay.csv}, couples: [{name: pay, target: person, handle: [id], insert: false, max_delete: 100%}]}
+  hr: {source: {file: hr.csv}, couples: [{name: people, target: person, handle: [id], max_delete: 100%, max_overrides: 100%}]}
+  pay: {source: {file: pay.csv}, couples: [{name: pay, target: person, handle: [id], insert: false, max_delete: 100%, max_overrides: 100%}]}
 `
 
 var soakColumns = map[string][]string{"hr": {"name", "city"}, "pay": {"salary"}}
