@@ -52,7 +52,7 @@ func (r *run) merge(ctx context.Context) (err error) {
 	}
 	// A flow of small files takes a sample as often as it searches for local deletes.
 	if opts.IsRelease {
-		opts.SampleSize, r.sampled = maxPicks, true
+		opts.SampleSize, r.sampled = maxListed, true
 	} else if !r.sampled && !opts.SkipLocalDeletes {
 		opts.SampleSize, r.sampled = sampleSize, true
 	}

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -53,9 +54,11 @@ type Table struct {
 // Release selects rows whose base is written back to the target, in place of merging.
 type Release struct {
 	IsRelease bool `json:"release"`
-	// Handles is nil for all rows. With MustExist it has one, which the couple must know.
-	Handles   []types.Handle `json:"handles"`
-	MustExist bool           `json:"handle_must_exist"`
+	// Handles and Picks come from [BeginRelease], and are nil for all rows.
+	Handles []types.Handle  `json:"handles"`
+	Picks   json.RawMessage `json:"picks,omitempty"`
+	// MustExist refuses a pick whose row the couple does not know.
+	MustExist bool `json:"handle_must_exist"`
 	// Column is empty for all columns.
 	Column string `json:"release_column,omitempty"`
 	// Exclusions inserts the selected rows that were deleted locally.

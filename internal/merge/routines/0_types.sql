@@ -26,8 +26,9 @@ CREATE TYPE couplet.merge_options AS (
 
     release            boolean, -- write the base of the selected rows back to the target
     handles            jsonb,   -- an array of handles, each an array of text; NULL selects all rows
+    picks              jsonb,   -- for each of those handles, what to release: {cells, row, exclusion}
     handle_must_exist  boolean,
-    release_column     text,    -- NULL selects all columns
+    release_column     text,    -- without picks; NULL selects all columns
     exclusions         boolean, -- insert the selected rows that were deleted locally
     scope              jsonb,
 
@@ -61,4 +62,5 @@ END $$;
 -- How many rows of a plan have each kind of change.
 CREATE TYPE couplet.plan_counts AS (inserted bigint, updated bigint, overridden bigint, excluded bigint, waiting bigint);
 
-CREATE TYPE couplet.difference AS (kind text, handle text[], "column" text, local text, upstream text, reason text);
+-- The digest sums up what a release would act on. The identity is that of the entry, as the text of a row.
+CREATE TYPE couplet.difference AS (kind text, handle text[], "column" text, local text, upstream text, reason text, digest text, identity text);

@@ -122,8 +122,8 @@ BEGIN
         -- Rows that stay are found first, so that they are not locked.
         PERFORM couplet.hold_local_data(couples, options);
         PERFORM couplet.hold_referenced(couples, options, last);
-        IF options.release_column IS NOT NULL THEN -- A release of one column deletes no row.
-            UPDATE pg_temp.couplet_departures SET reason = 'the next run deletes it' WHERE state = 'held' AND reason IS NULL;
+        IF options.release THEN -- A release of cells deletes no row.
+            UPDATE pg_temp.couplet_departures SET reason = 'the next run deletes it' WHERE state = 'held' AND reason IS NULL AND NOT couplet.releases_row(options, handle);
         END IF;
         locked := couplet.lock_departures(couples);
         EXIT WHEN locked OR round = rounds;

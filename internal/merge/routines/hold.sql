@@ -18,9 +18,6 @@ DECLARE
     c couplet.couple_state;
     reason text;
 BEGIN
-    IF options.release AND options.release_column IS NULL THEN
-        RETURN; -- Releasing a whole row gives up its local data.
-    END IF;
     FOREACH c IN ARRAY couples LOOP
         CONTINUE WHEN c.definition ->> 'missing' <> 'delete';
         reason := couplet.local_data(c);
@@ -29,7 +26,8 @@ BEGIN
             UPDATE pg_temp.couplet_departures departure SET reason = %1$s
             FROM %2$s target
             WHERE departure.couple_id = $1 AND departure.state = 'held' AND departure.reason IS NULL
-              AND target.tableoid = departure.table_oid AND target.ctid = departure.row_ctid AND %1$s IS NOT NULL$sql$, reason, c.target) USING c.id;
+              AND target.tableoid = departure.table_oid AND target.ctid = departure.row_ctid AND %1$s IS NOT NULL
+              AND NOT couplet.releases_row($2, departure.handle)$sql$, reason, c.target) USING c.id, options;
     END LOOP;
 END $$;
 

@@ -189,9 +189,6 @@ func (f Field) differsFromBase(base, entry string) string {
 	return fmt.Sprintf("%s AND (%s.rewritten AND %s) IS NOT TRUE", f.Differs(local, f.Of(base)), entry, f.Same(local, f.StoredIn(entry)))
 }
 
-// Released is true where this run is a release of the cell.
-func (f Field) Released() string { return "couplet.releases(run.options, " + f.Label() + ")" }
-
 // Conditional is the argument of a template that acts on the entries base which meet a condition.
 type Conditional struct {
 	*Spec

@@ -100,7 +100,7 @@ func (s *Spec) Holds() []Override {
 			if o.adoptsAnyValue() { // A row that left before its column was mapped is never adopted.
 				o.When = fmt.Sprintf("(%s OR %s AND NOT %s)", o.When, o.Unset("base"), o.Blank("target"))
 			}
-			o.When += " AND NOT " + o.Released()
+			o.When += " AND NOT " + s.ReleasesRow()
 		}
 		holds[i] = o
 	}

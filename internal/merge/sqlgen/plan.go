@@ -142,7 +142,7 @@ func (s *Spec) Decide(f Field) fmt.Stringer {
 	}
 	a := facts{
 		agrees: f.Same(local, now), changed: f.Differs(old, now), edited: f.differsFromBase("base", "entry"),
-		adopting: "base.state IS NULL OR " + f.Unset("entry"), vacant: f.Vacant("target"), overwrite: f.Released(),
+		adopting: "base.state IS NULL OR " + f.Unset("entry"), vacant: f.Vacant("target"), overwrite: s.Released(f, "entry"),
 		absent: "target.xmin IS NULL", releasing: "run.options.release",
 	}
 	if f.Scaled {

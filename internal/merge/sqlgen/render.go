@@ -92,6 +92,7 @@ func (s *Spec) functions() []function {
 		{"removed", "revisit boolean DEFAULT false", entries, inlined, s.Delta},
 		{"find_rows", wanted, "SETOF " + s.RowType(), procedure, s.Delta || shared},
 		step("delta", true),
+		{"lock_picks", "jsonb, jsonb", "TABLE (number bigint, handle text[], state text, present boolean, locked boolean)", procedure, true},
 		step("release", true),
 		{"plan_departures", options + ", with_delta boolean", "boolean", procedure, true},
 		step("hand_over", shared),
@@ -107,7 +108,7 @@ func (s *Spec) functions() []function {
 		step("detect_local_deletes", true),
 		{"expiring", "bigint", "SETOF " + s.RowType(), inlined, expires},
 		{"expire", "last_expired bigint", "void", procedure, expires},
-		{"differences", "jsonb", "SETOF couplet.difference", inlined, true},
+		{"differences", "jsonb, jsonb", "SETOF couplet.difference", inlined, true},
 	}...)
 	return slices.DeleteFunc(all, func(f function) bool { return !f.needed })
 }
