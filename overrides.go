@@ -20,6 +20,8 @@ func (c *Client) Review(ctx context.Context, f Filter, offset, limit int64) (*Re
 
 // Release hands cells, and with Exclusions rows, back to upstream, at once. It applies what upstream
 // said at the couple's last run. A held row that is released whole is deleted, unless something refers to it.
+// To release only what a person was shown, give the picks that [types.Difference.Pick] returns.
+// An item that cannot be released is no error: the report's Release lists it as left, with the reason.
 func (c *Client) Release(ctx context.Context, opts ReleaseOptions) (*Report, error) {
 	return c.engine.Release(ctx, opts)
 }

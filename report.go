@@ -21,6 +21,12 @@ type CoupleReport = types.CoupleReport
 // Reason is why some rows are held or waiting. See [types.Reason].
 type Reason = types.Reason
 
+// ReleaseReport says what became of each difference that a release was about. See [types.ReleaseReport].
+type ReleaseReport = types.ReleaseReport
+
+// ReleaseItem is a cell or a row that a release was about. See [types.ReleaseItem].
+type ReleaseItem = types.ReleaseItem
+
 // RunDetail is all that the history has of one run. See [types.RunDetail].
 type RunDetail = types.RunDetail
 

@@ -30,6 +30,18 @@ type Difference struct {
 	Local    *string `json:"local"`
 	Upstream *string `json:"upstream"`
 	Reason   string  `json:"reason,omitempty"`
+	// Digest sums up what is listed and, for a held row, its other columns too. See [Pick.Digest].
+	Digest string `json:"digest"`
+}
+
+// Releasable reports whether the difference is an override, an exclusion or a held row.
+func (d Difference) Releasable() bool {
+	return d.Kind == "override" || d.Kind == "exclusion" || d.Kind == "held"
+}
+
+// Pick returns the pick that releases the difference, provided that it is still as it was listed.
+func (d Difference) Pick() Pick {
+	return Pick{Handle: d.Handle, Column: d.Column, Exclusion: d.Kind == "exclusion", Digest: d.Digest}
 }
 
 // Review is a page of the differences that pass a filter.
@@ -65,4 +77,7 @@ type Pick struct {
 	Column string `json:"column,omitempty"`
 	// Exclusion brings the row back if it was deleted locally.
 	Exclusion bool `json:"exclusion,omitempty"`
+	// Digest is that of the [Difference] that was listed. The pick then releases only that difference, and is left if it has changed.
+	// Without one, the pick releases whatever the cell or row has now.
+	Digest string `json:"digest,omitempty"`
 }

@@ -28,6 +28,8 @@ type Report struct {
 	// Refresh is nil if the stream table was not refreshed.
 	Refresh *RefreshReport `json:"refresh,omitempty"`
 	Couples []CoupleReport `json:"couples,omitempty"`
+	// Release is nil unless the command is "release".
+	Release *ReleaseReport `json:"release,omitempty"`
 	// Files counts those that a directory stream loaded. FailedFiles names those that it moved to failed.
 	Files       int      `json:"files,omitempty"`
 	FailedFiles []string `json:"failed_files,omitempty"`
@@ -74,6 +76,25 @@ type Reason struct {
 	State  string `json:"state"`
 	Reason string `json:"reason"`
 	Rows   int64  `json:"rows"`
+}
+
+// ReleaseReport says what became of each difference that a release was about.
+type ReleaseReport struct {
+	Done int64 `json:"done"`
+	Left int64 `json:"left"`
+	// Items has those that were left, and then those that were done: up to 1,000, or as many as there were picks.
+	Items []ReleaseItem `json:"items"`
+}
+
+// ReleaseItem is a cell or a row that a release was about.
+type ReleaseItem struct {
+	// Kind is "override", "exclusion" or "held". It is empty for a row that had nothing to release.
+	Kind   string `json:"kind,omitempty"`
+	Handle Handle `json:"handle"`
+	Column string `json:"column,omitempty"`
+	// Status is "done", or "left" with a Reason.
+	Status string `json:"status"`
+	Reason string `json:"reason,omitempty"`
 }
 
 // Total adds up the counts of the couples.

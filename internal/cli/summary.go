@@ -30,6 +30,9 @@ func (s *screen) summary(r *couplet.Report, dryRun bool) {
 	for _, c := range r.Couples {
 		s.coupleSummary(c)
 	}
+	if r.Release != nil {
+		s.releaseSummary(r.Release)
+	}
 	for _, name := range r.FailedFiles {
 		s.line("  %s: %s, and moved to the failed directory with its error beside it", name, s.paint(red, "not loaded"))
 	}

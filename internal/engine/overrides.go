@@ -17,8 +17,8 @@ import (
 // Only a local row can lack part of its handle.
 const matching = `
 	SELECT d.couple_name AS couple, d.kind, array_replace(d.handle, NULL, '') AS handle, coalesce(d."column", '') AS "column",
-		d.local, d.upstream, coalesce(d.reason, '') AS reason
-	FROM couplet.overrides($1, nullif($2, ''), $3) d
+		d.local, d.upstream, coalesce(d.reason, '') AS reason, d.digest
+	FROM couplet.overrides_with_digests($1, nullif($2, ''), $3) d
 	WHERE EXISTS (SELECT FROM couplet.couples WHERE stream = $1 AND $2 IN ('', name)) AND $4 IN ('', d."column")
 	  AND ($5 = '' OR strpos(lower(concat_ws(' ', array_to_string(d.handle, ' '), d."column", d.local, d.upstream, d.reason)), lower($5)) > 0)`
 
@@ -35,7 +35,7 @@ func (e *Engine) Overrides(ctx context.Context, f types.Filter, each func(types.
 	return e.compare(ctx, f.Selection, func(tx *session.Tx, stream string) error {
 		rows, _ := tx.Query(ctx, matching+" AND $6 IN ('', d.kind)", filterArguments(f, stream)...)
 		d := types.Difference{Stream: stream}
-		_, err := pgx.ForEachRow(rows, []any{&d.Couple, &d.Kind, (*[]string)(&d.Handle), &d.Column, &d.Local, &d.Upstream, &d.Reason}, func() error { return each(d) })
+		_, err := pgx.ForEachRow(rows, []any{&d.Couple, &d.Kind, (*[]string)(&d.Handle), &d.Column, &d.Local, &d.Upstream, &d.Reason, &d.Digest}, func() error { return each(d) })
 		return err
 	})
 }

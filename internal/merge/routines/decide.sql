@@ -26,6 +26,16 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
         ELSE 'override' END
 $$;
 
--- Whether the merge is a release of a column.
-CREATE FUNCTION couplet.releases(options couplet.merge_options, name text) RETURNS boolean
-LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$ SELECT options.release AND coalesce(options.release_column = name, true) $$;
+-- Whether the merge is a release of a cell.
+CREATE FUNCTION couplet.releases(options couplet.merge_options, handle text[], name text) RETURNS boolean
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT options.release AND CASE WHEN options.picks IS NULL THEN coalesce(options.release_column = name, true)
+                                    ELSE (options.picks -> handle::text -> 'cells' ? name) IS TRUE END
+$$;
+
+-- Whether it is a release of a whole row, which gives up the overrides and the local data that hold the row.
+CREATE FUNCTION couplet.releases_row(options couplet.merge_options, handle text[]) RETURNS boolean
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT options.release AND CASE WHEN options.picks IS NULL THEN options.release_column IS NULL
+                                    ELSE (options.picks -> handle::text -> 'row')::boolean IS TRUE END
+$$;

@@ -16,15 +16,46 @@ func (s *Spec) OverwrittenCellEdited() string {
 	return fmt.Sprintf("EXISTS (SELECT FROM %s target%s WHERE %s AND %s)", s.Target.SQL(), s.JoinPeers(), s.Locates("target", "base"), anyOf(edited))
 }
 
-// Selected is true where the options of a release pick the entry.
-func (s *Spec) Selected() string {
+// PickedHandle lists, in the handle's types, the parts of the JSON array pick.handle.
+func (s *Spec) PickedHandle() string {
 	var parts []string
 	for i, f := range s.Locator() {
-		parts = append(parts, fmt.Sprintf("(handle ->> %d)::%s", i, f.Type.Plain))
+		parts = append(parts, fmt.Sprintf("(pick.handle ->> %d)::%s", i, f.Type.Plain))
 	}
-	selected := fmt.Sprintf("((run.options).handles IS NULL OR (%s) IN (SELECT %s FROM jsonb_array_elements((run.options).handles) handle))",
-		columns("base", s.Locator()), list(parts))
-	return selected + " AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope))"
+	return list(parts)
+}
+
+func (s *Spec) among(handle, handles string) string {
+	return fmt.Sprintf("(%s) IN (SELECT %s FROM jsonb_array_elements(%s) pick (handle))", handle, s.PickedHandle(), handles)
+}
+
+// Among is true where a JSON array of handles has the entry's.
+func (s *Spec) Among(handles string) string { return s.among(columns("base", s.Locator()), handles) }
+
+// TargetAmong is Among for the row target.
+func (s *Spec) TargetAmong(handles string) string {
+	return s.among(cells("target", s.Locator()), handles)
+}
+
+// Selected is true where the options of a release pick the entry.
+func (s *Spec) Selected() string {
+	return "((run.options).handles IS NULL OR " + s.Among("(run.options).handles") + ")" +
+		" AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope))"
+}
+
+// Released is true where this run is a release of a cell of a selected entry.
+func (s *Spec) Released(f Field, entry string) string {
+	return fmt.Sprintf("couplet.releases(run.options, %s, %s)", s.HandleText(entry), f.Label())
+}
+
+// ReleasesRow is true where this run is a release of the whole of a selected entry.
+func (s *Spec) ReleasesRow() string {
+	return fmt.Sprintf("couplet.releases_row(run.options, %s)", s.HandleText("base"))
+}
+
+// ReleasesExclusion is true for a selected entry, unless its picks are only of other things.
+func (s *Spec) ReleasesExclusion() string {
+	return fmt.Sprintf("(run.options.picks -> %s::text -> 'exclusion')::boolean IS NOT FALSE", s.HandleText("base"))
 }
 
 // SelectedAndEdited is Selected for a row that is absent or has an edited cell.

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/couplet-db/couplet"
@@ -37,7 +38,7 @@ type overridesPage struct {
 
 	Query    url.Values              `json:"-"`
 	Streams  []couplet.StreamOutline `json:"-"`
-	Released []string                `json:"-"`
+	Released []*couplet.RunDetail    `json:"-"`
 }
 
 func (c *console) overrides(r request) (any, error) {
@@ -46,7 +47,16 @@ func (c *console) overrides(r request) (any, error) {
 		return nil, err
 	}
 	page := overridesPage{Query: r.URL.Query(), Streams: c.streams}
-	page.Released = page.Query["released"]
+	for _, text := range page.Query["released"] {
+		id, _ := strconv.ParseInt(text, 10, 64) // No run has the ID 0.
+		run, err := c.client.RunDetail(r.Context(), id)
+		if err != nil {
+			return nil, err
+		}
+		if run != nil && run.Release != nil {
+			page.Released = append(page.Released, run)
+		}
+	}
 	page.Query.Del("released")
 	if page.Offset, err = r.number("offset", 0); err != nil {
 		return nil, err
@@ -78,25 +88,26 @@ func (p overridesPage) First() int64    { return p.Offset + 1 }
 func (p overridesPage) End() int64      { return p.Offset + int64(len(p.Differences)) }
 func (p overridesPage) Previous() int64 { return max(0, min(p.Offset, p.Total)-p.Limit) }
 
-// pick names a difference to release. A listed difference can be sent back as one.
+// pick is the part of a difference that a release needs.
 type pick struct {
 	Stream string         `json:"stream"`
 	Couple string         `json:"couple"`
 	Kind   string         `json:"kind"`
 	Handle couplet.Handle `json:"handle"`
 	Column string         `json:"column,omitempty"`
+	Digest string         `json:"digest"`
 }
 
 // pickOf is the value of a difference's checkbox, or empty if releasing would do nothing to it.
 func pickOf(d couplet.Difference) (string, error) {
-	if !slices.Contains(kinds[:3], d.Kind) {
+	if !d.Releasable() {
 		return "", nil
 	}
-	text, err := json.Marshal(pick{d.Stream, d.Couple, d.Kind, d.Handle, d.Column})
+	text, err := json.Marshal(pick{d.Stream, d.Couple, d.Kind, d.Handle, d.Column, d.Digest})
 	return string(text), err
 }
 
-func picksOf(r request) (picks []pick, err error) {
+func picksOf(r request) (picks []couplet.Difference, err error) {
 	if r.isAPI() {
 		err = json.NewDecoder(r.Body).Decode(&picks)
 	} else if err = r.ParseForm(); err == nil {
@@ -112,8 +123,8 @@ func picksOf(r request) (picks []pick, err error) {
 	case len(picks) == 0:
 		return nil, httpError{http.StatusBadRequest, "nothing was selected, so nothing was released"}
 	// With no column, the whole row would be released.
-	case slices.ContainsFunc(picks, func(p pick) bool {
-		return !slices.Contains(kinds[:3], p.Kind) || (p.Kind == "override") != (p.Column != "")
+	case slices.ContainsFunc(picks, func(p couplet.Difference) bool {
+		return !p.Releasable() || (p.Kind == "override") != (p.Column != "")
 	}):
 		return nil, httpError{http.StatusBadRequest, "each difference must be an override with its column, or an exclusion or a held row with none"}
 	}
@@ -132,18 +143,18 @@ func (c *console) release(r request) (any, error) {
 		if i < 0 {
 			i, releases = len(releases), append(releases, couplet.ReleaseOptions{Stream: p.Stream, Couple: p.Couple, RequestedBy: r.by})
 		}
-		releases[i].Picks = append(releases[i].Picks, couplet.Pick{Handle: p.Handle, Column: p.Column, Exclusion: p.Kind == "exclusion"})
+		releases[i].Picks = append(releases[i].Picks, p.Pick())
 	}
 	done, back := actionResult{Status: couplet.Done}, r.URL.Query()
 	for _, opts := range releases {
 		report, err := c.client.Release(r.Context(), opts)
 		if err != nil && len(done.Runs) > 0 {
-			err = fmt.Errorf("%w\nthe selections in earlier couples were released, in the runs %s", err, strings.Join(back["released"], ", "))
+			err = fmt.Errorf("%w\nthe selections in earlier couples were dealt with in the runs %s", err, strings.Join(back["released"], ", "))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s.%s: %w", opts.Stream, opts.Couple, err)
 		}
-		done.Runs = append(done.Runs, report)
+		done.Runs, done.Left = append(done.Runs, report), done.Left+report.Release.Left
 		back.Add("released", fmt.Sprint(report.ID))
 	}
 	done.next = "/overrides?" + back.Encode()

@@ -23,6 +23,8 @@ type actionResult struct {
 	// Status is "done", or "queued" for a run that a worker is yet to take.
 	Status string            `json:"status"`
 	Runs   []*couplet.Report `json:"runs,omitempty"`
+	// Left counts the items that the releases among Runs left.
+	Left int64 `json:"left,omitzero"`
 	// next is where a browser is redirected.
 	next string
 }

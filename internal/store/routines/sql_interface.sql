@@ -69,23 +69,31 @@ END $$;
 
 CREATE OR REPLACE FUNCTION couplet.overrides(stream text, couple text DEFAULT NULL, scope jsonb DEFAULT NULL)
 RETURNS TABLE (couple_name text, kind text, handle text[], "column" text, local text, upstream text, reason text)
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY SELECT d.couple_name, d.kind, d.handle, d."column", d.local, d.upstream, d.reason FROM couplet.overrides_with_digests(stream, couple, scope) d;
+END $$;
+
+-- The columns of couplet.overrides cannot change, since users' views may depend on them.
+CREATE FUNCTION couplet.overrides_with_digests(stream text, couple text, scope jsonb)
+RETURNS TABLE (couple_name text, kind text, handle text[], "column" text, local text, upstream text, reason text, digest text)
 LANGUAGE plpgsql STABLE SET work_mem = '256MB' AS $$
 DECLARE
     c couplet.couple_state;
 BEGIN
     FOR c IN SELECT * FROM couplet.find_couples(stream, couple) LOOP
         PERFORM couplet.require_current(stream, c);
-        RETURN QUERY SELECT c.name, * FROM couplet.differences(c, jsonb_strip_nulls(scope));
+        RETURN QUERY SELECT c.name, d.kind, d.handle, d."column", d.local, d.upstream, d.reason, d.digest FROM couplet.differences(c, jsonb_strip_nulls(scope)) d;
     END LOOP;
 END $$;
 
-CREATE FUNCTION couplet.differences(c couplet.couple_state, scope jsonb) RETURNS SETOF couplet.difference
+CREATE FUNCTION couplet.differences(c couplet.couple_state, scope jsonb, handles jsonb DEFAULT NULL) RETURNS SETOF couplet.difference
 LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog SET timezone = 'UTC' SET datestyle = 'ISO, YMD' SET intervalstyle = postgres SET extra_float_digits = 1
 SET jit = off SET row_security = off AS $$
 BEGIN
     PERFORM couplet.use_settings(c);
-    RETURN QUERY EXECUTE format('SELECT * FROM couplet.couple_%s_differences($1)', c.id) USING scope;
+    RETURN QUERY EXECUTE format('SELECT * FROM couplet.couple_%s_differences($1, $2)', c.id) USING scope, handles;
 END $$;
 
 -- PostgreSQL inlines it, so a condition on run_id or at reads only those runs' changes.
