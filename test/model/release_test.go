@@ -6,6 +6,11 @@ func (m *mergeModel) release(c modelCouple, rows []rowKey, column string, exclus
 		if mem := m.memories[claim{c.name, at}]; mem.gone && !mem.excluded && !mem.ceded && c.missing == "delete" && !m.exists(at) {
 			m.forget(c, at) // It was held, and has been deleted locally.
 		}
+		if (column == "" || column == columnNames[colParent]) && m.exists(at) && m.controls(c, at, colParent) && m.overridden(c, at, colParent) {
+			if base, id := m.bases[at][colParent], m.parentNow(c, at); id != base.said {
+				m.setBase(at, colParent, baseCell{true, id, id})
+			}
+		}
 	}
 	if column == "" {
 		m.deleteHeld(c, rows)
@@ -54,16 +59,25 @@ func (m *mergeModel) releaseRow(c modelCouple, at rowKey, column string, exclusi
 	}
 }
 
-// lastSaid is the row that upstream last gave, with what its lookup last gave.
+// lastSaid is the row that upstream last gave, with the result of its lookup.
 func (m *mergeModel) lastSaid(c modelCouple, at rowKey) cellValues {
 	values := m.memories[claim{c.name, at}].values
 	if key := values[colParent]; key != "" && m.parentKey(key) == at {
 		m.promised[at] = m.lastID + 1 // The row is its own parent.
 		values[colParent] = m.idOf(at)
 	} else {
-		values[colParent] = m.bases[at][colParent].said
+		values[colParent] = m.parentNow(c, at)
 	}
 	return values
+}
+
+// parentNow is what a row's lookup last gave or, if that parent was deleted and is back, its new id.
+func (m *mergeModel) parentNow(c modelCouple, at rowKey) string {
+	said, key := m.bases[at][colParent].said, m.memories[claim{c.name, at}].values[colParent]
+	if key != "" && m.parentGone(colParent, said) && m.exists(m.parentKey(key)) {
+		return m.idOf(m.parentKey(key))
+	}
+	return said
 }
 
 // parentGone reports whether a cell's value is the id of a parent that is no longer there.
