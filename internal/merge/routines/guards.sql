@@ -38,7 +38,7 @@ BEGIN
     ELSIF code = 'max_overrides' THEN
         EXECUTE format($sql$
             INSERT INTO pg_temp.couplet_listed (couple_id, action, handle, cells)
-            SELECT $1, 'override', handle, ARRAY[["column", local, upstream]] FROM couplet.couple_%s_differences($4)
+            SELECT $1, 'override', handle, ARRAY[["column", local, upstream]] FROM couplet.couple_%s_differences($4, NULL)
             WHERE "column" = $3 LIMIT $2$sql$, c.id) USING c.id, most, column_name, nullif(slice, '{}')::jsonb;
     ELSIF code = 'respelled_handle' THEN
         EXECUTE format($sql$
