@@ -45,7 +45,7 @@ func Resolve(in *Input, facts Facts, previous *Layout) (*Spec, error) {
 	r := &resolver{in: in, facts: facts, Spec: &Spec{
 		ID: in.ID, Target: in.Target.Name, TargetOID: in.Target.OID, Inserts: cfg.Insert,
 		Reads: slices.Clone(facts.Reads), After: in.Group[:slices.Index(in.Group, in.ID)],
-		Config: cfg, Stream: in.Stream, Source: in.Source, Table: in.Target, Uses: facts.Uses,
+		Config: cfg, Stream: in.Stream, Source: in.Source, Table: in.Target, Uses: facts.Uses, ReferencedBy: in.ReferencedBy,
 		Delta:         in.Source.Managed && facts.Deterministic,
 		SelfContained: in.Source.StreamTable && facts.Deterministic,
 	}}

@@ -54,6 +54,8 @@ type Runtime struct {
 	// Copied maps the target columns that need no lookup to the base table's columns.
 	Copied  map[string]string `json:"copied"`
 	Lookups []RuntimeLookup   `json:"lookups"`
+	// ReferencedBy lists the references to the target that have no foreign key.
+	ReferencedBy []Reference `json:"referenced_by,omitempty"`
 	// Sequences maps the written columns that have a sequence to it, and Defaults lists those that inserts draw on.
 	Sequences map[string]string `json:"sequences"`
 	Defaults  []string          `json:"defaults"`
@@ -84,6 +86,13 @@ type RuntimeLookup struct {
 	Take   string `json:"take"`
 }
 
+// Reference is a column of the table Child that refers to the column Take of the target.
+type Reference struct {
+	Child  string `json:"child"`
+	Column string `json:"column"`
+	Take   string `json:"take"`
+}
+
 // BaseRuntime describes the couple's base to the fixed functions.
 func (s *Spec) BaseRuntime() BaseRuntime {
 	r := BaseRuntime{
@@ -109,7 +118,7 @@ func (s *Spec) Runtime(turn int) Runtime {
 		PlanHandle: show(s.Identity(), "plan"),
 		Handle:     showAs(s.Identity(), func(f Field) string { return f.Expr }),
 		Synced:     each(s.Synced(), Field.current), Copied: map[string]string{},
-		Lookups: []RuntimeLookup{}, Sequences: map[string]string{}, Defaults: []string{},
+		Lookups: []RuntimeLookup{}, Sequences: map[string]string{}, Defaults: []string{}, ReferencedBy: s.ReferencedBy,
 	}
 	if s.Delta && !s.Config.Distinct {
 		r.Rows = Digest(s.Config.Where, each(s.Identity(), func(f Field) string { return f.Expr }))

@@ -29,6 +29,8 @@ type Input struct {
 	Target *catalog.Table
 	// Parents holds the tables of the lookups, by the names that the configuration gives them.
 	Parents map[string]*catalog.Table
+	// ReferencedBy is the couple's referenced_by, resolved.
+	ReferencedBy []Reference `json:",omitempty"`
 	// Group lists the couples on the target, this one too, the winner of a shared column first.
 	Group []int32
 }
@@ -85,6 +87,8 @@ type Spec struct {
 	Table   *catalog.Table
 	Lookups []Lookup
 	Uses    Uses
+	// ReferencedBy is that of the input.
+	ReferencedBy []Reference
 	// OnInsert has all that a new row gets besides the synced columns. OnWrite is part of it.
 	OnInsert, OnWrite, Set []Write
 	// Delta is set if the rows that a refresh added and removed are all that can have changed.
