@@ -70,9 +70,12 @@ CROSS JOIN LATERAL (
                       FROM pg_class WHERE oid = k.conrelid),
             'parent', (SELECT json_build_object('schema', (SELECT nspname FROM pg_namespace WHERE oid = relnamespace), 'name', relname)
                        FROM pg_class WHERE oid = k.confrelid),
-            'columns', ARRAY(SELECT (SELECT attname FROM pg_attribute WHERE attrelid = k.conrelid AND attnum = number) FROM unnest(k.conkey) number),
-            'parent_columns', ARRAY(SELECT (SELECT attname FROM pg_attribute WHERE attrelid = k.confrelid AND attnum = number) FROM unnest(k.confkey) number)
+            'columns', ARRAY(SELECT (SELECT attname FROM pg_attribute WHERE attrelid = k.conrelid AND attnum = number) FROM unnest(k.conkey[:equal.width]) number),
+            'parent_columns', ARRAY(SELECT (SELECT attname FROM pg_attribute WHERE attrelid = k.confrelid AND attnum = number) FROM unnest(k.confkey[:equal.width]) number)
         ) AS key
-        FROM pg_constraint k WHERE k.contype = 'f' AND k.conparentid = 0 AND k.conrelid = c.oid) k) keys
+        FROM pg_constraint k,
+        -- A PERIOD, which PostgreSQL has from 18 on, is left out: it need not equal the parent's.
+        LATERAL (SELECT cardinality(k.conkey) - (to_jsonb(k) @> '{"conperiod": true}')::integer AS width) equal
+        WHERE k.contype = 'f' AND k.conparentid = 0 AND k.conrelid = c.oid) k) keys
 WHERE c.oid = to_regclass(given.name) AND c.relkind IN ('r', 'p', 'v', 'm', 'f'))
 FROM unnest($1::text[]) WITH ORDINALITY given (name, position) ORDER BY position
