@@ -3,13 +3,20 @@ package acceptance_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/couplet-db/couplet"
 )
 
-func (s *site) check() (findings []couplet.Finding) {
+// check returns the errors and the warnings.
+func (s *site) check() []couplet.Finding {
+	s.t.Helper()
+	return slices.DeleteFunc(s.checkWithNotes(), func(f couplet.Finding) bool { return f.Severity == "note" })
+}
+
+func (s *site) checkWithNotes() (findings []couplet.Finding) {
 	s.t.Helper()
 	s.must(s.harmless(func(ctx context.Context, c *couplet.Client) (err error) {
 		findings, err = c.Check(ctx)

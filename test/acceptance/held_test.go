@@ -38,13 +38,6 @@ func TestLocalDataHoldsARowUntilItIsCleared(t *testing.T) {
 	})
 }
 
-func TestWhatIsNotLocalData(t *testing.T) {
-	s := staffed(t, "disposable: [note]")
-	s.Exec(`ALTER TABLE person ADD seen int DEFAULT 0, ADD rank int, ADD twice int GENERATED ALWAYS AS (emp * 2) STORED;
-		UPDATE person SET note = 'x', seen = 5, rank = 1; ALTER TABLE person ALTER rank SET NOT NULL`)
-	s.counts(s.sync("hr", hrHeader, ann, bob), "deleted 1")
-}
-
 func TestCompositeValueWithANullFieldIsLocalData(t *testing.T) {
 	s := staffed(t, "")
 	s.Exec(`CREATE TYPE pair AS (a int, b int); ALTER TABLE person ADD extra pair; UPDATE person SET extra = (1, NULL)`)

@@ -39,6 +39,34 @@ func (s *Stream) Warnings() []config.Problem {
 	return warnings.Problems
 }
 
+// Notes says, for each couple that deletes, which columns can hold its rows. It comes after Couples.
+func (s *Stream) Notes(ctx context.Context) ([]config.Problem, error) {
+	var notes config.Error
+	for _, m := range s.own {
+		cfg := m.input.Config
+		if cfg.Missing != config.MissingDelete {
+			continue
+		}
+		var columns *string
+		var triggers bool
+		err := s.tx.QueryRow(ctx, `SELECT (SELECT string_agg(to_json(name)::text, ', ') FROM couplet.local_columns(c)), couplet.has_triggers(target)
+			FROM couplet.couple_state c WHERE id = $1`, m.input.ID).Scan(&columns, &triggers)
+		if err != nil {
+			return nil, err
+		}
+		if columns == nil {
+			continue
+		}
+		var exception string
+		if triggers {
+			exception = " (what a trigger sets when Couplet writes does not count)"
+		}
+		notes.Addf(cfg.Line, "couple %s: a row that leaves upstream is held while it has local data in %s%s; list under disposable the columns that should not hold rows",
+			cfg.Name, *columns, exception)
+	}
+	return notes.Problems, nil
+}
+
 func sharedColumns(a, b *member) string {
 	var shared []string
 	for _, f := range a.layout.Cells() {
@@ -62,13 +90,21 @@ func (m *member) unfilled() string {
 	return ""
 }
 
-// Verify checks what only a run would otherwise try: the privileges and the assertions.
+// Verify checks what only a run would otherwise try: the privileges, the writes that cannot succeed, and the assertions.
 func (s *Stream) Verify(ctx context.Context) error {
 	var problems config.Error
 	for _, m := range s.own {
 		var missing []string
-		if err := s.tx.QueryRow(ctx, "SELECT couplet.missing_grants(ARRAY[$1::integer])", m.input.ID).Scan(&missing); err != nil {
+		var insteadOfDelete *string
+		err := s.tx.QueryRow(ctx, `SELECT couplet.missing_grants(ARRAY[$1::integer]),
+			(SELECT min(rulename::text) FROM pg_rewrite WHERE ev_class = $2 AND ev_type = '4' AND is_instead AND ev_enabled <> 'D')`,
+			m.input.ID, m.input.Target.OID).Scan(&missing, &insteadOfDelete)
+		if err != nil {
 			return err
+		}
+		if cfg := m.input.Config; insteadOfDelete != nil && (cfg.Missing == config.MissingDelete || cfg.Missing == config.MissingForce) {
+			problems.Addf(cfg.Line, "couple %s: deletes would fail, since the rule %s on %s does something instead; use missing: keep or missing: {set: ...}",
+				cfg.Name, *insteadOfDelete, m.input.Target.Name)
 		}
 		if unfilled := m.unfilled(); unfilled != "" {
 			problems.Addf(m.input.Config.Line, "couple %s: inserts would fail, since %s of %s cannot be NULL and has no default; sync it, or give it a value under on_insert",

@@ -179,6 +179,9 @@ func (s *Stream) describe(ctx context.Context, m *member) error {
 			return err
 		}
 	}
+	if err := s.describeReferences(ctx, m, &problems); err != nil {
+		return err
+	}
 	return problems.OrNil()
 }
 

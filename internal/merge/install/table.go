@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/couplet-db/couplet/failure"
 	"github.com/couplet-db/couplet/internal/config"
@@ -40,7 +41,7 @@ func TableName(cfg *config.Table) catalog.Name {
 	return catalog.Name{Schema: config.DataSchema, Name: cfg.Name}
 }
 
-// Relations lists a stream's tables, its targets, and the tables of its lookups.
+// Relations lists a stream's tables, its targets, and the tables of its lookups and referenced_by.
 func Relations(cfg *config.Stream) (list []catalog.Name) {
 	for _, table := range cfg.Tables() {
 		list = append(list, TableName(table))
@@ -49,6 +50,11 @@ func Relations(cfg *config.Stream) (list []catalog.Name) {
 		list = append(list, catalog.ParseName(c.Target))
 		for _, m := range lookups(c) {
 			list = append(list, catalog.ParseName(m.Lookup.Table))
+		}
+		for _, name := range c.ReferencedBy {
+			if table, _, _ := strings.CutLast(name, "."); table != "" {
+				list = append(list, catalog.ParseName(table))
+			}
 		}
 	}
 	return list

@@ -7,20 +7,36 @@ DECLARE
     c couplet.couple_state;
     forced boolean;
     step bigint;
+    writers integer[];
+    row_keys text;
+    statement text;
     deletes text[];
     results text[];
 BEGIN
-    FOREACH c IN ARRAY couples LOOP
+    -- A statement of its own checks its foreign keys at once, so those come last, children first.
+    FOR c IN SELECT (couples[n]).* FROM generate_subscripts(couples, 1) n ORDER BY couplet.has_delete_rule((couples[n]).target), n DESC LOOP
         CONTINUE WHEN NOT EXISTS (SELECT FROM pg_temp.couplet_departures WHERE couple_id = c.id AND state = 'held' AND reason IS NULL);
+        SELECT array_agg(x.id), string_agg(couplet.row_key(x), ', ') INTO writers, row_keys
+        FROM unnest(couplet.couples_of(c.target)) x WHERE couplet.has_written_cells(x.id);
+        statement := format($sql$
+            DELETE FROM %2$s target USING pg_temp.couplet_departures departure
+            WHERE departure.couple_id = %1$s AND departure.state = 'held' AND departure.reason IS NULL
+              AND target.tableoid = departure.table_oid AND target.ctid = departure.row_ctid
+            RETURNING departure.ctid AS departure, departure.couple_id, departure.entry, departure.handle, %3$s AS cells, ARRAY[%4$s]::uuid[] AS row_keys
+            $sql$, c.id, c.target, couplet.row_cells(c.target), row_keys);
+        IF couplet.has_delete_rule(c.target) THEN
+            statement := format('SELECT * FROM couplet.delete_separately(%L)', statement);
+        END IF;
         deletes := deletes || format($sql$
-            deleted_%1$s AS (
-                DELETE FROM %2$s target USING pg_temp.couplet_departures departure
-                WHERE departure.couple_id = %1$s AND departure.state = 'held' AND departure.reason IS NULL
-                  AND target.tableoid = departure.table_oid AND target.ctid = departure.row_ctid
-                RETURNING departure.ctid AS departure, departure.couple_id, departure.entry, departure.handle, %3$s AS cells
-            ), forgotten_%1$s AS (
+            deleted_%1$s AS MATERIALIZED (%2$s), forgotten_%1$s AS (
                 DELETE FROM couplet.base_%1$s WHERE ctid = ANY (ARRAY(SELECT entry FROM deleted_%1$s WHERE entry IS NOT NULL))
-            )$sql$, c.id, c.target, couplet.row_cells(c.target));
+            )$sql$, c.id, statement);
+        IF writers IS NOT NULL THEN
+            deletes := deletes || format($sql$
+                forgotten_cells_%1$s AS (
+                    DELETE FROM couplet.written_cells WHERE couple_id = ANY (%2$L) AND row_key = ANY (ARRAY(SELECT unnest(row_keys) FROM deleted_%1$s))
+                )$sql$, c.id, writers);
+        END IF;
         step := couplet.start_journal_step(c, options);
         IF step IS NOT NULL THEN
             deletes := deletes || format('journaled_%s AS (%s)', c.id, couplet.journal_statement(step, 'delete', 'TABLE deleted_' || c.id));
@@ -48,6 +64,22 @@ BEGIN
     WHERE couple_id = ANY (ARRAY(SELECT id FROM unnest(couples))) AND state = 'held' AND reason IS NULL;
 END $$;
 
+CREATE FUNCTION couplet.has_delete_rule(rel regclass) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM pg_rewrite WHERE ev_class = rel AND ev_type = '4');
+END $$;
+
+-- Runs a DELETE as a statement of its own, since PostgreSQL allows none in a WITH if the table has a rule for it.
+CREATE FUNCTION couplet.delete_separately(statement text)
+RETURNS TABLE (departure tid, couple_id integer, entry tid, handle text[], cells text[], row_keys uuid[])
+LANGUAGE plpgsql AS $$
+BEGIN
+    FOR departure, couple_id, entry, handle, cells, row_keys IN EXECUTE statement LOOP
+        RETURN NEXT;
+    END LOOP;
+END $$;
+
 -- Tells the other couples on a table that rows are about to be deleted or, if cells are named, to have those set to NULL.
 -- With cascading, it follows the foreign keys that will act.
 CREATE FUNCTION couplet.announce_deletes(rel regclass, table_oids oid[], row_ctids tid[], cells text[], deleter integer, cascading boolean)
@@ -69,7 +101,7 @@ BEGIN
             JOIN %s parent ON parent.tableoid = deleted.table_oid AND parent.ctid = deleted.row_ctid
             JOIN %s child ON %s
             WHERE (child.tableoid, child.ctid) NOT IN (SELECT table_oid, row_ctid FROM pg_temp.couplet_departures WHERE state = 'held' AND reason IS NULL)
-            $sql$, rel, reference.child, reference.condition)
+            $sql$, reference.parent, reference.child, reference.condition)
         INTO child_oids, child_ctids USING table_oids, row_ctids;
         CONTINUE WHEN child_oids IS NULL;
         IF reference.on_delete = 'c' THEN -- Listing them, under no couple, ends the walk where references form a cycle.
