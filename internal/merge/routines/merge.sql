@@ -134,10 +134,13 @@ BEGIN
     PERFORM couplet.run_step(c, 'take_handed_over', options);
     IF options.first_load OR pg_relation_size('pg_temp.couplet_delta_' || c.id) > 0 THEN
         PERFORM couplet.run_step(c, 'plan', options);
+        PERFORM couplet.delay_destructive_updates(c, options);
         PERFORM couplet.run_step(c, 'check_plan', options);
         counts := couplet.count_plan(c, options);
         PERFORM couplet.guard_writes(c, options);
+        PERFORM couplet.note_local_cells(c);
         PERFORM couplet.apply_and_journal(c, options, counts);
+        PERFORM couplet.remember_written_cells(c, options);
         PERFORM couplet.run_step(c, 'update_base', options);
     END IF;
     -- Writing the row even when nothing changes makes a caller with an outdated snapshot fail.

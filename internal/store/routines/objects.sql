@@ -45,6 +45,7 @@ BEGIN
     PERFORM couplet.drop_functions(couple), couplet.drop_tables('base_' || couple || '_'), couplet.drop_stream_index(couple);
     EXECUTE format('DROP TABLE IF EXISTS couplet.base_%s', couple);
     PERFORM couplet.delete_journal_steps(ARRAY(SELECT id FROM couplet.journal_steps WHERE couple_id = couple));
+    DELETE FROM couplet.written_cells WHERE couple_id = couple;
     DELETE FROM couplet.couple_state WHERE id = couple;
 END $$;
 
