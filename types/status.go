@@ -36,7 +36,7 @@ type CoupleStatus struct {
 
 // Finding is one result of Client.Check.
 type Finding struct {
-	// Severity is "error" or "warning".
+	// Severity is "error", "warning", or "note" for what is no problem.
 	Severity string `json:"severity"`
 	Stream   string `json:"stream,omitempty"`
 	// Line is that of the configuration file, or 0.

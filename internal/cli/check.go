@@ -15,7 +15,7 @@ func (a *app) check() *cobra.Command {
 		Use:   "check",
 		Short: "Validate the configuration against the database and the sources",
 		Long: `Check reports every problem at once, each with its line in the configuration, and changes nothing.
-It exits with 2 if any problem is an error, and with 0 if there are only warnings.`,
+It exits with 2 if any problem is an error, and with 0 if there are only warnings and notes.`,
 		Example: `  couplet check
   couplet check -c feeds/couplet.yaml --vars production.env`,
 		Args: arguments(0, 0),
@@ -63,7 +63,7 @@ func (a *app) findings(ctx context.Context) ([]couplet.Finding, error) {
 }
 
 func (s *screen) findings(path string, findings []couplet.Finding) {
-	var failures int64
+	count := map[string]int64{}
 	for _, f := range findings {
 		place, message := path, f.Message
 		if f.Line > 0 {
@@ -73,13 +73,11 @@ func (s *screen) findings(path string, findings []couplet.Finding) {
 			message = f.Stream + ": " + message
 		}
 		s.paragraph("", place+": "+f.Severity+": "+message)
-		if f.Severity == "error" {
-			failures++
-		}
+		count[f.Severity]++
 	}
-	if len(findings) == 0 {
+	if count["error"]+count["warning"] == 0 {
 		s.line("%s: no problems found", path)
 		return
 	}
-	s.line("%s, %s", counted(failures, "error"), counted(int64(len(findings))-failures, "warning"))
+	s.line("%s, %s", counted(count["error"], "error"), counted(count["warning"], "warning"))
 }

@@ -28,15 +28,20 @@ func (e *Engine) Check(ctx context.Context, checkDirectory DirectoryCheck) ([]ty
 	// The streams share the transaction, so that each sees the tables that the earlier ones would make.
 	for _, s := range e.file.Streams {
 		r := &run{engine: e, file: e.file, config: s, tx: tx, tables: newTables(s, "")}
-		var warnings []config.Problem
+		var warnings, notes []config.Problem
 		failed := session.Try(ctx, tx, false, func() (err error) {
-			warnings, err = r.check(ctx, checkDirectory)
+			if warnings, err = r.check(ctx, checkDirectory); err == nil && !slices.ContainsFunc(r.tables, (*table).columnsUnknown) {
+				notes, err = r.installed.Notes(ctx)
+			}
 			return err
 		})
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 		findings = append(findings, e.findings(s, failed, warnings)...)
+		for _, p := range notes {
+			findings = append(findings, types.Finding{Severity: "note", Stream: s.Name, Line: p.Line, Message: p.Message})
+		}
 	}
 	return findings, nil
 }
