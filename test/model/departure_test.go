@@ -109,12 +109,8 @@ func (m *mergeModel) hasOverride(at rowKey, couples ...modelCouple) bool {
 // hasLocalWork reports whether a row has an override or local data.
 func (m *mergeModel) hasLocalWork(c modelCouple, at rowKey) bool {
 	for col, cell := range m.rows[at].cells {
-		mapped := slices.ContainsFunc(m.couples, func(o modelCouple) bool {
-			return m.started[o.stream] && o.target == at.table && o.maps(col)
-		})
-		// Mapping a column does not make upstream the owner of what a departing row already had in it.
-		unsynced := !mapped || c.maps(col) && !m.bases[at][col].known
-		if unsynced && cell != "" && columnDefaults[col] == "" && col != colSeen {
+		// A cell has a base only while a couple that maps it has been applied to the row.
+		if !m.bases[at][col].known && cell != "" && cell != columnDefaults[col] && col != colSeen {
 			return true
 		}
 	}

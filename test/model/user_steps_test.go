@@ -38,9 +38,11 @@ func userTakesUniqueValue(t *rapid.T, a arrangement) historyStep {
 func userReverts(t *rapid.T, a arrangement) historyStep {
 	at := drawAnyRow(t, a)
 	return func(r *playback) {
-		for _, col := range []int{colA, colB, colC, colValue, colUnique, colNote} {
-			if base := r.bases[at][col]; base.known || col != colB {
+		for _, col := range []int{colA, colB, colC, colValue, colUnique, colNote, colActive} {
+			if base := r.bases[at][col]; base.known {
 				r.edit(at, col, base.stored)
+			} else {
+				r.edit(at, col, columnDefaults[col])
 			}
 		}
 	}
