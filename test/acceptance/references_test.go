@@ -79,6 +79,24 @@ func TestUpdateWaitsIfItWouldClearAReference(t *testing.T) {
 	}
 }
 
+func TestClearedReferenceIsWrittenAgainUnlessItIsLocal(t *testing.T) {
+	const (
+		tables = `CREATE TABLE department (id int PRIMARY KEY, code text UNIQUE);
+			CREATE TABLE person (emp int PRIMARY KEY, code text REFERENCES department (code) ON UPDATE SET NULL)`
+		header = "emp,id,code"
+	)
+	s := setup(t, tables, fed("hr", "", "name: departments, target: department, handle: [id], distinct: true", people("")))
+	s.sync("hr", header, "1,1,A", "2,2,B", "3,3,C")
+	s.Exec(`UPDATE person SET code = 'B' WHERE emp = 3`)
+	s.counts(s.sync("hr", header, "1,1,A2", "2,2,B2", "3,3,C"), "updated 1, waiting 1", "updated 1, waiting 1")
+	s.expect(`TABLE person`, "1|A2", "2|B", "3|B")
+	s.idle("hr")
+	s.Exec(`UPDATE person SET code = 'C' WHERE emp = 3`)
+	s.counts(s.run("hr"), "updated 1", "updated 1")
+	s.expect(`TABLE person`, "1|A2", "2|B2", "3|C")
+	s.differs()
+}
+
 func TestUpdateWaitsForAReferenceThatIsNotCommittedYet(t *testing.T) {
 	s := staffed(t, "")
 	s.Exec(`ALTER TABLE person ADD UNIQUE (city); CREATE TABLE desk (city text REFERENCES person (city) ON UPDATE SET NULL)`)

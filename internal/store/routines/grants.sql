@@ -14,8 +14,9 @@ BEGIN
                 UNION ALL SELECT c.target, false, 'INSERT' WHERE (c.definition -> 'insert')::boolean
                 UNION ALL SELECT c.target, false, 'DELETE' WHERE deletes
                 UNION ALL SELECT unnest(ARRAY[child, parent]), false, 'SELECT' FROM couplet.references_to(c.target) WHERE deletes
-                UNION ALL SELECT rel, false, 'SELECT' FROM couplet.local_columns(c) WHERE deletes OR couplet.has_triggers(c.target)
-                UNION ALL SELECT unnest(tables), false, 'SELECT' FROM couplet.destructive_updates(c, '{}')
+                UNION ALL SELECT rel, false, 'SELECT' FROM couplet.local_columns(c)
+                          WHERE (SELECT relhassubclass FROM pg_class WHERE oid = c.target) AND (deletes OR couplet.has_triggers(c.target))
+                UNION ALL SELECT unnest(tables), false, 'SELECT' FROM couplet.destructive_updates(c)
                 UNION ALL SELECT (c.runtime ->> 'source')::regclass, false, 'SELECT' WHERE c.runtime ->> 'source' LIKE '"%'
                 UNION ALL SELECT (l ->> 'parent')::regclass, false, 'SELECT' FROM jsonb_array_elements(c.runtime -> 'lookups') l
                 UNION ALL SELECT s::regclass, true, 'USAGE' FROM jsonb_array_elements_text(c.runtime -> 'defaults') s
