@@ -138,6 +138,7 @@ BEGIN
         PERFORM couplet.run_step(c, 'check_plan', options);
         counts := couplet.count_plan(c, options);
         PERFORM couplet.guard_writes(c, options);
+        PERFORM couplet.announce_cleared_references(c);
         PERFORM couplet.note_local_cells(c);
         PERFORM couplet.apply_and_journal(c, options, counts);
         PERFORM couplet.remember_written_cells(c, options);
