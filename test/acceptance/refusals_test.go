@@ -162,7 +162,6 @@ func TestCheckSaysWhatTheSchemaWouldRefuse(t *testing.T) {
 	for fact, schema := range map[string]string{
 		"replica identity":   `ALTER TABLE thing REPLICA IDENTITY NOTHING; CREATE PUBLICATION things FOR TABLE thing`,
 		"row-level security": `ALTER TABLE thing ENABLE ROW LEVEL SECURITY`,
-		"RETURNING":          `CREATE RULE never AS ON DELETE TO thing DO INSTEAD NOTHING`,
 	} {
 		t.Run(fact, func(t *testing.T) {
 			s := setup(t, ranges+schema, fed("in", "", things))

@@ -104,7 +104,7 @@ DECLARE
     allowed constant jsonb := c.definition -> setting;
     excess record;
 BEGIN
-    IF allowed IS NULL THEN
+    IF allowed IS NULL OR setting = 'max_delete' AND couplet.is_unlimited(allowed) THEN
         RETURN;
     END IF;
     SELECT counted.slice, counted.rows, coalesce(stored.known, 0) AS known,

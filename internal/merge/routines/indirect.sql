@@ -5,7 +5,7 @@
 CREATE FUNCTION couplet.writes_to(rel regclass) RETURNS bigint
 LANGUAGE sql AS $$
     SELECT sum(pg_stat_get_xact_tuples_updated(relid) + pg_stat_get_xact_tuples_deleted(relid))
-    FROM (SELECT rel AS relid UNION SELECT relid FROM pg_partition_tree(rel) UNION SELECT inhrelid FROM pg_inherits WHERE inhparent = rel) tables
+    FROM unnest(couplet.table_and_descendants(rel)) relid
 $$;
 
 -- The 64-bit form of a recent transaction id.

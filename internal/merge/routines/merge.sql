@@ -47,14 +47,13 @@ DECLARE
     attempts constant integer := 5;
     most_waits constant integer := 10;
     lock_timeout constant text := current_setting('lock_timeout');
-    -- After an earlier merge, the transaction holds rows that no rollback here frees.
-    holds_rows constant boolean := current_setting('couplet.merged', true) IS NOT DISTINCT FROM 'on';
+    -- After an earlier merge, or the locks of a release, the transaction holds rows that no rollback here frees.
+    holds_rows constant boolean := current_setting('couplet.holds_rows', true) IS NOT DISTINCT FROM 'on';
     waits integer := 0;
     timeouts integer := 0;
     started timestamptz;
     give_up_at timestamptz;
     detail text;
-    watched couplet.watched_target[];
 BEGIN
     options.attempt := 1;
     options.check_at_once := false;
@@ -63,10 +62,8 @@ BEGIN
         options.may_wait := waits < most_waits AND NOT holds_rows;
         BEGIN
             PERFORM set_config('lock_timeout', (extract(epoch FROM couplet.attempt_lock_timeout(timeouts)) * 1000)::integer::text, true);
-            watched := couplet.watch_targets(stream, couples);
-            PERFORM couplet.merge_couples(couples, first_loads, options);
-            PERFORM couplet.record_indirect_writes(watched, couples, options);
-            PERFORM set_config('lock_timeout', lock_timeout, true), set_config('couplet.merged', 'on', true);
+            PERFORM couplet.merge_couples(couples, first_loads, couplet.watch_targets(stream, couples), options);
+            PERFORM set_config('lock_timeout', lock_timeout, true), set_config('couplet.holds_rows', 'on', true);
             RETURN;
         EXCEPTION
             WHEN SQLSTATE 'CP005' THEN
@@ -97,8 +94,8 @@ BEGIN
 END $$;
 
 -- One attempt: for each couple, delta, plan, apply and journal.
-CREATE FUNCTION couplet.merge_couples(couples couplet.couple_state[], first_loads integer[], options couplet.merge_options) RETURNS void
-LANGUAGE plpgsql AS $$
+CREATE FUNCTION couplet.merge_couples(couples couplet.couple_state[], first_loads integer[], watched couplet.watched_target[], options couplet.merge_options)
+RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     c couplet.couple_state;
     -- A couple whose source may show what earlier couples write finds its delta just before its turn.
@@ -122,15 +119,17 @@ BEGIN
         PERFORM couplet.write_couple(c, options);
     END LOOP;
 
+    -- The writes may have moved the last children away from a held row.
+    PERFORM couplet.delete_departures(couples, options, last => true);
+    PERFORM couplet.check_deferred_constraints(constraints, options);
+    PERFORM couplet.record_indirect_writes(watched, couples, options);
+
     IF NOT options.release THEN
         FOREACH c IN ARRAY couples LOOP
             PERFORM couplet.check_local_deletes(c, options);
             PERFORM couplet.check_overrides(c, options);
         END LOOP;
     END IF;
-    -- The writes may have moved the last children away from a held row.
-    PERFORM couplet.delete_departures(couples, options, last => true);
-    PERFORM couplet.check_deferred_constraints(constraints, options);
 END $$;
 
 -- Finds the deltas of some couples, and deletes the rows that can go at once, which frees their unique values.
@@ -166,6 +165,7 @@ BEGIN
     PERFORM couplet.run_step(c, 'take_handed_over', options);
     IF options.first_load OR pg_relation_size('pg_temp.couplet_delta_' || c.id) > 0 THEN
         PERFORM couplet.run_step(c, 'plan', options);
+        PERFORM couplet.delay_destructive_updates(c, options);
         PERFORM couplet.apply_plan(c, options, departed => false);
         PERFORM couplet.run_step(c, 'update_base', options);
     END IF;

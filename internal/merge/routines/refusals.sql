@@ -139,10 +139,7 @@ END $$;
 -- Whether the target refuses a row because of something that upstream did not give it.
 CREATE FUNCTION couplet.is_local_fault(c couplet.couple_state, error jsonb, action couplet.action, overridden text[], has_local_data boolean)
 RETURNS boolean LANGUAGE sql STABLE AS $$
-    WITH violated AS (
-        SELECT * FROM pg_constraint
-        WHERE conname = error ->> 'constraint_name'
-          AND conrelid = ANY (c.target || ARRAY(SELECT relid FROM pg_partition_tree(c.target) UNION SELECT inhrelid FROM pg_inherits WHERE inhparent = c.target)))
+    WITH violated AS (SELECT * FROM pg_constraint WHERE conname = error ->> 'constraint_name' AND conrelid = ANY (couplet.table_and_descendants(c.target)))
     SELECT CASE
         -- The plan's checks have already found each value that upstream gives twice.
         WHEN error ->> 'state' = '23505' THEN true

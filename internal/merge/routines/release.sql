@@ -29,6 +29,7 @@ BEGIN
         FROM couplet.couple_%s_lock_picks($1, $3) found JOIN jsonb_array_elements($2) WITH ORDINALITY given (pick, number) USING (number)$sql$, c.id)
     USING handles, picks, jsonb_path_query_array(picks, '$[*] ? (exists(@.digest)).handle');
     ANALYZE pg_temp.couplet_picks;
+    PERFORM set_config('couplet.holds_rows', 'on', true) WHERE picks @? '$[*].digest';
     IF options.handle_must_exist AND EXISTS (SELECT FROM pg_temp.couplet_picks WHERE state IS NULL) THEN
         PERFORM couplet.fail(c.id, 'upstream has never had a row with the handle ' || (handles -> 0)::text, 'couplet overrides lists what can be released');
     END IF;
