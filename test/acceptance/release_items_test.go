@@ -210,3 +210,28 @@ func TestReleaseOfManyReportsTheLeftFirstAndEveryPick(t *testing.T) {
 	picked := s.release("hr.people", s.listed()).Release
 	s.equal("picked", []any{picked.Done, picked.Left, len(picked.Items)}, []any{int64(1199), int64(1), 1200})
 }
+
+func TestReleasePicksByHandlesOfAnyType(t *testing.T) {
+	s := setup(t, `CREATE EXTENSION citext;
+		CREATE TABLE person (code citext, at timestamptz, tag text COLLATE "C", target json, PRIMARY KEY (code, at, tag)) PARTITION BY HASH (tag);
+		CREATE TABLE everybody PARTITION OF person FOR VALUES WITH (MODULUS 1, REMAINDER 0)`,
+		fed("hr", "", `name: people, target: person, handle: [code, at, tag]`))
+	rows := []string{"code,at,tag,target", `Ann,2027-01-01 10:00+09,"a,""b""",1`, "Bob,2027-01-02 10:00+09,NULL,2", "Cy,2027-01-03 10:00+09,{c},3"}
+	s.sync("hr", rows...)
+	s.Exec(`UPDATE person SET target = '[]', code = upper(code); DELETE FROM person WHERE code = 'Bob'`)
+	s.sync("hr", rows[:3]...)
+	report := s.release("hr.people", s.listed())
+	s.equal("done and left", []int64{report.Release.Done, report.Release.Left}, []int64{6, 0})
+	s.expect(`SELECT code, target FROM person`, "Ann|1", "Bob|2")
+}
+
+func TestReleaseLeavesAHeldRowThatChangedInAnInheritingTable(t *testing.T) {
+	s := staffed(t, "")
+	s.Exec(`CREATE TABLE manager (bonus int) INHERITS (person);
+		WITH moved AS (DELETE FROM person WHERE emp = 3 RETURNING id, emp, name, city) INSERT INTO manager SELECT *, 'x' FROM moved`)
+	s.sync("hr", hrHeader, ann, bob)
+	picks := s.listed()
+	s.Exec(`UPDATE manager SET bonus = 5`)
+	s.released(s.release("hr.people", picks), "held 3: left: it has changed since it was listed")
+	s.released(s.release("hr.people", s.listed()), "held 3: done")
+}
