@@ -54,11 +54,9 @@ CREATE FUNCTION couplet.couple_1_delta(options couplet.merge_options) RETURNS vo
     wanted record;
     fault record;
 BEGIN
-    -- An exclusion that left upstream and was inserted again is a local row.
+    -- An exclusion that left upstream and was inserted again is a local row. So is a kept row, if it is inserted after this.
     DELETE FROM couplet.base_1 base WHERE base.state = 'gone' AND EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no");
-    IF NOT EXISTS (SELECT FROM couplet.base_1 WHERE state IN ('kept', 'ceded') OFFSET 20000) THEN -- More are left to detect_local_deletes.
-        DELETE FROM couplet.base_1 base WHERE base.state IN ('kept', 'ceded') AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no");
-    END IF;
+    DELETE FROM couplet.base_1 base WHERE base.state IN ('kept', 'ceded') AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no");
     -- A lookup that gives something else today.
     PERFORM couplet.revisit(1, 'base', $body$EXISTS (SELECT FROM "public"."person" parent_1 WHERE (parent_1."emp_no" = base."key:manager_id:emp_no") AND (parent_1."id")::integer IS DISTINCT FROM base."value:manager_id")$body$) WHERE run.options.full;
     IF NOT run.loaded.removed AND run.seen >= run.last AND NOT EXISTS (SELECT FROM couplet.base_1 WHERE revisit) THEN
@@ -108,24 +106,64 @@ BEGIN
 END
 $$;
 
+CREATE FUNCTION couplet.couple_1_lock_picks(jsonb, jsonb) RETURNS TABLE(number bigint, handle text[], state text, present boolean, locked boolean) AS $$ #variable_conflict use_column
+-- Locks the rows of some of the handles, and returns for every handle its usual spelling and the state of its row.
+<<run>> DECLARE
+    handles ALIAS FOR $1;
+    to_lock ALIAS FOR $2;
+    busy record;
+    locked_rows text[];
+BEGIN
+    -- It waits for one row at a time and keeps no lock meanwhile, so that it cannot deadlock with the application.
+    FOR busy IN SELECT target.tableoid, target.ctid FROM "public"."person" target WHERE (target."emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements(run.to_lock) pick (handle)) AND target.xmax <> '0' LOOP
+        BEGIN
+            PERFORM FROM "public"."person" target WHERE target.tableoid = run.busy.tableoid AND target.ctid = run.busy.ctid FOR NO KEY UPDATE;
+            RAISE 'give up the lock';
+        EXCEPTION WHEN raise_exception THEN
+            NULL;
+        END;
+    END LOOP;
+    run.locked_rows := ARRAY(
+        SELECT ROW(target.tableoid, target.ctid)::text FROM "public"."person" target WHERE (target."emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements(run.to_lock) pick (handle)) FOR NO KEY UPDATE OF target SKIP LOCKED);
+
+    RETURN QUERY
+    SELECT DISTINCT ON (pick.number) pick.number,
+        CASE WHEN base.state IS NULL THEN ARRAY(SELECT jsonb_array_elements_text(pick.handle)) ELSE ARRAY[base."handle:emp_no"::text] END,
+        base.state, target.xmin IS NOT NULL, target.xmin IS NULL OR ROW(target.tableoid, target.ctid)::text IN (SELECT unnest(run.locked_rows))
+    FROM jsonb_array_elements(run.handles) WITH ORDINALITY pick (handle, number)
+    LEFT JOIN couplet.couple_1_base() base ON (base."handle:emp_no") = ((pick.handle ->> 0)::integer)
+    LEFT JOIN "public"."person" target ON target."emp_no" = base."handle:emp_no"
+    ORDER BY 1, 5;
+END
+$$;
+
 CREATE FUNCTION couplet.couple_1_release(options couplet.merge_options) RETURNS void AS $$ #variable_conflict use_column
 -- The delta of a release: the base of the selected rows, which the plan then writes back.
 <<run>> DECLARE
     options ALIAS FOR $1;
 BEGIN
-    IF run.options.handle_must_exist AND NOT EXISTS (SELECT FROM couplet.couple_1_base() base WHERE ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) handle)) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope))) THEN
-        PERFORM couplet.fail(1, 'upstream has never had a row with the handle ' || (run.options.handles -> 0)::text, 'couplet overrides lists what can be released');
-    END IF;
-    PERFORM couplet.revisit(1, 'base', $body$((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) handle)) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope))
+        PERFORM couplet.temp_table('couplet_plan_1', $body$action couplet.action, reason text, blocked boolean,
+            table_oid oid, row_ctid tid, row_xmin xid, was text, has_entry boolean, waited boolean, changed boolean, slice text, base_slice text, source_row bigint,
+            before text[], "handle:emp_no" integer, "value:email" text, "value:manager_id" integer, "key:manager_id:emp_no" integer, "undo:active" boolean,
+            "verdict:email" couplet.verdict, "verdict:manager_id" couplet.verdict, "verdict:active" couplet.verdict, position integer,
+            turn integer DEFAULT 0, provisional boolean, written boolean DEFAULT false$body$); -- couplet.end_release reads it, even if the delta is empty.
+    PERFORM couplet.revisit(1, 'base', $body$((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) pick (handle))) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope))
             AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no" AND NOT (CASE WHEN 'email' = ANY (base.unset) THEN NOT target."email" IS NULL ELSE target."email" IS DISTINCT FROM base."value:email" AND (base.rewritten AND target."email" IS NOT DISTINCT FROM base."stored:email") IS NOT TRUE END
             OR CASE WHEN 'manager_id' = ANY (base.unset) THEN NOT target."manager_id" IS NULL ELSE target."manager_id" IS DISTINCT FROM base."value:manager_id" AND (base.rewritten AND target."manager_id" IS NOT DISTINCT FROM base."stored:manager_id") IS NOT TRUE END))$body$, run.options);
     IF run.options.exclusions THEN
-        DELETE FROM couplet.base_1 base WHERE base.state = 'gone' AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) handle)) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope));
+        DELETE FROM couplet.base_1 base WHERE base.state = 'gone' AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) pick (handle))) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope)) AND (run.options.picks -> ARRAY[base."handle:emp_no"::text]::text -> 'exclusion')::boolean IS NOT FALSE;
         UPDATE couplet.base_1 base SET state = 'new'
-        WHERE base.revisit AND base.state IN ('synced', 'excluded') AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no") AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) handle)) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope));
+        WHERE base.revisit AND base.state IN ('synced', 'excluded') AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no") AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) pick (handle))) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope)) AND (run.options.picks -> ARRAY[base."handle:emp_no"::text]::text -> 'exclusion')::boolean IS NOT FALSE;
     END IF;
+
+    -- A parent that was deleted may be back, under the same key and another id.
+    UPDATE couplet.base_1 base SET "value:manager_id" = (parent_1."id")::integer
+    FROM "public"."person" parent_1, "public"."person" target
+    WHERE (base.revisit OR base.state <> 'synced') AND (parent_1."emp_no" = base."key:manager_id:emp_no") AND target."emp_no" = base."handle:emp_no"
+      AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) pick (handle))) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope)) AND couplet.releases(run.options, ARRAY[base."handle:emp_no"::text], 'manager_id') AND (CASE WHEN 'manager_id' = ANY (base.unset) THEN NOT target."manager_id" IS NULL ELSE target."manager_id" IS DISTINCT FROM base."value:manager_id" AND (base.rewritten AND target."manager_id" IS NOT DISTINCT FROM base."stored:manager_id") IS NOT TRUE END)
+      AND base."value:manager_id" IS NOT NULL AND NOT EXISTS (SELECT FROM "public"."person" parent_1 WHERE (parent_1."id")::integer = base."value:manager_id");
     INSERT INTO pg_temp.couplet_delta_1 SELECT base."handle:emp_no", base."value:email", base."key:manager_id:emp_no", base.slice FROM couplet.base_1 base
-    WHERE (base.revisit AND (base.state <> 'new' OR base.reason IS NULL AND base.unset IS NULL) OR base.state IN ('held', 'kept', 'ceded')) AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) handle)) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope));
+    WHERE (base.revisit AND (base.state <> 'new' OR base.reason IS NULL AND base.unset IS NULL) OR base.state IN ('held', 'kept', 'ceded')) AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) pick (handle))) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope));
     PERFORM couplet.analyze_if_resized('pg_temp.couplet_delta_1', '"handle:emp_no"' || ', slice', indexed => EXISTS (SELECT FROM couplet.base_1));
 END
 $$;
@@ -143,8 +181,8 @@ BEGIN
              WHEN target.xmin IS NULL THEN 'gone' -- an exclusion, since it was deleted locally before anything held it
              ELSE 'held' END,
         CASE WHEN target.xmin IS NULL THEN NULL
-             WHEN (CASE WHEN 'email' = ANY (base.unset) THEN NOT target."email" IS NULL ELSE target."email" IS DISTINCT FROM base."value:email" AND (base.rewritten AND target."email" IS NOT DISTINCT FROM base."stored:email") IS NOT TRUE END) AND NOT couplet.releases(run.options, 'email') THEN 'override in "email"'
-             WHEN (CASE WHEN 'manager_id' = ANY (base.unset) THEN NOT target."manager_id" IS NULL ELSE target."manager_id" IS DISTINCT FROM base."value:manager_id" AND (base.rewritten AND target."manager_id" IS NOT DISTINCT FROM base."stored:manager_id") IS NOT TRUE END) AND NOT couplet.releases(run.options, 'manager_id') THEN 'override in "manager_id"' END
+             WHEN (CASE WHEN 'email' = ANY (base.unset) THEN NOT target."email" IS NULL ELSE target."email" IS DISTINCT FROM base."value:email" AND (base.rewritten AND target."email" IS NOT DISTINCT FROM base."stored:email") IS NOT TRUE END) AND NOT couplet.releases_row(run.options, ARRAY[base."handle:emp_no"::text]) THEN 'override in "email"'
+             WHEN (CASE WHEN 'manager_id' = ANY (base.unset) THEN NOT target."manager_id" IS NULL ELSE target."manager_id" IS DISTINCT FROM base."value:manager_id" AND (base.rewritten AND target."manager_id" IS NOT DISTINCT FROM base."stored:manager_id") IS NOT TRUE END) AND NOT couplet.releases_row(run.options, ARRAY[base."handle:emp_no"::text]) THEN 'override in "manager_id"' END
     FROM (
         SELECT ctid AS entry, NULL::tid AS delta_row, * FROM couplet.base_1 base
         WHERE (revisit AND leaving OR state = 'held') AND (NOT run.options.release OR EXISTS (SELECT FROM pg_temp.couplet_delta_1 delta WHERE delta."handle:emp_no" = base."handle:emp_no" AND delta.slice IS NOT NULL))
@@ -235,10 +273,10 @@ BEGIN
                 upstream."handle:emp_no", upstream."value:email", upstream."value:manager_id", upstream."key:manager_id:emp_no", upstream."undo:active",
                 couplet.decide(agrees => target."email" IS NOT DISTINCT FROM upstream."value:email", changed => base."value:email" IS DISTINCT FROM upstream."value:email",
                     edited => target."email" IS DISTINCT FROM base."value:email" AND (entry.rewritten AND target."email" IS NOT DISTINCT FROM entry."stored:email") IS NOT TRUE,
-                    adopting => base.state IS NULL OR 'email' = ANY (entry.unset), vacant => target."email" IS NULL, overwrite => couplet.releases(run.options, 'email'), absent => target.xmin IS NULL, releasing => run.options.release) AS "verdict:email",
+                    adopting => base.state IS NULL OR 'email' = ANY (entry.unset), vacant => target."email" IS NULL, overwrite => couplet.releases(run.options, ARRAY[entry."handle:emp_no"::text], 'email'), absent => target.xmin IS NULL, releasing => run.options.release) AS "verdict:email",
                 couplet.decide(agrees => target."manager_id" IS NOT DISTINCT FROM upstream."value:manager_id" AND NOT (upstream."value:manager_id" IS NULL AND num_nulls(upstream."key:manager_id:emp_no") = 0), changed => base."value:manager_id" IS DISTINCT FROM upstream."value:manager_id" OR (upstream."value:manager_id" IS NULL AND num_nulls(upstream."key:manager_id:emp_no") = 0),
                     edited => target."manager_id" IS DISTINCT FROM base."value:manager_id" AND (entry.rewritten AND target."manager_id" IS NOT DISTINCT FROM entry."stored:manager_id") IS NOT TRUE,
-                    adopting => base.state IS NULL OR 'manager_id' = ANY (entry.unset), vacant => target."manager_id" IS NULL, overwrite => couplet.releases(run.options, 'manager_id'), absent => target.xmin IS NULL, releasing => run.options.release,
+                    adopting => base.state IS NULL OR 'manager_id' = ANY (entry.unset), vacant => target."manager_id" IS NULL, overwrite => couplet.releases(run.options, ARRAY[entry."handle:emp_no"::text], 'manager_id'), absent => target.xmin IS NULL, releasing => run.options.release,
                     parent_gone => upstream."value:manager_id" IS NOT NULL AND (parent_1."id")::integer IS NULL AND NOT EXISTS (SELECT FROM "public"."person" parent WHERE parent."id" = upstream."value:manager_id")) AS "verdict:manager_id",
                 couplet.decide(agrees => target."active" IS NOT DISTINCT FROM upstream."undo:active", changed => entry.undo AND NOT run.options.release,
                     edited => target."active" IS DISTINCT FROM entry."stored:active",
@@ -453,6 +491,7 @@ BEGIN
           AND EXISTS (SELECT FROM pg_temp.couplet_plan_1 plan WHERE plan.action = 'wait' AND NOT plan.has_entry AND plan."handle:emp_no" = delta."handle:emp_no");
         INSERT INTO couplet.base_1 AS base ("handle:emp_no", "value:email", "value:manager_id", "key:manager_id:emp_no", slice, state, revisit, reason, unset)
         SELECT "handle:emp_no", "value:email", "value:manager_id", "key:manager_id:emp_no", slice, 'new', true, reason, ARRAY['email', 'manager_id'] FROM pg_temp.couplet_plan_1 WHERE action = 'wait'
+          AND NOT (run.options.release AND row_xmin IS NOT NULL) -- No run tries a release again, so its cells stay overrides.
         ON CONFLICT ("handle:emp_no") DO UPDATE
         SET "handle:emp_no" = CASE WHEN base.state = 'new' THEN excluded."handle:emp_no" ELSE base."handle:emp_no" END,
             "value:email" = CASE WHEN 'email' = ANY (base.unset) THEN excluded."value:email" ELSE base."value:email" END,
@@ -529,7 +568,7 @@ CREATE FUNCTION couplet.couple_1_detect_local_deletes(options couplet.merge_opti
     page_share constant double precision := least(1, 100 * share); -- about one row of each page, since neighbours tend to be deleted together
     row_share constant double precision := share / page_share;
 BEGIN
-    IF run.share IS NOT NULL THEN -- A sample stands in for the search, until it shows any such row.
+    IF run.share IS NOT NULL AND couplet.rows_emptied(1) IS NULL THEN -- A sample stands in for the search, until it shows any such row.
         PERFORM FROM (
     SELECT * FROM couplet.base_1 TABLESAMPLE SYSTEM (100 * run.page_share)
     WHERE random() < run.row_share
@@ -564,9 +603,15 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION couplet.couple_1_differences(jsonb) RETURNS SETOF couplet.difference AS $$
-    -- The ways in which the target departs from what upstream last said, in all slices or in those of a scope.
-    SELECT found.kind, CASE WHEN base.state IS NULL THEN ARRAY[target."emp_no"::text] ELSE ARRAY[base."handle:emp_no"::text] END, found.name, found.local, found.upstream, found.reason
+CREATE FUNCTION couplet.couple_1_differences(jsonb, jsonb) RETURNS SETOF couplet.difference AS $$
+    -- The ways in which the target departs from what upstream last said, in all slices or in those of a scope, and in all rows or in those with some handles.
+    SELECT found.kind, CASE WHEN base.state IS NULL THEN ARRAY[target."emp_no"::text] ELSE ARRAY[base."handle:emp_no"::text] END, found.name, found.local, found.upstream, found.reason,
+        md5(ROW(found.kind, base."handle:emp_no", found.name, found.local, found.upstream, CASE found.kind
+            WHEN 'exclusion' THEN found.reason
+            WHEN 'held' THEN ROW(target.*)::text -- A release deletes the columns that are not shown too.
+                || CASE WHEN target.tableoid <> '"public"."person"'::regclass THEN target.xmin::text ELSE '' END -- An inheriting table may have more.
+            END)::text),
+        ROW(base."handle:emp_no")::text
     FROM couplet.couple_1_base() base
     FULL JOIN "public"."person" target ON target."emp_no" = base."handle:emp_no"
     CROSS JOIN LATERAL (
@@ -587,5 +632,139 @@ CREATE FUNCTION couplet.couple_1_differences(jsonb) RETURNS SETOF couplet.differ
         OFFSET 0) found
     WHERE (target.xmin IS NULL OR base.state IS DISTINCT FROM 'synced' OR base.revisit OR target."email" IS DISTINCT FROM base."value:email" OR target."manager_id" IS DISTINCT FROM base."value:manager_id")
       AND ($1 IS NULL OR couplet.in_scope(coalesce(base.slice::jsonb, jsonb_build_object()), $1))
+      AND ($2 IS NULL OR base.state IS NOT NULL AND (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements($2) pick (handle)))
     ORDER BY coalesce(base."handle:emp_no", target."emp_no"), found.name NULLS FIRST
+$$;
+
+CREATE FUNCTION couplet.couple_1_emptied_cells() RETURNS TABLE(slice text, handle text[], name text, before text, after text) AS $$
+    -- The cells that upstream empties. One that is already empty locally counts too: its override would end, and the next value would be written.
+    SELECT delta.slice, ARRAY[base."handle:emp_no"::text], cell.name, cell.before, cell.after
+    FROM pg_temp.couplet_delta_1 delta
+    LEFT JOIN couplet.base_1 entry ON delta."handle:emp_no" = entry."handle:emp_no"
+    CROSS JOIN LATERAL (SELECT delta."handle:emp_no",
+        CASE WHEN entry.state IS NULL THEN delta."base_value:email" ELSE entry."value:email" END AS "value:email",
+        CASE WHEN entry.state IS NULL THEN delta."base_value:manager_id" ELSE entry."value:manager_id" END AS "value:manager_id",
+        CASE WHEN entry.state IS NULL THEN delta."base_key:manager_id:emp_no" ELSE entry."key:manager_id:emp_no" END AS "key:manager_id:emp_no") base
+    CROSS JOIN LATERAL (VALUES ('email', coalesce(base."value:email"::text <> '', false) AND NOT coalesce(delta."value:email"::text <> '', false), base."value:email"::text, delta."value:email"::text),
+        ('manager_id', base."value:manager_id" IS NOT NULL AND NOT (delta."key:manager_id:emp_no" IS NOT NULL), base."value:manager_id"::text, NULL::text)) cell (name, emptied, before, after)
+    WHERE delta.slice IS NOT NULL AND coalesce(entry.state = 'synced', delta.base_slice IS NOT NULL) AND entry.reason IS NULL AND (coalesce(base."value:email"::text <> '', false) AND NOT coalesce(delta."value:email"::text <> '', false)
+            OR base."value:manager_id" IS NOT NULL AND NOT (delta."key:manager_id:emp_no" IS NOT NULL)) AND cell.emptied
+$$;
+
+CREATE FUNCTION couplet.couple_1_kept_cells(text) RETURNS TABLE(slice text) AS $$
+    -- The rows that had a value in one column, and still have one.
+    SELECT delta.slice
+    FROM pg_temp.couplet_delta_1 delta
+    LEFT JOIN couplet.base_1 entry ON delta."handle:emp_no" = entry."handle:emp_no"
+    CROSS JOIN LATERAL (SELECT delta."handle:emp_no",
+        CASE WHEN entry.state IS NULL THEN delta."base_value:email" ELSE entry."value:email" END AS "value:email",
+        CASE WHEN entry.state IS NULL THEN delta."base_value:manager_id" ELSE entry."value:manager_id" END AS "value:manager_id",
+        CASE WHEN entry.state IS NULL THEN delta."base_key:manager_id:emp_no" ELSE entry."key:manager_id:emp_no" END AS "key:manager_id:emp_no") base
+    WHERE delta.slice IS NOT NULL AND coalesce(entry.state = 'synced', delta.base_slice IS NOT NULL) AND entry.reason IS NULL AND CASE $1
+        WHEN 'email' THEN coalesce(base."value:email"::text <> '', false) AND coalesce(delta."value:email"::text <> '', false)
+        WHEN 'manager_id' THEN base."value:manager_id" IS NOT NULL AND (delta."key:manager_id:emp_no" IS NOT NULL) END
+    UNION ALL
+    SELECT base.slice FROM couplet.couple_1_base() base
+    WHERE base.state = 'synced' AND NOT EXISTS (SELECT FROM pg_temp.couplet_delta_1 delta WHERE delta."handle:emp_no" = base."handle:emp_no" AND delta.slice IS NOT NULL) AND CASE $1
+        WHEN 'email' THEN coalesce(base."value:email"::text <> '', false)
+        WHEN 'manager_id' THEN base."value:manager_id" IS NOT NULL END
+$$;
+
+CREATE FUNCTION couplet.couple_1_detect_emptied_target(options couplet.merge_options) RETURNS void AS $$ #variable_conflict use_column
+-- Counts the synced rows, of all slices, if the target has none of them. Nearly always the first row ends the search.
+BEGIN
+    PERFORM FROM (
+        SELECT delta."handle:emp_no" FROM pg_temp.couplet_delta_1 delta
+        WHERE delta.base_slice IS NOT NULL AND NOT EXISTS (SELECT FROM couplet.base_1 entry WHERE entry."handle:emp_no" = delta."handle:emp_no")
+        UNION ALL
+        SELECT base."handle:emp_no" FROM couplet.couple_1_base() base WHERE base.state = 'synced') base ("handle:emp_no")
+    WHERE (SELECT true FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no" LIMIT 1) LIMIT 1;
+    IF NOT FOUND THEN
+        INSERT INTO pg_temp.couplet_counts (couple_id, slice, deleted_locally)
+        SELECT 1, NULL, count(*) FROM (
+        SELECT delta."handle:emp_no" FROM pg_temp.couplet_delta_1 delta
+        WHERE delta.base_slice IS NOT NULL AND NOT EXISTS (SELECT FROM couplet.base_1 entry WHERE entry."handle:emp_no" = delta."handle:emp_no")
+        UNION ALL
+        SELECT base."handle:emp_no" FROM couplet.couple_1_base() base WHERE base.state = 'synced') base HAVING count(*) > 1;
+    END IF;
+END
+$$;
+
+CREATE FUNCTION couplet.couple_1_update_accepted(options couplet.merge_options) RETURNS void AS $$ #variable_conflict use_column
+-- Keeps the counts of accepted overrides in step with the plan: a release ends some.
+<<run>> DECLARE
+    options ALIAS FOR $1;
+BEGIN
+    IF run.options.release THEN
+        UPDATE couplet.accepted_overrides accepted SET rows = greatest(accepted.rows - released.rows, 0)
+        FROM (SELECT plan.slice, cell.name, count(*) AS rows
+              FROM pg_temp.couplet_plan_1 plan,
+                   LATERAL (VALUES ('email', plan."verdict:email"), ('manager_id', plan."verdict:manager_id")) cell (name, verdict)
+              WHERE plan.action = 'update' AND cell.verdict = 'write' GROUP BY plan.slice, cell.name) released
+        WHERE (accepted.couple_id, accepted.slice, accepted.name) = (1, released.slice, released.name);
+    END IF;
+END
+$$;
+
+CREATE FUNCTION couplet.couple_1_count_overrides(double precision) RETURNS TABLE(slice text, name text, edited bigint, total bigint) AS $$ #variable_conflict use_column
+-- Counts each column's overrides in the slices that the run is about, in a share of their rows or in all.
+<<run>> DECLARE
+    share ALIAS FOR $1;
+    page_share constant double precision := least(1, 100 * share); -- about one row of each page, since neighbours tend to be deleted together
+    row_share constant double precision := share / page_share;
+BEGIN
+    IF run.share IS NULL THEN
+        RETURN QUERY
+        SELECT counted.slice, cell.name, cell.edited, counted.total
+        FROM (
+            SELECT edited.slice, count(*) AS total,
+                ARRAY[count(*) FILTER (WHERE edited."value:email"), count(*) FILTER (WHERE edited."value:manager_id")] AS edited
+            FROM (
+                SELECT base.slice, compared.*
+                FROM couplet.couple_1_base() base
+                CROSS JOIN LATERAL (
+                    SELECT ('email' = ANY (base.unset)) IS NOT TRUE AND (CASE WHEN 'email' = ANY (base.unset) THEN NOT target."email" IS NULL ELSE target."email" IS DISTINCT FROM base."value:email" AND (base.rewritten AND target."email" IS NOT DISTINCT FROM base."stored:email") IS NOT TRUE END) AS "value:email",
+                           ('manager_id' = ANY (base.unset)) IS NOT TRUE AND (CASE WHEN 'manager_id' = ANY (base.unset) THEN NOT target."manager_id" IS NULL ELSE target."manager_id" IS DISTINCT FROM base."value:manager_id" AND (base.rewritten AND target."manager_id" IS NOT DISTINCT FROM base."stored:manager_id") IS NOT TRUE END) AS "value:manager_id"
+                    FROM "public"."person" target
+                    WHERE target."emp_no" = base."handle:emp_no") compared
+                WHERE base.state = 'synced'
+                OFFSET 0) edited -- Otherwise the join gives three columns for each cell, which is too many for a wide target.
+            GROUP BY edited.slice) counted,
+            unnest(ARRAY['email', 'manager_id'], counted.edited) cell (name, edited);
+    ELSE
+        RETURN QUERY
+        SELECT counted.slice, cell.name, cell.edited, counted.total
+        FROM (
+            SELECT edited.slice, count(*) AS total,
+                ARRAY[count(*) FILTER (WHERE edited."value:email"), count(*) FILTER (WHERE edited."value:manager_id")] AS edited
+            FROM (
+                SELECT base.slice, compared.*
+                FROM (
+    SELECT * FROM couplet.base_1 TABLESAMPLE SYSTEM (100 * run.page_share)
+    WHERE random() < run.row_share
+    UNION ALL
+    SELECT upstream."handle:emp_no", upstream."value:email", memo_1."value:manager_id", upstream."key:manager_id:emp_no",
+            upstream.slice, 'synced'::text AS state, false AS revisit, false AS leaving, false AS rewritten, false AS undo, NULL::text, NULL::text[], NULL::boolean,
+            NULL::text, NULL::integer, NULL::boolean
+    FROM (
+    SELECT ("emp_no")::integer AS "handle:emp_no",
+           ("email")::text AS "value:email",
+           ("manager")::integer AS "key:manager_id:emp_no",
+           '{}'::text AS slice, _couplet_row AS source_row
+    FROM "couplet_data"."hr" AS "hr" TABLESAMPLE SYSTEM (100 * run.page_share)
+    WHERE random() < run.row_share) upstream
+    LEFT JOIN couplet.base_1_lookup_1 memo_1 ON memo_1."key:manager_id:emp_no" = upstream."key:manager_id:emp_no"
+    WHERE upstream.source_row <= (SELECT seen_row FROM couplet.couple_state WHERE id = 1)
+      AND NOT EXISTS (SELECT FROM couplet.base_1 entry WHERE entry."handle:emp_no" = upstream."handle:emp_no")) base
+                CROSS JOIN LATERAL (
+                    SELECT ('email' = ANY (base.unset)) IS NOT TRUE AND (CASE WHEN 'email' = ANY (base.unset) THEN NOT target."email" IS NULL ELSE target."email" IS DISTINCT FROM base."value:email" AND (base.rewritten AND target."email" IS NOT DISTINCT FROM base."stored:email") IS NOT TRUE END) AS "value:email",
+                           ('manager_id' = ANY (base.unset)) IS NOT TRUE AND (CASE WHEN 'manager_id' = ANY (base.unset) THEN NOT target."manager_id" IS NULL ELSE target."manager_id" IS DISTINCT FROM base."value:manager_id" AND (base.rewritten AND target."manager_id" IS NOT DISTINCT FROM base."stored:manager_id") IS NOT TRUE END) AS "value:manager_id"
+                    FROM "public"."person" target
+                    WHERE target."emp_no" = base."handle:emp_no" LIMIT 1) compared
+                WHERE base.state = 'synced'
+                OFFSET 0) edited -- Otherwise the join gives three columns for each cell, which is too many for a wide target.
+            GROUP BY edited.slice) counted,
+            unnest(ARRAY['email', 'manager_id'], counted.edited) cell (name, edited);
+    END IF;
+END
 $$;

@@ -55,11 +55,9 @@ BEGIN
         SELECT 1, slice, count(*), count(*), count(*) FROM couplet.couple_1_upstream() GROUP BY slice;
         RETURN;
     END IF;
-    -- An exclusion that left upstream and was inserted again is a local row.
+    -- An exclusion that left upstream and was inserted again is a local row. So is a kept row, if it is inserted after this.
     DELETE FROM couplet.base_1 base WHERE base.state = 'gone' AND EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no");
-    IF NOT EXISTS (SELECT FROM couplet.base_1 WHERE state IN ('kept', 'ceded') OFFSET 20000) THEN -- More are left to detect_local_deletes.
-        DELETE FROM couplet.base_1 base WHERE base.state IN ('kept', 'ceded') AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no");
-    END IF;
+    DELETE FROM couplet.base_1 base WHERE base.state IN ('kept', 'ceded') AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no");
     IF NOT run.loaded.removed AND run.seen >= run.last AND NOT EXISTS (SELECT FROM couplet.base_1 WHERE revisit) THEN
         RETURN;
     END IF;
@@ -107,24 +105,55 @@ BEGIN
 END
 $$;
 
+CREATE FUNCTION couplet.couple_1_lock_picks(jsonb, jsonb) RETURNS TABLE(number bigint, handle text[], state text, present boolean, locked boolean) AS $$ #variable_conflict use_column
+-- Locks the rows of some of the handles, and returns for every handle its usual spelling and the state of its row.
+<<run>> DECLARE
+    handles ALIAS FOR $1;
+    to_lock ALIAS FOR $2;
+    busy record;
+    locked_rows text[];
+BEGIN
+    -- It waits for one row at a time and keeps no lock meanwhile, so that it cannot deadlock with the application.
+    FOR busy IN SELECT target.tableoid, target.ctid FROM "public"."person" target WHERE (target."emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements(run.to_lock) pick (handle)) AND target.xmax <> '0' LOOP
+        BEGIN
+            PERFORM FROM "public"."person" target WHERE target.tableoid = run.busy.tableoid AND target.ctid = run.busy.ctid FOR NO KEY UPDATE;
+            RAISE 'give up the lock';
+        EXCEPTION WHEN raise_exception THEN
+            NULL;
+        END;
+    END LOOP;
+    run.locked_rows := ARRAY(
+        SELECT ROW(target.tableoid, target.ctid)::text FROM "public"."person" target WHERE (target."emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements(run.to_lock) pick (handle)) FOR NO KEY UPDATE OF target SKIP LOCKED);
+
+    RETURN QUERY
+    SELECT DISTINCT ON (pick.number) pick.number,
+        CASE WHEN base.state IS NULL THEN ARRAY(SELECT jsonb_array_elements_text(pick.handle)) ELSE ARRAY[base."handle:emp_no"::text] END,
+        base.state, target.xmin IS NOT NULL, target.xmin IS NULL OR ROW(target.tableoid, target.ctid)::text IN (SELECT unnest(run.locked_rows))
+    FROM jsonb_array_elements(run.handles) WITH ORDINALITY pick (handle, number)
+    LEFT JOIN couplet.couple_1_base() base ON (base."handle:emp_no") = ((pick.handle ->> 0)::integer)
+    LEFT JOIN "public"."person" target ON target."emp_no" = base."handle:emp_no"
+    ORDER BY 1, 5;
+END
+$$;
+
 CREATE FUNCTION couplet.couple_1_release(options couplet.merge_options) RETURNS void AS $$ #variable_conflict use_column
 -- The delta of a release: the base of the selected rows, which the plan then writes back.
 <<run>> DECLARE
     options ALIAS FOR $1;
 BEGIN
-    IF run.options.handle_must_exist AND NOT EXISTS (SELECT FROM couplet.couple_1_base() base WHERE ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) handle)) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope))) THEN
-        PERFORM couplet.fail(1, 'upstream has never had a row with the handle ' || (run.options.handles -> 0)::text, 'couplet overrides lists what can be released');
-    END IF;
-    PERFORM couplet.revisit(1, 'base', $body$((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) handle)) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope))
+        PERFORM couplet.temp_table('couplet_plan_1', $body$action couplet.action, reason text, blocked boolean,
+            table_oid oid, row_ctid tid, row_xmin xid, was text, has_entry boolean, waited boolean, changed boolean, slice text, base_slice text, source_row bigint,
+            before text[], "handle:emp_no" integer, "value:name" text, "value:city" text, "verdict:name" couplet.verdict, "verdict:city" couplet.verdict$body$); -- couplet.end_release reads it, even if the delta is empty.
+    PERFORM couplet.revisit(1, 'base', $body$((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) pick (handle))) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope))
             AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no" AND NOT (CASE WHEN 'name' = ANY (base.unset) THEN NOT target."name" IS NULL ELSE target."name" IS DISTINCT FROM base."value:name" AND (base.rewritten AND target."name" IS NOT DISTINCT FROM base."stored:name") IS NOT TRUE END
             OR CASE WHEN 'city' = ANY (base.unset) THEN NOT target."city" IS NULL ELSE target."city" IS DISTINCT FROM base."value:city" AND (base.rewritten AND target."city" IS NOT DISTINCT FROM base."stored:city") IS NOT TRUE END))$body$, run.options);
     IF run.options.exclusions THEN
-        DELETE FROM couplet.base_1 base WHERE base.state = 'gone' AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) handle)) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope));
+        DELETE FROM couplet.base_1 base WHERE base.state = 'gone' AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) pick (handle))) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope)) AND (run.options.picks -> ARRAY[base."handle:emp_no"::text]::text -> 'exclusion')::boolean IS NOT FALSE;
         UPDATE couplet.base_1 base SET state = 'new'
-        WHERE base.revisit AND base.state IN ('synced', 'excluded') AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no") AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) handle)) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope));
+        WHERE base.revisit AND base.state IN ('synced', 'excluded') AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no") AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) pick (handle))) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope)) AND (run.options.picks -> ARRAY[base."handle:emp_no"::text]::text -> 'exclusion')::boolean IS NOT FALSE;
     END IF;
     INSERT INTO pg_temp.couplet_delta_1 SELECT base."handle:emp_no", base."value:name", base."value:city", base.slice FROM couplet.base_1 base
-    WHERE (base.revisit AND (base.state <> 'new' OR base.reason IS NULL AND base.unset IS NULL) OR base.state IN ('held', 'kept', 'ceded')) AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) handle)) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope));
+    WHERE (base.revisit AND (base.state <> 'new' OR base.reason IS NULL AND base.unset IS NULL) OR base.state IN ('held', 'kept', 'ceded')) AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) pick (handle))) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope));
     PERFORM couplet.analyze_if_resized('pg_temp.couplet_delta_1', '"handle:emp_no"' || ', slice', indexed => EXISTS (SELECT FROM couplet.base_1));
 END
 $$;
@@ -142,8 +171,8 @@ BEGIN
              WHEN target.xmin IS NULL THEN 'gone' -- an exclusion, since it was deleted locally before anything held it
              ELSE 'held' END,
         CASE WHEN target.xmin IS NULL THEN NULL
-             WHEN (CASE WHEN 'name' = ANY (base.unset) THEN NOT target."name" IS NULL ELSE target."name" IS DISTINCT FROM base."value:name" AND (base.rewritten AND target."name" IS NOT DISTINCT FROM base."stored:name") IS NOT TRUE END) AND NOT couplet.releases(run.options, 'name') THEN 'override in "name"'
-             WHEN (CASE WHEN 'city' = ANY (base.unset) THEN NOT target."city" IS NULL ELSE target."city" IS DISTINCT FROM base."value:city" AND (base.rewritten AND target."city" IS NOT DISTINCT FROM base."stored:city") IS NOT TRUE END) AND NOT couplet.releases(run.options, 'city') THEN 'override in "city"' END
+             WHEN (CASE WHEN 'name' = ANY (base.unset) THEN NOT target."name" IS NULL ELSE target."name" IS DISTINCT FROM base."value:name" AND (base.rewritten AND target."name" IS NOT DISTINCT FROM base."stored:name") IS NOT TRUE END) AND NOT couplet.releases_row(run.options, ARRAY[base."handle:emp_no"::text]) THEN 'override in "name"'
+             WHEN (CASE WHEN 'city' = ANY (base.unset) THEN NOT target."city" IS NULL ELSE target."city" IS DISTINCT FROM base."value:city" AND (base.rewritten AND target."city" IS NOT DISTINCT FROM base."stored:city") IS NOT TRUE END) AND NOT couplet.releases_row(run.options, ARRAY[base."handle:emp_no"::text]) THEN 'override in "city"' END
     FROM (
         SELECT ctid AS entry, NULL::tid AS delta_row, * FROM couplet.base_1 base
         WHERE (revisit AND leaving OR state = 'held' OR state = 'kept' AND run.with_delta) AND (NOT run.options.release OR EXISTS (SELECT FROM pg_temp.couplet_delta_1 delta WHERE delta."handle:emp_no" = base."handle:emp_no" AND delta.slice IS NOT NULL))
@@ -181,10 +210,10 @@ BEGIN
                 upstream."handle:emp_no", upstream."value:name", upstream."value:city",
                 couplet.decide(agrees => target."name" IS NOT DISTINCT FROM upstream."value:name", changed => base."value:name" IS DISTINCT FROM upstream."value:name",
                     edited => target."name" IS DISTINCT FROM base."value:name" AND (entry.rewritten AND target."name" IS NOT DISTINCT FROM entry."stored:name") IS NOT TRUE,
-                    adopting => base.state IS NULL OR 'name' = ANY (entry.unset), vacant => target."name" IS NULL, overwrite => couplet.releases(run.options, 'name'), absent => target.xmin IS NULL, releasing => run.options.release) AS "verdict:name",
+                    adopting => base.state IS NULL OR 'name' = ANY (entry.unset), vacant => target."name" IS NULL, overwrite => couplet.releases(run.options, ARRAY[entry."handle:emp_no"::text], 'name'), absent => target.xmin IS NULL, releasing => run.options.release) AS "verdict:name",
                 couplet.decide(agrees => target."city" IS NOT DISTINCT FROM upstream."value:city", changed => base."value:city" IS DISTINCT FROM upstream."value:city",
                     edited => target."city" IS DISTINCT FROM base."value:city" AND (entry.rewritten AND target."city" IS NOT DISTINCT FROM entry."stored:city") IS NOT TRUE,
-                    adopting => base.state IS NULL OR 'city' = ANY (entry.unset), vacant => target."city" IS NULL, overwrite => couplet.releases(run.options, 'city'), absent => target.xmin IS NULL, releasing => run.options.release) AS "verdict:city"
+                    adopting => base.state IS NULL OR 'city' = ANY (entry.unset), vacant => target."city" IS NULL, overwrite => couplet.releases(run.options, ARRAY[entry."handle:emp_no"::text], 'city'), absent => target.xmin IS NULL, releasing => run.options.release) AS "verdict:city"
             FROM (SELECT * FROM pg_temp.couplet_delta_1 WHERE slice IS NOT NULL) delta
             LEFT JOIN couplet.base_1 entry ON delta."handle:emp_no" = entry."handle:emp_no"
             CROSS JOIN LATERAL (
@@ -263,6 +292,7 @@ BEGIN
           AND EXISTS (SELECT FROM pg_temp.couplet_plan_1 plan WHERE plan.action = 'wait' AND NOT plan.has_entry AND plan."handle:emp_no" = delta."handle:emp_no");
         INSERT INTO couplet.base_1 AS base ("handle:emp_no", "value:name", "value:city", slice, state, revisit, reason, unset)
         SELECT "handle:emp_no", "value:name", "value:city", slice, 'new', true, reason, ARRAY['name', 'city'] FROM pg_temp.couplet_plan_1 WHERE action = 'wait'
+          AND NOT (run.options.release AND row_xmin IS NOT NULL) -- No run tries a release again, so its cells stay overrides.
         ON CONFLICT ("handle:emp_no") DO UPDATE
         SET "handle:emp_no" = CASE WHEN base.state = 'new' THEN excluded."handle:emp_no" ELSE base."handle:emp_no" END,
             "value:name" = CASE WHEN 'name' = ANY (base.unset) THEN excluded."value:name" ELSE base."value:name" END,
@@ -313,7 +343,7 @@ CREATE FUNCTION couplet.couple_1_detect_local_deletes(options couplet.merge_opti
     page_share constant double precision := least(1, 100 * share); -- about one row of each page, since neighbours tend to be deleted together
     row_share constant double precision := share / page_share;
 BEGIN
-    IF run.share IS NOT NULL THEN -- A sample stands in for the search, until it shows any such row.
+    IF run.share IS NOT NULL AND couplet.rows_emptied(1) IS NULL THEN -- A sample stands in for the search, until it shows any such row.
         PERFORM FROM (
     SELECT * FROM couplet.base_1 TABLESAMPLE SYSTEM (100 * run.page_share)
     WHERE random() < run.row_share
@@ -346,9 +376,15 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION couplet.couple_1_differences(jsonb) RETURNS SETOF couplet.difference AS $$
-    -- The ways in which the target departs from what upstream last said, in all slices or in those of a scope.
-    SELECT found.kind, CASE WHEN base.state IS NULL THEN ARRAY[target."emp_no"::text] ELSE ARRAY[base."handle:emp_no"::text] END, found.name, found.local, found.upstream, found.reason
+CREATE FUNCTION couplet.couple_1_differences(jsonb, jsonb) RETURNS SETOF couplet.difference AS $$
+    -- The ways in which the target departs from what upstream last said, in all slices or in those of a scope, and in all rows or in those with some handles.
+    SELECT found.kind, CASE WHEN base.state IS NULL THEN ARRAY[target."emp_no"::text] ELSE ARRAY[base."handle:emp_no"::text] END, found.name, found.local, found.upstream, found.reason,
+        md5(ROW(found.kind, base."handle:emp_no", found.name, found.local, found.upstream, CASE found.kind
+            WHEN 'exclusion' THEN found.reason
+            WHEN 'held' THEN ROW(target.*)::text -- A release deletes the columns that are not shown too.
+                || CASE WHEN target.tableoid <> '"public"."person"'::regclass THEN target.xmin::text ELSE '' END -- An inheriting table may have more.
+            END)::text),
+        ROW(base."handle:emp_no")::text
     FROM couplet.couple_1_base() base
     FULL JOIN "public"."person" target ON target."emp_no" = base."handle:emp_no"
     CROSS JOIN LATERAL (
@@ -369,5 +405,135 @@ CREATE FUNCTION couplet.couple_1_differences(jsonb) RETURNS SETOF couplet.differ
         OFFSET 0) found
     WHERE (target.xmin IS NULL OR base.state IS DISTINCT FROM 'synced' OR base.revisit OR target."name" IS DISTINCT FROM base."value:name" OR target."city" IS DISTINCT FROM base."value:city")
       AND ($1 IS NULL OR couplet.in_scope(coalesce(base.slice::jsonb, jsonb_build_object()), $1))
+      AND ($2 IS NULL OR base.state IS NOT NULL AND (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements($2) pick (handle)))
     ORDER BY coalesce(base."handle:emp_no", target."emp_no"), found.name NULLS FIRST
+$$;
+
+CREATE FUNCTION couplet.couple_1_emptied_cells() RETURNS TABLE(slice text, handle text[], name text, before text, after text) AS $$
+    -- The cells that upstream empties. One that is already empty locally counts too: its override would end, and the next value would be written.
+    SELECT delta.slice, ARRAY[base."handle:emp_no"::text], cell.name, cell.before, cell.after
+    FROM pg_temp.couplet_delta_1 delta
+    LEFT JOIN couplet.base_1 entry ON delta."handle:emp_no" = entry."handle:emp_no"
+    CROSS JOIN LATERAL (SELECT delta."handle:emp_no",
+        CASE WHEN entry.state IS NULL THEN delta."base_value:name" ELSE entry."value:name" END AS "value:name",
+        CASE WHEN entry.state IS NULL THEN delta."base_value:city" ELSE entry."value:city" END AS "value:city") base
+    CROSS JOIN LATERAL (VALUES ('name', coalesce(base."value:name"::text <> '', false) AND NOT coalesce(delta."value:name"::text <> '', false), base."value:name"::text, delta."value:name"::text),
+        ('city', coalesce(base."value:city"::text <> '', false) AND NOT coalesce(delta."value:city"::text <> '', false), base."value:city"::text, delta."value:city"::text)) cell (name, emptied, before, after)
+    WHERE delta.slice IS NOT NULL AND coalesce(entry.state = 'synced', delta.base_slice IS NOT NULL) AND entry.reason IS NULL AND (coalesce(base."value:name"::text <> '', false) AND NOT coalesce(delta."value:name"::text <> '', false)
+            OR coalesce(base."value:city"::text <> '', false) AND NOT coalesce(delta."value:city"::text <> '', false)) AND cell.emptied
+$$;
+
+CREATE FUNCTION couplet.couple_1_kept_cells(text) RETURNS TABLE(slice text) AS $$
+    -- The rows that had a value in one column, and still have one.
+    SELECT delta.slice
+    FROM pg_temp.couplet_delta_1 delta
+    LEFT JOIN couplet.base_1 entry ON delta."handle:emp_no" = entry."handle:emp_no"
+    CROSS JOIN LATERAL (SELECT delta."handle:emp_no",
+        CASE WHEN entry.state IS NULL THEN delta."base_value:name" ELSE entry."value:name" END AS "value:name",
+        CASE WHEN entry.state IS NULL THEN delta."base_value:city" ELSE entry."value:city" END AS "value:city") base
+    WHERE delta.slice IS NOT NULL AND coalesce(entry.state = 'synced', delta.base_slice IS NOT NULL) AND entry.reason IS NULL AND CASE $1
+        WHEN 'name' THEN coalesce(base."value:name"::text <> '', false) AND coalesce(delta."value:name"::text <> '', false)
+        WHEN 'city' THEN coalesce(base."value:city"::text <> '', false) AND coalesce(delta."value:city"::text <> '', false) END
+    UNION ALL
+    SELECT base.slice FROM couplet.couple_1_base() base
+    WHERE base.state = 'synced' AND NOT EXISTS (SELECT FROM pg_temp.couplet_delta_1 delta WHERE delta."handle:emp_no" = base."handle:emp_no" AND delta.slice IS NOT NULL) AND CASE $1
+        WHEN 'name' THEN coalesce(base."value:name"::text <> '', false)
+        WHEN 'city' THEN coalesce(base."value:city"::text <> '', false) END
+$$;
+
+CREATE FUNCTION couplet.couple_1_detect_emptied_target(options couplet.merge_options) RETURNS void AS $$ #variable_conflict use_column
+-- Counts the synced rows, of all slices, if the target has none of them. Nearly always the first row ends the search.
+BEGIN
+    PERFORM FROM (
+        SELECT delta."handle:emp_no" FROM pg_temp.couplet_delta_1 delta
+        WHERE delta.base_slice IS NOT NULL AND NOT EXISTS (SELECT FROM couplet.base_1 entry WHERE entry."handle:emp_no" = delta."handle:emp_no")
+        UNION ALL
+        SELECT base."handle:emp_no" FROM couplet.couple_1_base() base WHERE base.state = 'synced') base ("handle:emp_no")
+    WHERE (SELECT true FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no" LIMIT 1) LIMIT 1;
+    IF NOT FOUND THEN
+        INSERT INTO pg_temp.couplet_counts (couple_id, slice, deleted_locally)
+        SELECT 1, NULL, count(*) FROM (
+        SELECT delta."handle:emp_no" FROM pg_temp.couplet_delta_1 delta
+        WHERE delta.base_slice IS NOT NULL AND NOT EXISTS (SELECT FROM couplet.base_1 entry WHERE entry."handle:emp_no" = delta."handle:emp_no")
+        UNION ALL
+        SELECT base."handle:emp_no" FROM couplet.couple_1_base() base WHERE base.state = 'synced') base HAVING count(*) > 1;
+    END IF;
+END
+$$;
+
+CREATE FUNCTION couplet.couple_1_update_accepted(options couplet.merge_options) RETURNS void AS $$ #variable_conflict use_column
+-- Keeps the counts of accepted overrides in step with the plan: a release ends some.
+<<run>> DECLARE
+    options ALIAS FOR $1;
+BEGIN
+    IF run.options.release THEN
+        UPDATE couplet.accepted_overrides accepted SET rows = greatest(accepted.rows - released.rows, 0)
+        FROM (SELECT plan.slice, cell.name, count(*) AS rows
+              FROM pg_temp.couplet_plan_1 plan,
+                   LATERAL (VALUES ('name', plan."verdict:name"), ('city', plan."verdict:city")) cell (name, verdict)
+              WHERE plan.action = 'update' AND cell.verdict = 'write' GROUP BY plan.slice, cell.name) released
+        WHERE (accepted.couple_id, accepted.slice, accepted.name) = (1, released.slice, released.name);
+    END IF;
+END
+$$;
+
+CREATE FUNCTION couplet.couple_1_count_overrides(double precision) RETURNS TABLE(slice text, name text, edited bigint, total bigint) AS $$ #variable_conflict use_column
+-- Counts each column's overrides in the slices that the run is about, in a share of their rows or in all.
+<<run>> DECLARE
+    share ALIAS FOR $1;
+    page_share constant double precision := least(1, 100 * share); -- about one row of each page, since neighbours tend to be deleted together
+    row_share constant double precision := share / page_share;
+BEGIN
+    IF run.share IS NULL THEN
+        RETURN QUERY
+        SELECT counted.slice, cell.name, cell.edited, counted.total
+        FROM (
+            SELECT edited.slice, count(*) AS total,
+                ARRAY[count(*) FILTER (WHERE edited."value:name"), count(*) FILTER (WHERE edited."value:city")] AS edited
+            FROM (
+                SELECT base.slice, compared.*
+                FROM couplet.couple_1_base() base
+                CROSS JOIN LATERAL (
+                    SELECT ('name' = ANY (base.unset)) IS NOT TRUE AND (CASE WHEN 'name' = ANY (base.unset) THEN NOT target."name" IS NULL ELSE target."name" IS DISTINCT FROM base."value:name" AND (base.rewritten AND target."name" IS NOT DISTINCT FROM base."stored:name") IS NOT TRUE END) AS "value:name",
+                           ('city' = ANY (base.unset)) IS NOT TRUE AND (CASE WHEN 'city' = ANY (base.unset) THEN NOT target."city" IS NULL ELSE target."city" IS DISTINCT FROM base."value:city" AND (base.rewritten AND target."city" IS NOT DISTINCT FROM base."stored:city") IS NOT TRUE END) AS "value:city"
+                    FROM "public"."person" target
+                    WHERE target."emp_no" = base."handle:emp_no") compared
+                WHERE base.state = 'synced'
+                OFFSET 0) edited -- Otherwise the join gives three columns for each cell, which is too many for a wide target.
+            GROUP BY edited.slice) counted,
+            unnest(ARRAY['name', 'city'], counted.edited) cell (name, edited);
+    ELSE
+        RETURN QUERY
+        SELECT counted.slice, cell.name, cell.edited, counted.total
+        FROM (
+            SELECT edited.slice, count(*) AS total,
+                ARRAY[count(*) FILTER (WHERE edited."value:name"), count(*) FILTER (WHERE edited."value:city")] AS edited
+            FROM (
+                SELECT base.slice, compared.*
+                FROM (
+    SELECT * FROM couplet.base_1 TABLESAMPLE SYSTEM (100 * run.page_share)
+    WHERE random() < run.row_share
+    UNION ALL
+    SELECT upstream."handle:emp_no", upstream."value:name", upstream."value:city",
+            upstream.slice, 'synced'::text AS state, false AS revisit, false AS leaving, false AS rewritten, false AS undo, NULL::text, NULL::text[], NULL::text, NULL::text
+    FROM (
+    SELECT ("emp_no")::integer AS "handle:emp_no",
+           ("name")::text AS "value:name",
+           ("city")::text AS "value:city",
+           '{}'::text AS slice, _couplet_row AS source_row
+    FROM "couplet_data"."hr" AS "hr" TABLESAMPLE SYSTEM (100 * run.page_share)
+    WHERE random() < run.row_share) upstream
+    WHERE upstream.source_row <= (SELECT seen_row FROM couplet.couple_state WHERE id = 1)
+      AND NOT EXISTS (SELECT FROM couplet.base_1 entry WHERE entry."handle:emp_no" = upstream."handle:emp_no")) base
+                CROSS JOIN LATERAL (
+                    SELECT ('name' = ANY (base.unset)) IS NOT TRUE AND (CASE WHEN 'name' = ANY (base.unset) THEN NOT target."name" IS NULL ELSE target."name" IS DISTINCT FROM base."value:name" AND (base.rewritten AND target."name" IS NOT DISTINCT FROM base."stored:name") IS NOT TRUE END) AS "value:name",
+                           ('city' = ANY (base.unset)) IS NOT TRUE AND (CASE WHEN 'city' = ANY (base.unset) THEN NOT target."city" IS NULL ELSE target."city" IS DISTINCT FROM base."value:city" AND (base.rewritten AND target."city" IS NOT DISTINCT FROM base."stored:city") IS NOT TRUE END) AS "value:city"
+                    FROM "public"."person" target
+                    WHERE target."emp_no" = base."handle:emp_no" LIMIT 1) compared
+                WHERE base.state = 'synced'
+                OFFSET 0) edited -- Otherwise the join gives three columns for each cell, which is too many for a wide target.
+            GROUP BY edited.slice) counted,
+            unnest(ARRAY['name', 'city'], counted.edited) cell (name, edited);
+    END IF;
+END
 $$;
