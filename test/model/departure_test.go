@@ -19,12 +19,27 @@ func (m *mergeModel) leave(c modelCouple, at rowKey, n *tally) {
 	mem.gone, mem.excluded, mem.waiting = true, !m.exists(at), false
 	mem.ceded = mem.ceded || c.insert && m.exists(at) && m.claimedByOther(c, at)
 	m.memories[key] = mem
+	if justLeft && !m.exists(at) {
+		m.restoreOthersBases(c, at)
+	}
 	if justLeft && m.exists(at) && !mem.ceded {
 		n.left++
 	}
 	if justLeft && m.exists(at) && m.setMissing(c, at) {
 		n.Updated++
 		n.set++
+	}
+}
+
+// restoreOthersBases gives the cells of an exclusion to the couples that still have it, as those last had them.
+func (m *mergeModel) restoreOthersBases(c modelCouple, at rowKey) {
+	for _, o := range m.others(c, at) {
+		mem := m.memories[claim{o.name, at}]
+		for col, value := range mem.values {
+			if mem.applied && !mem.gone && c.maps(col) && m.controls(o, at, col) {
+				m.setBase(at, col, baseCell{true, value, value})
+			}
+		}
 	}
 }
 

@@ -117,7 +117,7 @@ func (m *mergeModel) apply(c modelCouple, at rowKey, values cellValues, blocked 
 	mem := m.memories[key]
 	excluded := !m.exists(at) && (mem.applied || m.excludedByOther(c, at))
 	want, resolved := m.resolve(c, at, values)
-	stillWaiting := mem.waiting && !mem.applied && mem.values == values
+	stillWaiting := (mem.waiting || mem.applied) && mem.values == values
 	if !resolved && !excluded && !c.wait && !stillWaiting && !m.parentExpected(values[colParent]) {
 		return errUnresolved
 	}
