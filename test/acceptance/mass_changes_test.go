@@ -31,7 +31,7 @@ func together(first []string, others ...[]string) []string {
 }
 
 // byCity is the stream hr with a slice for each city.
-func byCity(more string) string { return fed("hr", "scope: [city]", people(more)) }
+var byCity = fed("hr", "scope: [city]", people(""))
 
 // towns is a delivery of some cities with ten people each, whose numbers start with the city's.
 func towns(name string, first, last int) []string {
@@ -101,7 +101,7 @@ func TestMaxBlankCoversEmptyStringsLookupsAndAdoption(t *testing.T) {
 }
 
 func TestMaxBlankCountsEachSliceAndAllTogether(t *testing.T) {
-	s := setup(t, personTable, byCity(""))
+	s := setup(t, personTable, byCity)
 	s.sync("hr", together(towns("Ann", 10, 14), crowd(1, 20))...)
 	s.deliver("hr", towns("", 10, 14)...)
 	s.stoppedBy(couplet.MaxBlank, `"name" in 50 of the 50 rows in`)
@@ -172,7 +172,7 @@ func TestMaxOverridesAppliesToAdoptionUnlessAdoptIsStated(t *testing.T) {
 }
 
 func TestMaxOverridesIsAcceptedSliceBySlice(t *testing.T) {
-	s := setup(t, personTable, byCity(""))
+	s := setup(t, personTable, byCity)
 	s.sync("hr", together(towns("Ann", 10, 14), crowd(1, 20))...)
 	s.Exec("UPDATE person SET name = 'X'")
 	s.deliver("hr", crowd(1, 20)...)
@@ -219,7 +219,7 @@ func TestAnEmptiedTargetStopsTheRunHoweverSmall(t *testing.T) {
 }
 
 func TestAnEmptiedTargetWithManySmallSlices(t *testing.T) {
-	s := setup(t, personTable, byCity(""))
+	s := setup(t, personTable, byCity)
 	s.sync("hr", towns("Ann", 1, 500)...)
 	s.Exec("DELETE FROM person WHERE city = 'Town 1'")
 	s.counts(s.sync("hr", towns("Ann", 1, 1)...), "")
@@ -289,7 +289,7 @@ func TestADeliveryThatIsCutShortStopsTheRun(t *testing.T) {
 }
 
 func TestLineEndsAreRememberedForEachSlice(t *testing.T) {
-	s := setup(t, personTable, byCity(""))
+	s := setup(t, personTable, byCity)
 	s.unterminated(towns("Ann", 1, 1)...)
 	s.run("hr")
 	s.sync("hr", towns("Ann", 2, 2)...)
