@@ -99,7 +99,7 @@ func (d *decimal) changedByFloat(bits int) bool {
 
 // momentLimit leaves to the server what it cannot read.
 func momentLimit(dated bool, lost error, loses func(*moment) bool) Limit {
-	reader := &momentReader{momentKind: momentKind{date: dated, invalid: errShape}}
+	reader := &momentReader{date: dated, invalid: errShape}
 	return func(text []byte) error {
 		var m moment
 		if text = bytes.TrimSpace(text); len(text) > 0 && reader.read(&m, text) == nil && loses(&m) {
