@@ -150,7 +150,7 @@ func TestWrongRunOptions(t *testing.T) {
 
 func TestAnotherFileAndStandardInput(t *testing.T) {
 	s := staffed(t, "")
-	s.counts(s.run("hr", couplet.RunOptions{File: s.write("other.csv", hrHeader+"\r\n"+ann+"\r\n"+bob)}), "deleted 1")
+	s.counts(s.run("hr", couplet.RunOptions{File: s.write("other.csv", hrHeader+"\r\n"+ann+"\r\n"+bob+"\r\n")}), "deleted 1")
 	s.options.Stdin = strings.NewReader(hrHeader + "\n" + ann + "\n")
 	s.counts(s.run("hr", couplet.RunOptions{File: "-"}), "deleted 1")
 	s.options.Stdin = strings.NewReader(hrHeader + "\n" + ann + "\n7,a,\n7,b,\n")
