@@ -91,12 +91,12 @@ func TestErrorsOfTheMergeHaveTheirCodes(t *testing.T) {
 	}
 }
 
-func TestReleaseReturnsADataError(t *testing.T) {
+func TestReleaseLeavesACellThatTheTargetRefuses(t *testing.T) {
 	s := newSite(t, guarded)
 	must(s.deliver(threePeople))
 	must(s.db.Exec(ctx, "UPDATE person SET name = 'Ada L.' WHERE emp_no = 1; ALTER TABLE person ADD CHECK (name <> 'Ada')"))
-	_, err := s.Release(ctx, couplet.ReleaseOptions{Stream: "hr", Couple: "people", All: true})
-	if got := errorAs[*couplet.DataError](t, err); got.Code != couplet.RefusedRow || got.Source != "" {
+	got := must(s.Release(ctx, couplet.ReleaseOptions{Stream: "hr", Couple: "people", All: true})).Release
+	if got.Done != 0 || got.Left != 1 || !strings.Contains(got.Items[0].Reason, "person_name_check") {
 		t.Errorf("got %#v", *got)
 	}
 }

@@ -57,6 +57,9 @@ BEGIN
     -- An exclusion that left upstream and was inserted again is a local row. So is a kept row, if it is inserted after this.
     DELETE FROM couplet.base_1 base WHERE base.state = 'gone' AND EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no");
     DELETE FROM couplet.base_1 base WHERE base.state IN ('kept', 'ceded') AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no");
+    -- An exclusion whose lookup found nothing, and that was inserted again, waits for its parent.
+    UPDATE couplet.base_1 base SET revisit = true, reason = 'its lookup found nothing'
+    WHERE base.state = 'excluded' AND (base."value:manager_id" IS NULL AND num_nulls(base."key:manager_id:emp_no") = 0) AND EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no");
     -- A lookup that gives something else today.
     PERFORM couplet.revisit(1, 'base', $body$EXISTS (SELECT FROM "public"."person" parent_1 WHERE (parent_1."emp_no" = base."key:manager_id:emp_no") AND (parent_1."id")::integer IS DISTINCT FROM base."value:manager_id")$body$) WHERE run.options.full;
     IF NOT run.loaded.removed AND run.seen >= run.last AND NOT EXISTS (SELECT FROM couplet.base_1 WHERE revisit) THEN
