@@ -17,6 +17,7 @@ func TestEditOfWhatAnInsertLeftHoldsARow(t *testing.T) {
 	const add = `ALTER TABLE person ADD extra `
 	for name, test := range map[string]struct{ schema, more, edit, revert string }{
 		"number":            {add + `numeric(6, 2) NOT NULL DEFAULT 0`, "", `5`, `0`},
+		"number's scale":    {add + `numeric DEFAULT 0`, "", `1.50`, `0.00`},
 		"jsonb":             {add + `jsonb DEFAULT '{}'`, "", `'{"a": 1}'`, `'{}'`},
 		"json constructor":  {add + `json DEFAULT json_build_object()`, "", `'[]'`, `DEFAULT`},
 		"domain":            {`CREATE DOMAIN grade AS char(3) NOT NULL DEFAULT 'b';` + add + `grade`, "", `'a'`, `DEFAULT`},
@@ -79,6 +80,33 @@ func TestTimestampThatATriggerKeepsIsNotLocalData(t *testing.T) {
 	}
 }
 
+func TestTimestampThatATriggerFillsInSomeRowsIsLocalDataInOthers(t *testing.T) {
+	s := setup(t, personTable+`ALTER TABLE person ADD moved_at timestamptz;`+
+		beforeWrite("INSERT OR UPDATE", `IF NEW.city = 'Bern' THEN NEW.moved_at := coalesce(NEW.moved_at, now()); END IF`), hr(""))
+	s.sync("hr", hrHeader, ann, bob, cy)
+	s.Exec(`UPDATE person SET moved_at = '2020-05-05' WHERE emp = 3`)
+	s.counts(s.sync("hr", hrHeader, ann, "2,Bob,Bern"), "updated 1, held 1")
+	s.counts(s.sync("hr", hrHeader, ann), "deleted 1, held 1")
+	s.differs("held 3")
+}
+
+func TestSearchVectorThatATriggerKeepsIsNotLocalData(t *testing.T) {
+	s := setup(t, personTable+`ALTER TABLE person ADD words tsvector;`+beforeWrite("INSERT OR UPDATE", `NEW.words := to_tsvector(NEW.name)`), hr(""))
+	s.sync("hr", hrHeader, ann, bob)
+	s.Exec(`UPDATE person SET name = 'Rob' WHERE emp = 2`)
+	s.sync("hr", hrHeader, ann, "2,Rob,Rome")
+	s.counts(s.sync("hr", hrHeader, ann), "deleted 1")
+}
+
+func TestWhatAnInsertLeftIsKnownUnderANewHandle(t *testing.T) {
+	s := setup(t, personTable, hr("on_insert: {note: city}"))
+	s.sync("hr", hrHeader, ann, bob, cy)
+	s.Exec(`UPDATE person SET note = 'mine' WHERE emp = 3`)
+	s.configure(fed("hr", "", "name: people, target: person, handle: [name], on_insert: {note: city}"))
+	s.run("hr", couplet.RunOptions{Rehandle: true})
+	s.counts(s.sync("hr", hrHeader, ann), "deleted 1, held 1")
+}
+
 func TestTriggerDoesNotTakeOverLocalData(t *testing.T) {
 	s := setup(t, personTable+beforeWrite("UPDATE OF city", `NEW.note := concat(NEW.note, ' moved')`), hr(""))
 	s.sync("hr", hrHeader, ann, bob, cy)
@@ -100,14 +128,20 @@ func TestWhatMissingSetLeftIsNotLocalData(t *testing.T) {
 }
 
 func TestColumnOfAnotherCoupleHasLocalDataInRowsThatItLacks(t *testing.T) {
-	s := setup(t, personTable, hr(""), fed("notes", "", "name: notes, target: person, handle: [emp], insert: false"))
-	s.sync("hr", hrHeader, ann, bob, cy)
-	s.sync("notes", "emp,note", "2,from the feed")
-	s.Exec(`UPDATE person SET note = 'mine' WHERE emp = 3`)
-	report := s.sync("hr", hrHeader, ann)
-	s.counts(report, "deleted 1, held 1")
-	s.reasonIs(report, "held", `local data in "note"`)
-	s.expect(emps, "1", "3")
+	t.Parallel()
+	for _, column := range []string{"note", "origin"} {
+		t.Run(column, func(t *testing.T) {
+			s := setup(t, personTable+`ALTER TABLE person ADD origin text`, hr(""),
+				fed("notes", "", "name: notes, target: person, handle: [emp], insert: false, on_write: {origin: {value: notes}}"))
+			s.sync("hr", hrHeader, ann, bob, cy)
+			s.sync("notes", "emp,note", "2,from the feed")
+			s.Exec(`UPDATE person SET ` + column + ` = 'mine' WHERE emp = 3`)
+			report := s.sync("hr", hrHeader, ann)
+			s.counts(report, "deleted 1, held 1")
+			s.reasonIs(report, "held", `local data in "`+column+`"`)
+			s.expect(emps, "1", "3")
+		})
+	}
 }
 
 func TestCheckNotesTheColumnsThatHoldRows(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -11,6 +12,7 @@ import (
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/merge/sqlgen"
 	"github.com/couplet-db/couplet/internal/pg/sqltext"
+	"github.com/couplet-db/couplet/internal/store"
 )
 
 // materialiseBase has the couple's old functions copy its whole base into its base table, while the stream table still gives it.
@@ -70,6 +72,9 @@ func (s *Stream) migrate(ctx context.Context, m *member, opts Options) error {
 		if err := s.checkHandle(ctx, m, previous, opts); err != nil {
 			return err
 		}
+		if err := s.rekey(ctx, m, previous); err != nil {
+			return err
+		}
 		// Dropping an index blocks the stream table's readers, so one that still fits stays.
 		keep := "NULL"
 		if m.spec.Delta && m.spec.SameHandle(previous) && !m.spec.Remapped(previous) {
@@ -85,6 +90,16 @@ func (s *Stream) migrate(ctx context.Context, m *member, opts Options) error {
 		return fmt.Errorf("carrying over what upstream last said to %s: %w", m.title(), err)
 	}
 	return nil
+}
+
+// rekey keeps what the couple wrote in unsynced cells, which is stored by the handle's values.
+func (s *Stream) rekey(ctx context.Context, m *member, previous *sqlgen.Layout) error {
+	old, handle := previous.Handle(), m.input.Config.Handle
+	if slices.Equal(old, handle) || slices.ContainsFunc(old, func(name string) bool { return m.input.Target.Column(name) == nil }) {
+		return nil
+	}
+	_, err := s.tx.Exec(ctx, "SELECT couplet.rekey_written_cells($1, $2::oid, $3, $4)", m.input.ID, m.input.Target.OID, store.JSON(old), store.JSON(handle))
+	return err
 }
 
 // checkHandle lets a handle change only on request, and only if every row can be found by the new one.

@@ -71,9 +71,9 @@ CREATE TYPE couplet.deferrable_constraints AS (all_names text, not_triggers text
 -- A planned row, taker, needs a value of a unique or exclusion constraint that the row giver has. The arrays describe both, in that order.
 CREATE TYPE couplet.clash AS (taker tid, giver tid, outcome text, waited boolean, index_name text, value text, handles text[], source_rows text[]);
 
--- A couple whose target a merge may write indirectly: how many rows had been updated or deleted there when the attempt began,
--- and a cursor, if one was opened, that gives the rows as they then were.
-CREATE TYPE couplet.watched_target AS (couple_id integer, writes bigint, old_rows refcursor, oldest_running xid8);
+-- A couple whose target a merge may write indirectly: how many rows had been updated or deleted there, other than by the attempt's plans,
+-- when the watch began, and a cursor, if one was opened, that gives the rows as they then were.
+CREATE TYPE couplet.watched_target AS (couple_id integer, target regclass, unplanned_writes bigint, old_rows refcursor, oldest_running xid8, only_at_end boolean);
 
 -- The digest sums up what a release would act on. The identity is that of the entry, as the text of a row.
 CREATE TYPE couplet.difference AS (kind text, handle text[], "column" text, local text, upstream text, reason text, digest text, identity text);

@@ -1,7 +1,8 @@
 -- A merge defers the constraints that it can, so that rows may depend on each other, and checks them before it ends.
 
+-- A target's trigger may fire a deferred trigger of any table. A caller from SQL may have such events of its own, which are left for its commit.
 -- SET CONSTRAINTS takes a name for all that have it in the schema, and fails if one of those is not deferrable. Such names are left out.
-CREATE FUNCTION couplet.find_deferrable_constraints(couples couplet.couple_state[]) RETURNS couplet.deferrable_constraints
+CREATE FUNCTION couplet.find_deferrable_constraints(couples couplet.couple_state[], options couplet.merge_options) RETURNS couplet.deferrable_constraints
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     targets constant oid[] := ARRAY(SELECT target FROM unnest(couples));
@@ -10,7 +11,8 @@ BEGIN
     SELECT string_agg(name, ', '), string_agg(name, ', ') FILTER (WHERE contype <> 't' AND conrelid = ANY (targets)),
            string_agg(name, ', ') FILTER (WHERE contype IN ('f', 't')), string_agg(name, ', ') FILTER (WHERE condeferred)
     INTO lists FROM pg_constraint own, format('%s.%I', connamespace::regnamespace, conname) name
-    WHERE condeferrable AND (conrelid = ANY (targets) OR confrelid = ANY (targets)) AND has_schema_privilege(connamespace, 'USAGE')
+    WHERE condeferrable AND (conrelid = ANY (targets) OR confrelid = ANY (targets) OR contype = 't' AND NOT options.from_sql)
+      AND has_schema_privilege(connamespace, 'USAGE')
       AND NOT EXISTS (SELECT FROM pg_constraint other WHERE (other.conname, other.connamespace) = (own.conname, own.connamespace) AND NOT other.condeferrable);
     RETURN lists;
 END $$;

@@ -42,60 +42,80 @@ LANGUAGE plpgsql AS $$
 DECLARE
     c couplet.couple_state;
     watched couplet.watched_target[] := '{}';
-    old_rows refcursor;
-    image record;
-    oldest_running constant xid8 := pg_snapshot_xmin(pg_current_snapshot());
+    with_cursor boolean;
 BEGIN
     IF NOT EXISTS (SELECT FROM pg_class WHERE oid = ANY (ARRAY(SELECT target FROM unnest(couples))) AND (relhastriggers OR relhasrules OR relhassubclass)) THEN
         RETURN watched;
     END IF;
     FOR c IN SELECT * FROM couplet.couple_state WHERE shape <> '' LOOP
-        old_rows := NULL;
-        IF c.id = ANY (stream.watched_couples) OR c.stream_id = stream.id AND (c.layout -> 'rewrites')::boolean THEN
-            -- A couple whose target has changed, or is closed to this role, cannot be told of anything.
-            CONTINUE WHEN c.shape <> couplet.target_fingerprint(c.target, c.runtime -> 'written') OR has_table_privilege(c.target, 'SELECT') IS NOT TRUE;
-            image := couplet.row_image(c);
-            OPEN old_rows NO SCROLL FOR EXECUTE format(
-                'SELECT %s AS handle, %s AS cells, target.xmax AS writer FROM %s target WHERE NOT target.xmax = 0 AND %s',
-                image.handle, image.cells, c.target, '(' || coalesce(c.layout ->> 'target_where', 'true') || ')');
+        with_cursor := c.id = ANY (stream.watched_couples) OR c.stream_id = stream.id AND c.layout ? 'rewrites';
+        -- A couple whose target has changed, or is closed to this role, cannot be told of anything.
+        CONTINUE WHEN with_cursor AND (c.shape <> couplet.target_fingerprint(c.target, c.runtime -> 'written') OR has_table_privilege(c.target, 'SELECT') IS NOT TRUE);
+        watched := watched || couplet.watch_target(c, couplet.writes_to(c.target), with_cursor);
+        -- Until they are generated anew, such a couple's functions forget what was accepted before their turn.
+        IF with_cursor AND c.stream_id = stream.id AND (NOT c.layout ? 'rewrites' OR c.digest = '') THEN
+            watched := watched || couplet.watch_target(c, couplet.writes_to(c.target), with_cursor, only_at_end => true);
         END IF;
-        watched := watched || ROW(c.id, couplet.writes_to(c.target), old_rows, oldest_running)::couplet.watched_target;
     END LOOP;
     RETURN watched;
 END $$;
 
--- Ends an attempt. If it wrote indirectly where no cursor was open, it raises CP007 with those couples, and the next attempt opens one.
-CREATE FUNCTION couplet.record_indirect_writes(watched couplet.watched_target[], couples couplet.couple_state[], options couplet.merge_options)
-RETURNS void LANGUAGE plpgsql AS $$
+-- The cursor also has the rows that the transaction wrote earlier, since a caller from SQL may have edited them.
+CREATE FUNCTION couplet.watch_target(c couplet.couple_state, unplanned_writes bigint, with_cursor boolean, only_at_end boolean DEFAULT false)
+RETURNS couplet.watched_target LANGUAGE plpgsql AS $$
 DECLARE
-    target couplet.watched_target;
+    watched couplet.watched_target := ROW(c.id, c.target, unplanned_writes, NULL, pg_snapshot_xmin(pg_current_snapshot()), only_at_end);
+    old_rows refcursor;
+    image record;
+BEGIN
+    IF with_cursor THEN
+        image := couplet.row_image(c);
+        OPEN old_rows NO SCROLL FOR EXECUTE format($sql$
+            SELECT %s AS handle, %s AS cells, %s AS unsynced, target.xmax AS writer FROM %s target WHERE (NOT target.xmax = 0 OR couplet.is_own(target.xmin)) AND (%s)$sql$,
+            image.handle, image.cells, coalesce(couplet.earlier_cells(c, NULL), 'NULL::jsonb'), c.target, coalesce(c.layout ->> 'target_where', 'true'));
+        watched.old_rows := old_rows;
+    END IF;
+    RETURN watched;
+END $$;
+
+-- Accepts the indirect writes so far to the targets of some couples, which are about to be planned, and returns what to watch from then on.
+-- With NULL for those couples, it does so for all targets, and ends the watch.
+-- If the attempt wrote indirectly where no cursor was open, it raises CP007 with those couples, and the next attempt opens one.
+CREATE FUNCTION couplet.record_indirect_writes(
+    watched couplet.watched_target[], next_couples couplet.couple_state[], couples couplet.couple_state[], options couplet.merge_options)
+RETURNS couplet.watched_target[] LANGUAGE plpgsql AS $$
+DECLARE
+    watch couplet.watched_target;
     c couplet.couple_state;
+    unplanned_writes bigint;
     unwatched integer[];
 BEGIN
-    FOREACH target IN ARRAY watched LOOP
-        SELECT * INTO c FROM couplet.couple_state WHERE id = target.couple_id;
-        IF couplet.writes_to(c.target) - target.writes > (
-            SELECT coalesce(sum(written), 0) + coalesce(sum(deleted), 0) FROM pg_temp.couplet_counts JOIN unnest(couples) own ON own.id = couple_id WHERE own.target = c.target
-        ) THEN
-            IF target.old_rows IS NULL THEN
-                unwatched := unwatched || c.id;
-            ELSE
-                PERFORM couplet.accept_own_writes(c, target, planned => c.id IN (SELECT id FROM unnest(couples)));
-            END IF;
-        END IF;
-        IF target.old_rows IS NOT NULL THEN
-            EXECUTE format('CLOSE %I', target.old_rows);
+    FOR i IN 1..cardinality(watched) LOOP
+        watch := watched[i];
+        CONTINUE WHEN next_couples IS NOT NULL AND (watch.only_at_end OR watch.target NOT IN (SELECT target FROM unnest(next_couples)));
+        SELECT couplet.writes_to(watch.target) - coalesce(sum(written), 0) - coalesce(sum(deleted), 0) INTO unplanned_writes
+        FROM pg_temp.couplet_counts JOIN unnest(couples) own ON own.id = couple_id WHERE own.target = watch.target;
+        IF unplanned_writes > watch.unplanned_writes AND watch.old_rows IS NULL THEN
+            unwatched := unwatched || watch.couple_id;
+        ELSIF unplanned_writes > watch.unplanned_writes THEN
+            SELECT * INTO c FROM couplet.couple_state WHERE id = watch.couple_id;
+            PERFORM couplet.accept_own_writes(c, watch, options, planned => c.id IN (SELECT id FROM unnest(couples)) AND c.id <> ALL (options.unwritten));
+            EXECUTE format('CLOSE %I', watch.old_rows);
+            watched[i] := couplet.watch_target(c, unplanned_writes, with_cursor => next_couples IS NOT NULL);
+        ELSIF next_couples IS NULL AND watch.old_rows IS NOT NULL THEN
+            EXECUTE format('CLOSE %I', watch.old_rows);
         END IF;
     END LOOP;
     IF unwatched IS NOT NULL THEN
         RAISE USING ERRCODE = 'CP007', MESSAGE = 'the run wrote to a target indirectly', DETAIL = unwatched;
     END IF;
+    RETURN watched;
 END $$;
 
--- Stores in a couple's base what this transaction left in the cells that it changed, and has the rows that it deleted inserted again.
+-- Stores in a couple's base what this transaction left in the cells that it changed, unless they had an override. The rows that it deleted are inserted again.
 -- With planned, the couple has run in this merge, and the cells that its plan wrote count too, even if a trigger gave them their old values.
-CREATE FUNCTION couplet.accept_own_writes(c couplet.couple_state, watched couplet.watched_target, planned boolean) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog SET timezone = 'UTC' AS $$
+CREATE FUNCTION couplet.accept_own_writes(c couplet.couple_state, watched couplet.watched_target, options couplet.merge_options, planned boolean)
+RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog SET timezone = 'UTC' AS $$
 DECLARE
     image constant record := couplet.row_image(c);
     old_rows refcursor := watched.old_rows;
@@ -104,25 +124,41 @@ DECLARE
     deleted constant text := format($sql$
         base.state <> 'new' AND ROW(%s)::text IN (SELECT handle FROM pg_temp.couplet_old_rows WHERE NOT replaced_elsewhere)
         AND NOT EXISTS (SELECT FROM %s target WHERE %s)$sql$, c.runtime ->> 'locator', c.target, c.runtime ->> 'locates');
-    -- The rows that this transaction wrote, and the condition that it left a cell other than the base has it.
-    ours text;
+    -- The rows that this transaction wrote, each with what it was before, which is NULL for a new row.
+    ours text := format($sql$
+        (SELECT *, xmin, ctid, tableoid FROM %s WHERE couplet.is_own(xmin) OFFSET 0) target LEFT JOIN pg_temp.couplet_old_rows earlier ON earlier.handle = %s$sql$,
+        c.target, image.handle);
+    is_new constant text := format('earlier.handle IS NULL AND (%s)', coalesce(c.layout ->> 'target_where', 'true'));
+    -- The condition that it left a cell other than the base has it.
     differs text;
     assignments text;
     changed bigint;
 BEGIN
     PERFORM couplet.lock_table(c.target, true), couplet.use_settings(c);
-    PERFORM couplet.temp_table('couplet_old_rows', 'handle text, cells text[], replaced_elsewhere boolean');
+    PERFORM couplet.temp_table('couplet_old_rows', 'handle text, cells text[], unsynced jsonb, replaced_elsewhere boolean');
     LOOP
         FETCH old_rows INTO old;
         EXIT WHEN NOT FOUND;
-        INSERT INTO pg_temp.couplet_old_rows VALUES (old.handle, old.cells, couplet.status_since(old.writer, watched.oldest_running) IS NOT DISTINCT FROM 'committed');
+        INSERT INTO pg_temp.couplet_old_rows
+        VALUES (old.handle, old.cells, old.unsynced, couplet.status_since(old.writer, watched.oldest_running) IS NOT DISTINCT FROM 'committed');
     END LOOP;
     ANALYZE pg_temp.couplet_old_rows (handle);
 
+    IF NOT planned AND (c.layout -> 'derived')::boolean AND (couplet.options_for_table(options, c.table_id)).removed THEN
+        -- The base of a row that this delivery changes is no longer in the stream table.
+        PERFORM couplet.revisit(c.id, 'removed', format($sql$
+            ROW(%2$s)::text IN (SELECT handle FROM pg_temp.couplet_old_rows)
+            AND (%3$s) IN (SELECT %3$s FROM couplet.couple_%1$s_upstream() WHERE source_row > %4$s)
+            AND NOT EXISTS (SELECT FROM couplet.base_%1$s entry WHERE (%3$s) = (%5$s))$sql$,
+            c.id, c.runtime ->> 'locator', identity, c.seen_row,
+            (SELECT string_agg('base.' || name, ', ') FROM jsonb_array_elements_text(c.runtime -> 'identity') name)));
+    END IF;
     PERFORM couplet.revisit(c.id, 'base', deleted);
     EXECUTE format($sql$
         UPDATE couplet.base_%s base SET state = 'new', unset = $1, reason = 'a trigger or a cascade deleted the row' WHERE base.revisit AND %s$sql$, c.id, deleted)
     USING ARRAY(SELECT cell ->> 'column' FROM jsonb_array_elements(c.runtime -> 'cells') cell);
+
+    PERFORM couplet.remember_cells(c, format('%s JOIN couplet.couple_%s_base() base ON %s AND (%s OR NOT earlier.replaced_elsewhere)', ours, c.id, c.runtime ->> 'locates', is_new), NULL);
 
     planned := planned AND pg_relation_size(to_regclass('pg_temp.couplet_delta_' || c.id)) > 0 AND to_regclass('pg_temp.couplet_plan_' || c.id) IS NOT NULL;
     SELECT string_agg(format('(%s) AND %s::text IS DISTINCT FROM (%s)::text COLLATE "default"', is_ours, now, left_there), ' OR '),
@@ -131,13 +167,15 @@ BEGIN
     FROM jsonb_array_elements(c.runtime -> 'cells') WITH ORDINALITY cells (cell, number),
          format('target.%I', cell ->> 'column') now,
          format('CASE WHEN base.rewritten THEN base.%s ELSE base.%s END', cell ->> 'stored', cell ->> 'name') left_there,
-         concat(format('old.handle IS NULL OR NOT old.replaced_elsewhere AND old.cells[%s] IS DISTINCT FROM %s::text COLLATE "default"', number, now),
-                CASE WHEN planned THEN format($sql$ OR listed.action = 'update' AND listed.%s = 'write'$sql$, cell ->> 'verdict') END) is_ours;
+         concat(format($sql$%1$s OR NOT earlier.replaced_elsewhere AND earlier.cells[%2$s] IS DISTINCT FROM %3$s::text COLLATE "default"
+                            AND (earlier.cells[%2$s] IS NOT DISTINCT FROM base.%4$s::text COLLATE "default"
+                                 OR base.rewritten AND earlier.cells[%2$s] IS NOT DISTINCT FROM base.%5$s::text COLLATE "default")$sql$,
+                       is_new, number, now, cell ->> 'name', cell ->> 'stored'),
+                CASE WHEN planned THEN format($sql$ OR listed.action = 'update' AND listed.%s IN ('write', 'keep')$sql$, cell ->> 'verdict') END) is_ours;
     IF differs IS NULL THEN
         RETURN;
     END IF;
-    ours := format('(SELECT *, xmin FROM %s WHERE couplet.is_own(xmin) OFFSET 0) target LEFT JOIN pg_temp.couplet_old_rows old ON old.handle = %s', c.target, image.handle)
-        || CASE WHEN planned THEN format(' LEFT JOIN pg_temp.couplet_plan_%s listed ON %s', c.id, c.runtime ->> 'locates_listed') ELSE '' END;
+    ours := ours || CASE WHEN planned THEN format(' LEFT JOIN pg_temp.couplet_plan_%s listed ON %s', c.id, c.runtime ->> 'locates_listed') ELSE '' END;
     EXECUTE format($sql$
         INSERT INTO couplet.base_%1$s SELECT base.* FROM couplet.couple_%1$s_base() base WHERE EXISTS (SELECT FROM %2$s WHERE %3$s AND (%4$s))
         ORDER BY num_nulls(%5$s), %5$s ON CONFLICT DO NOTHING$sql$, c.id, ours, c.runtime ->> 'locates', differs, identity);

@@ -31,15 +31,16 @@ END $$;
 
 -- The columns that can have local data, of a couple's target and of the tables that inherit from it. Three are expressions over the row target:
 -- cell is the value; is_filled is true if neither the catalog, the configuration nor another couple accounts for it; is_local if no write does either.
-CREATE FUNCTION couplet.local_columns(c couplet.couple_state)
+CREATE FUNCTION couplet.local_columns(c couplet.couple_state, with_trigger_timestamps boolean DEFAULT false)
 RETURNS TABLE (name text, rel regclass, type regtype, cell text, is_filled text, is_local text)
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
     couples constant couplet.couple_state[] := couplet.couples_of(c.target);
     exempt constant text[] := ARRAY(
         SELECT jsonb_array_elements_text(c.runtime -> 'synced' || coalesce(c.definition -> 'disposable', '[]'))
-        UNION ALL SELECT jsonb_array_elements(x.definition -> 'on_write') ->> 'column' FROM unnest(couples) x
-        UNION ALL SELECT stamp.name FROM unnest(couples) x JOIN couplet.trigger_timestamps stamp ON stamp.couple_id = x.id WHERE couplet.has_triggers(c.target));
+        UNION ALL SELECT jsonb_array_elements(c.definition -> 'on_write') ->> 'column'
+        UNION ALL SELECT stamp.name FROM unnest(couples) x JOIN couplet.trigger_timestamps stamp ON stamp.couple_id = x.id
+                  WHERE NOT with_trigger_timestamps AND couplet.has_triggers(c.target) GROUP BY 1 HAVING bool_and(stamp.on_insert) OR bool_and(stamp.on_update));
     remembered constant text := couplet.remembered_rows(couples);
     attribute record;
     unsynced text;
@@ -52,6 +53,7 @@ BEGIN
         WHERE attrelid = ANY (couplet.table_and_descendants(c.target)) AND attnum > 0 AND NOT attisdropped AND attname <> ALL (exempt)
           AND (attrelid = c.target OR NOT EXISTS (SELECT FROM pg_attribute own WHERE own.attrelid = c.target AND own.attname = pg_attribute.attname))
           AND attidentity = '' AND attgenerated = '' AND couplet.is_constant(given.tree::text) IS NOT FALSE
+          AND NOT (atttypid = 'tsvector'::regtype AND couplet.has_triggers(c.target))
         ORDER BY attrelid <> c.target, attrelid, attnum
     LOOP
         name := attribute.attname;
@@ -60,10 +62,12 @@ BEGIN
         cell := CASE WHEN rel = c.target THEN format('target.%I', name)
                      ELSE format('(SELECT heir.%I FROM ONLY %s heir WHERE target.tableoid = %s AND heir.ctid = target.ctid)', name, rel, rel::oid) END;
         SELECT string_agg(format(' AND NOT EXISTS (SELECT FROM couplet.base_%s base WHERE %s AND base.state <> %L)', x.id, x.runtime ->> 'locates', 'gone'), '')
-        INTO unsynced FROM unnest(couples) x WHERE x.runtime -> 'synced' ? local_columns.name;
-        -- Values are compared as text, since not every type has an equality.
+        INTO unsynced FROM unnest(couples) x
+        WHERE x.runtime -> 'synced' ? local_columns.name OR x.definition -> 'on_write' @> jsonb_build_array(jsonb_build_object('column', local_columns.name));
+        -- Values are compared as text, since not every type has an equality. For numeric that would tell 0.00 from 0.
         SELECT concat(format('num_nonnulls(%s) > 0', cell),
-                      string_agg(format(' AND %s::text COLLATE "C" IS DISTINCT FROM (%s)::%s::text', cell, constant, attribute.declared), ''), unsynced)
+                      string_agg(format(CASE WHEN type = 'numeric'::regtype THEN ' AND %s IS DISTINCT FROM (%s)::%s'
+                                             ELSE ' AND %s::text COLLATE "C" IS DISTINCT FROM (%s)::%s::text' END, cell, constant, attribute.declared), ''), unsynced)
         INTO is_filled FROM couplet.inserted_constants(couples, name, attribute.default_sql) constant;
         is_local := is_filled || coalesce(' AND NOT EXISTS (SELECT FROM couplet.written_cells written WHERE (' || remembered ||
             format(') AND couplet.cell_digest(%L, %s) = ANY (written.digests))', name, cell), '');

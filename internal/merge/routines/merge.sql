@@ -104,12 +104,13 @@ DECLARE
         WHERE options.release OR NOT EXISTS (
             SELECT FROM unnest(couplet.couples_on_target(x, couples)) other WHERE NOT (other.runtime -> 'self_contained')::boolean));
     prepared integer[] := ARRAY(SELECT id FROM unnest(early));
-    constraints constant couplet.deferrable_constraints := couplet.find_deferrable_constraints(couples);
+    constraints constant couplet.deferrable_constraints := couplet.find_deferrable_constraints(couples, options);
 BEGIN
     PERFORM couplet.defer_constraints(constraints, options);
     PERFORM couplet.prepare_couples(early, first_loads, options);
     options.unwritten := ARRAY(SELECT id FROM unnest(couples));
     FOREACH c IN ARRAY couples LOOP
+        watched := couplet.record_indirect_writes(watched, ARRAY[c], couples, options);
         options.unwritten := options.unwritten[2:];
         IF c.id <> ALL (prepared) THEN
             PERFORM couplet.prepare_couples(couplet.couples_on_target(c, couples), first_loads, options);
@@ -120,9 +121,10 @@ BEGIN
     END LOOP;
 
     -- The writes may have moved the last children away from a held row.
+    watched := couplet.record_indirect_writes(watched, couples, couples, options);
     PERFORM couplet.delete_departures(couples, options, last => true);
     PERFORM couplet.check_deferred_constraints(constraints, options);
-    PERFORM couplet.record_indirect_writes(watched, couples, options);
+    PERFORM couplet.record_indirect_writes(watched, NULL, couples, options);
 
     IF NOT options.release THEN
         FOREACH c IN ARRAY couples LOOP

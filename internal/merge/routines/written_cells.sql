@@ -8,12 +8,26 @@ BEGIN
     RETURN md5(length(name) || name || value::text)::uuid;
 END $$;
 
--- An expression for the key of the row target in couplet.written_cells.
-CREATE FUNCTION couplet.row_key(c couplet.couple_state) RETURNS text
+-- An expression for the key of the row target in couplet.written_cells, given the names of a couple's handle.
+CREATE FUNCTION couplet.row_key(handle jsonb) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN (SELECT format($sql$couplet.cell_digest('', ROW(%s))$sql$, string_agg(format('target.%I', name), ', '))
-            FROM jsonb_array_elements_text(c.definition -> 'handle') name);
+    RETURN (SELECT format($sql$couplet.cell_digest('', ROW(%s))$sql$, string_agg(format('target.%I', name), ', ')) FROM jsonb_array_elements_text(handle) name);
+END $$;
+
+CREATE FUNCTION couplet.row_key(c couplet.couple_state) RETURNS text
+LANGUAGE sql STABLE AS $$ SELECT couplet.row_key(c.definition -> 'handle') $$;
+
+-- Follows a change of a couple's handle.
+CREATE FUNCTION couplet.rekey_written_cells(couple integer, target regclass, old_handle jsonb, new_handle jsonb) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM couplet.temp_table('couplet_rekeyed', 'row_key uuid, digests uuid[]');
+    EXECUTE format($sql$
+        WITH old AS (DELETE FROM couplet.written_cells WHERE couple_id = $1 RETURNING *)
+        INSERT INTO pg_temp.couplet_rekeyed SELECT %s, old.digests FROM %s target JOIN old ON old.row_key = %s$sql$,
+        couplet.row_key(new_handle), target, couplet.row_key(old_handle)) USING couple;
+    INSERT INTO couplet.written_cells SELECT couple, * FROM pg_temp.couplet_rekeyed ON CONFLICT DO NOTHING;
 END $$;
 
 -- A condition that joins the row target to the rows written of couplet.written_cells, or NULL if the couples have none.
@@ -49,7 +63,29 @@ BEGIN
         UNION ALL SELECT jsonb_array_elements(c.definition -> 'set') ->> 'column') END;
 END $$;
 
--- Notes the local data of the rows that a plan will update, which stays local whatever the update makes of it.
+-- An expression that describes the row target before a write, as JSON: local names its columns that have local data, and times has its timestamps.
+-- It is NULL itself if none of the columns can have local data.
+CREATE FUNCTION couplet.earlier_cells(c couplet.couple_state, names text[]) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (
+        SELECT format($sql$jsonb_build_object('local', ARRAY[%s], 'times', jsonb_object(ARRAY[%s]::text[]))$sql$,
+                      string_agg(format('CASE WHEN %s THEN %L END', is_local, name), ', '),
+                      string_agg(format('%L, extract(epoch FROM %s)::text', name, cell), ', ') FILTER (WHERE couplet.is_timestamp(type)))
+        FROM couplet.local_columns(c, with_trigger_timestamps => true) WHERE names IS NULL OR name = ANY (names) HAVING count(*) > 0);
+END $$;
+
+CREATE FUNCTION couplet.is_timestamp(type regtype) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$ SELECT type IN ('timestamp'::regtype, 'timestamptz'::regtype) $$;
+
+-- A condition that the write has set a timestamp to the current time. A day's margin covers a column that has another zone's time.
+CREATE FUNCTION couplet.was_set_to_now(name text, cell text) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT format($sql$(%2$s BETWEEN now() - interval '23 hours' AND clock_timestamp() + interval '23 hours'
+                        AND earlier.unsynced -> 'times' ->> %1$L IS DISTINCT FROM extract(epoch FROM %2$s)::text) IS TRUE$sql$, name, cell)
+$$;
+
+-- Describes the rows that a plan will update.
 CREATE FUNCTION couplet.note_local_cells(c couplet.couple_state) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -59,25 +95,22 @@ BEGIN
     IF names = '{}' THEN
         RETURN;
     END IF;
-    PERFORM couplet.temp_table('couplet_local_cells_' || c.id, 'plan_key uuid, digests jsonb');
-    SELECT string_agg(format('[%1$L, CASE WHEN %2$s THEN couplet.cell_digest(%1$L, %3$s)::text END]', name, is_local, cell), ', ') INTO cells
-    FROM couplet.local_columns(c) WHERE names IS NULL OR name = ANY (names);
+    PERFORM couplet.temp_table('couplet_local_cells_' || c.id, 'plan_key uuid, unsynced jsonb');
+    cells := couplet.earlier_cells(c, names);
     IF cells IS NOT NULL THEN
         EXECUTE format($sql$
-            INSERT INTO pg_temp.couplet_local_cells_%1$s
-            SELECT couplet.cell_digest('', ROW(%2$s)), jsonb_strip_nulls(jsonb_object(ARRAY[%3$s]))
+            INSERT INTO pg_temp.couplet_local_cells_%1$s SELECT couplet.cell_digest('', ROW(%2$s)), %3$s
             FROM pg_temp.couplet_plan_%1$s base JOIN %4$s target ON %5$s WHERE base.action = 'update'$sql$,
             c.id, c.runtime ->> 'locator', cells, c.target, c.runtime ->> 'locates');
     END IF;
 END $$;
 
--- Remembers what the rows of a plan have in their unsynced cells now that it is applied, except where they had local data.
+-- Remembers the unsynced cells of the rows of a plan, now that it is applied.
 CREATE FUNCTION couplet.remember_written_cells(c couplet.couple_state, options couplet.merge_options) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     names constant text[] := couplet.columns_to_remember(c, inserting => true);
     written text;
-    cells text;
 BEGIN
     IF names = '{}' THEN
         RETURN;
@@ -88,37 +121,52 @@ BEGIN
     written := format('%s base JOIN %s target ON %s ', written, c.target, c.runtime ->> 'locates') ||
         CASE WHEN names IS NULL OR c.definition ? 'set'
              THEN format($sql$LEFT JOIN pg_temp.couplet_local_cells_%s earlier ON earlier.plan_key = couplet.cell_digest('', ROW(%s))$sql$, c.id, c.runtime ->> 'locator')
-             ELSE 'CROSS JOIN (SELECT NULL::jsonb AS digests) earlier' END;
+             ELSE 'CROSS JOIN (SELECT NULL::jsonb AS unsynced) earlier' END;
     IF names IS NULL THEN
         PERFORM couplet.find_trigger_timestamps(c, written);
     END IF;
-    SELECT string_agg(format('CASE WHEN earlier.digests -> %1$L IS NULL AND %2$s THEN couplet.cell_digest(%1$L, %3$s) END', name, is_filled, cell), ', ') INTO cells
-    FROM couplet.local_columns(c) WHERE names IS NULL OR name = ANY (names);
+    PERFORM couplet.remember_cells(c, written, names);
+END $$;
+
+-- Remembers what some rows have in their unsynced cells. The FROM list written joins each row target to earlier.unsynced, which is NULL after an insert.
+-- Local data stays local whatever the write made of it, unless that is the current time.
+CREATE FUNCTION couplet.remember_cells(c couplet.couple_state, written text, names text[]) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    cells text;
+BEGIN
+    SELECT string_agg(format($sql$CASE WHEN ((earlier.unsynced -> 'local' ? %1$L) IS NOT TRUE OR %2$s) AND %3$s THEN couplet.cell_digest(%1$L, %4$s) END$sql$,
+                             name, CASE WHEN couplet.is_timestamp(type) THEN couplet.was_set_to_now(name, cell) ELSE 'false' END, is_filled, cell), ', ')
+    INTO cells FROM couplet.local_columns(c) WHERE names IS NULL OR name = ANY (names);
     IF cells IS NOT NULL THEN
         EXECUTE format($sql$
             INSERT INTO couplet.written_cells AS known
-            SELECT $1, %s, found.digests FROM %s, LATERAL (SELECT array_remove(ARRAY[%s], NULL) AS digests OFFSET 0) found WHERE found.digests <> '{}'
+            SELECT DISTINCT ON (2) $1, %s, found.digests FROM %s, LATERAL (SELECT array_remove(ARRAY[%s], NULL) AS digests OFFSET 0) found WHERE found.digests <> '{}'
             ON CONFLICT (couple_id, row_key) DO UPDATE SET digests = excluded.digests WHERE known.digests <> excluded.digests$sql$,
             couplet.row_key(c), written, cells) USING c.id;
     END IF;
 END $$;
 
--- Finds the columns, such as updated_at, that a trigger has just set to the current time. Any edit of a row moves those,
--- also one that is taken back, so they are local data in no row. A day's margin covers a column that has another zone's time.
+-- Finds the columns, such as updated_at, that a trigger sets to the time of every insert or of every update. They are local data in no row.
+-- A trigger may fill a column only in some rows, or only while it is NULL, so only an update that replaces a value counts, and one exception is final.
 CREATE FUNCTION couplet.find_trigger_timestamps(c couplet.couple_state, written text) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
-    found_names text;
+    seen text;
 BEGIN
     SELECT string_agg(format($sql$
-        CASE WHEN bool_or(%2$s > now() - interval '23 hours' AND %2$s < clock_timestamp() + interval '23 hours'
-                          AND earlier.digests ->> %1$L IS DISTINCT FROM couplet.cell_digest(%1$L, %2$s)::text AND %3$s) THEN %1$L END$sql$, name, cell, is_local), ', ')
-    INTO found_names FROM couplet.local_columns(c)
-    WHERE type IN ('timestamp'::regtype, 'timestamptz'::regtype)
+        ROW($1, %1$L, bool_and(%3$s) FILTER (WHERE earlier.unsynced IS NULL),
+            bool_and(CASE WHEN %3$s THEN nullif(earlier.unsynced -> 'times' ->> %1$L IS NOT NULL, false)
+                          WHEN %2$s BETWEEN now() - interval '1 second' AND clock_timestamp() + interval '1 second' THEN NULL -- It had this time already.
+                          ELSE false END) FILTER (WHERE earlier.unsynced IS NOT NULL))::couplet.trigger_timestamps$sql$,
+        name, cell, couplet.was_set_to_now(name, cell)), ', ')
+    INTO seen FROM couplet.local_columns(c, with_trigger_timestamps => true)
+    WHERE couplet.is_timestamp(type)
       AND NOT EXISTS (SELECT FROM couplet.couple_state other WHERE other.target = c.target AND other.runtime -> 'written' ? local_columns.name);
-    IF found_names IS NOT NULL THEN
+    IF seen IS NOT NULL THEN
         EXECUTE format($sql$
-            INSERT INTO couplet.trigger_timestamps SELECT $1, unnest(array_remove(ARRAY[%s], NULL)) FROM %s ON CONFLICT DO NOTHING$sql$,
-            found_names, written) USING c.id;
+            INSERT INTO couplet.trigger_timestamps AS known SELECT * FROM unnest((SELECT ARRAY[%s] FROM %s))
+            ON CONFLICT (couple_id, name) DO UPDATE SET on_insert = least(known.on_insert, excluded.on_insert), on_update = least(known.on_update, excluded.on_update)$sql$,
+            seen, written) USING c.id;
     END IF;
 END $$;

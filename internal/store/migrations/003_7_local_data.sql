@@ -7,9 +7,11 @@ CREATE TABLE couplet.written_cells (
     PRIMARY KEY (couple_id, row_key)
 );
 
--- The columns that a trigger was seen to set to the time of a couple's write.
+-- What a couple's writes have shown of a timestamp column: whether a trigger set it to the time of every insert, and of every update.
 CREATE TABLE couplet.trigger_timestamps (
     couple_id integer NOT NULL REFERENCES couplet.couple_state ON DELETE CASCADE,
     name      text NOT NULL,
+    on_insert boolean, -- NULL is not known yet
+    on_update boolean,
     PRIMARY KEY (couple_id, name)
 );
