@@ -3,6 +3,7 @@ package model_test
 import (
 	"io/fs"
 	"maps"
+	"math"
 	"os"
 	"path"
 	"regexp"
@@ -91,10 +92,11 @@ func (c *coverage) missing() (choices []strategy.Choice) {
 	return choices
 }
 
-// sizesToReachMissing lowers only those thresholds that have never been exceeded.
+// sizesToReachMissing lowers the thresholds that have never been exceeded, and raises those that always have.
 func (c *coverage) sizesToReachMissing() map[string]int64 {
 	sizes := map[string]int64{}
 	for _, choice := range c.missing() {
+		sizes[choice.Threshold] = math.MaxInt32
 		if choice.Exceeded {
 			sizes[choice.Threshold] = 0
 		}
