@@ -50,6 +50,18 @@ BEGIN
     ORDER BY 1, 3;
 END $$;
 
+-- How many of some columns the best of a table's B-tree indexes starts with.
+CREATE FUNCTION couplet.indexed_columns(rel regclass, names text[]) RETURNS bigint
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    numbers constant smallint[] := ARRAY(SELECT attnum FROM pg_attribute WHERE attrelid = rel AND attname = ANY (names));
+BEGIN
+    RETURN (SELECT coalesce(max(size), 0)
+            FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid JOIN pg_am ON pg_am.oid = relam, generate_series(1, indnkeyatts) size
+            WHERE indrelid = rel AND indisvalid AND indpred IS NULL AND amname = 'btree' AND (indkey::smallint[])[0:size - 1] <@ numbers
+              AND (indcollation::oid[])[0:size - 1] <@ ARRAY(SELECT attcollation FROM pg_attribute WHERE attrelid = rel AND attnum = ANY (numbers)));
+END $$;
+
 -- Holds the departing rows that a row which stays refers to.
 CREATE FUNCTION couplet.hold_referenced(couples couplet.couple_state[], options couplet.merge_options, last boolean) RETURNS void
 LANGUAGE plpgsql SET enable_nestloop = on AS $$
@@ -57,6 +69,7 @@ DECLARE
     ids constant integer[] := ARRAY(SELECT id FROM unnest(couples));
     reference record;
     links text[];
+    indexed_columns bigint;
 BEGIN
     FOR reference IN
         SELECT c.id, found.*, 'referred to by ' || found.child::text AS reason
@@ -64,18 +77,19 @@ BEGIN
         -- A forced delete waits for the last phase, by which the rows that move elsewhere have done so.
         WHERE c.definition ->> 'missing' <> 'force' OR NOT last OR options.release
     LOOP
-        -- A referring table with no index for this is read once, not once for each row.
-        PERFORM set_config('enable_nestloop', EXISTS (
-            SELECT FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0]
-            WHERE indrelid = reference.child AND attname = ANY (reference.columns) AND indpred IS NULL)::text, true);
+        -- A referring table with no index for this is read once, not once for each row. With an index on the whole key, OFFSET keeps
+        -- the planner from reading it whole, which it would on the guess that most rows are referred to.
+        indexed_columns := couplet.indexed_columns(reference.child, reference.columns);
+        PERFORM set_config('enable_nestloop', (indexed_columns > 0)::text, true);
         EXECUTE format($sql$
             UPDATE pg_temp.couplet_departures departure SET reason = $2
             FROM %s parent
             WHERE departure.couple_id = $1 AND departure.state = 'held' AND departure.reason IS NULL
               AND parent.tableoid = departure.table_oid AND parent.ctid = departure.row_ctid
               AND EXISTS (SELECT FROM %s child WHERE %s AND (child.tableoid, child.ctid) NOT IN (
-                  SELECT table_oid, row_ctid FROM pg_temp.couplet_departures WHERE couple_id = ANY ($3) AND state = 'held'))$sql$,
-            reference.parent, reference.child, reference.condition) USING reference.id, reference.reason, ids;
+                  SELECT table_oid, row_ctid FROM pg_temp.couplet_departures WHERE couple_id = ANY ($3) AND state = 'held') %s)$sql$,
+            reference.parent, reference.child, reference.condition, CASE WHEN indexed_columns = cardinality(reference.columns) THEN 'OFFSET 0' END)
+        USING reference.id, reference.reason, ids;
         IF EXISTS (SELECT FROM unnest(couples) WHERE couplet.table_and_descendants(target) && couplet.table_and_descendants(reference.child)) THEN
             links := links || format($sql$
                 SELECT of_child.ctid AS child, of_child.reason IS NOT NULL AS child_stays, of_parent.ctid AS parent, %L AS reason
