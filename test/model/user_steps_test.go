@@ -72,7 +72,7 @@ func userInserts(t *rapid.T, a arrangement) historyStep {
 	at := drawAnyRow(t, a)
 	values := rapid.SliceOfN(rapid.SampledFrom(cellChoices), colNote, colNote).Draw(t, "cells")
 	return func(r *playback) {
-		if r.exists(at) {
+		if r.exists(at) || r.awaitsAnExclusion(at) {
 			return
 		}
 		r.addRow(at)
@@ -83,6 +83,13 @@ func userInserts(t *rapid.T, a arrangement) historyStep {
 		}
 		r.exec("INSERT INTO %s (part, k, a, b, c) VALUES (%d, %d, %s)", at.table, at.part, at.k, strings.Join(literals, ", "))
 	}
+}
+
+// awaitsAnExclusion reports whether one couple waits for a row that another has as an exclusion.
+// If it is inserted, the contract leaves open whether its overrides are listed before the waiting couple has run.
+func (r *playback) awaitsAnExclusion(at rowKey) bool {
+	return slices.ContainsFunc(r.couples, func(c modelCouple) bool { return !c.insert && r.memories[claim{c.name, at}].waiting }) &&
+		slices.ContainsFunc(r.couples, func(c modelCouple) bool { return r.excluded(c, at) })
 }
 
 func userDeletes(t *rapid.T, a arrangement) historyStep {
