@@ -9,9 +9,7 @@ import (
 
 func TestARunGivesUpOnALockAndNamesItsHolder(t *testing.T) {
 	t.Parallel()
-	for name, lock := range map[string]string{
-		"row": "SELECT FROM person FOR UPDATE", "table": "LOCK person", "stream": "SELECT couplet.lock_stream('hr')",
-	} {
+	for name, lock := range map[string]string{"table": "LOCK person", "stream": "SELECT couplet.lock_stream('hr')"} {
 		t.Run(name, func(t *testing.T) {
 			s := setup(t, personTable, hr(""))
 			s.sync("hr", hrHeader, ann)
@@ -30,10 +28,67 @@ func TestARunGivesUpOnALockAndNamesItsHolder(t *testing.T) {
 }
 
 func TestEveryWaitHasABound(t *testing.T) {
-	s := setup(t, personTable, fed("hr", `assert: ["current_setting('lock_timeout') = '5min'"]`, people("")))
-	s.sync("hr", hrHeader, ann)
+	s := staffed(t, "")
+	s.Exec(`ALTER TABLE couplet.runs ADD bound text DEFAULT current_setting('lock_timeout')`)
+	const bound = `SELECT bound FROM couplet.runs ORDER BY id DESC LIMIT 1`
+	s.run("hr")
+	s.expect(bound, "5min")
 	s.Exec("ALTER DATABASE " + s.Value("SELECT current_database()") + " SET lock_timeout = '1min'")
-	s.fails("hr", "assert") // The DBA's setting stands.
+	s.run("hr")
+	s.expect(bound, "1min") // The DBA's setting stands.
+}
+
+func TestRowsLockedPastTheTimeoutAreLeftForTheNextRun(t *testing.T) {
+	s := staffed(t, "")
+	s.configure(fed("hr", "lock_timeout: 1s", people("")))
+	end := s.begin(`SELECT FROM person WHERE emp <> 2 FOR UPDATE`)
+	s.counts(s.sync("hr", hrHeader, "1,Anne,Oslo", "2,Rob,Rome"), "updated 1, held 1, waiting 1")
+	end("COMMIT")
+	s.counts(s.run("hr"), "updated 1, deleted 1")
+}
+
+func TestReleaseLeavesARowLockedPastTheTimeout(t *testing.T) {
+	s := staffed(t, "")
+	s.configure(fed("hr", "lock_timeout: 1s", people("")))
+	s.Exec(`UPDATE person SET name = 'Mine' WHERE emp < 3`)
+	picks := s.listed()
+	defer s.begin(`SELECT FROM person WHERE emp = 1 FOR UPDATE`)("COMMIT")
+	s.released(s.release("hr.people", picks), "override 1 name: left: another transaction is changing the row", "override 2 name: done")
+}
+
+func TestAssertWaitsForAMigrationBeforeTheWrites(t *testing.T) {
+	s := setup(t, personTable+`; CREATE TABLE other ()`, fed("hr", `assert: ["NOT EXISTS (TABLE other)"]`, people("")))
+	s.sync("hr", hrHeader, ann, bob)
+	s.deliver("hr", hrHeader, "1,Anne,Oslo", "2,Rob,Rome")
+	end := s.begin(`ALTER TABLE other ADD x int`)
+	wait := s.start("hr")
+	s.WaitForLock()
+	end(`SELECT FROM person FOR UPDATE NOWAIT; UPDATE person SET name = 'Mine' WHERE emp = 1; COMMIT`)
+	s.counts(wait(), "updated 1, overridden 1")
+}
+
+func TestRunGivesWayToAMigrationThatWaitsForItsRows(t *testing.T) {
+	s := setup(t, personTable+`; CREATE TABLE other ();
+		CREATE FUNCTION is_fine() RETURNS boolean LANGUAGE plpgsql AS $$ BEGIN
+			WHILE EXISTS (SELECT FROM person WHERE name = 'Anne') AND NOT EXISTS (SELECT FROM couplet.blocked_sessions()) LOOP
+				PERFORM pg_sleep(0.002);
+			END LOOP;
+			RETURN NOT EXISTS (TABLE other);
+		END $$`, fed("hr", `assert: ["is_fine()"]`, people("")))
+	s.sync("hr", hrHeader, ann)
+	s.deliver("hr", hrHeader, "1,Anne,Oslo")
+	end := s.begin(`ALTER TABLE other ADD x int`)
+	done := make(chan error, 1)
+	go func() {
+		_, err := s.try("hr")
+		done <- err
+	}()
+	end(`DO $$ BEGIN
+			WHILE NOT EXISTS (SELECT FROM person WHERE xmax <> '0') LOOP PERFORM pg_sleep(0.002); END LOOP;
+		END $$;
+		UPDATE person SET city = 'Here'; COMMIT`)
+	s.equal("transient", couplet.Transient(<-done), true)
+	s.expect(everyone, "1|Ann|Here")
 }
 
 func TestConflictsAreRetriedFiveTimes(t *testing.T) {

@@ -125,19 +125,3 @@ CREATE FUNCTION couplet.in_slice(slice text) RETURNS text
 LANGUAGE sql STABLE AS $$
     SELECT coalesce(' for ' || couplet.show(array_agg(key), array_agg(value)), '') FROM jsonb_each_text(slice::jsonb)
 $$;
-
-CREATE FUNCTION couplet.check_assertions(stream couplet.stream_state, options couplet.merge_options) RETURNS void
-LANGUAGE plpgsql AS $$
-DECLARE
-    assertion text;
-    holds boolean;
-BEGIN
-    FOREACH assertion IN ARRAY CASE WHEN options.force OR options.release THEN '{}' ELSE stream.assertions END LOOP
-        EXECUTE format(CASE WHEN assertion ~* '^\s*(select|with|values|table)\M' THEN 'SELECT bool_and(holds IS TRUE) FROM (%s) a (holds)' ELSE 'SELECT (%s)' END, assertion)
-        INTO holds;
-        IF holds IS NOT TRUE THEN
-            PERFORM couplet.raise_guard(NULL, options, 'assert', assertion, format('this assert does not hold: %s', assertion),
-                                        'correct the delivery or, if it is right, ' || couplet.with_flag(options, 'force'));
-        END IF;
-    END LOOP;
-END $$;

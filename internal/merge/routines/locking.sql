@@ -23,13 +23,27 @@ BEGIN
         PERFORM pg_sleep(0.01); -- Most transactions end within the tenth of a second that the tries take.
     END LOOP;
     -- A transaction that waits for this run may be the holder, and would only be replaced by another such.
-    IF options.may_wait AND NOT EXISTS (
-        SELECT FROM pg_locks WHERE NOT granted AND locktype <> 'advisory' AND pg_backend_pid() = ANY (pg_blocking_pids(pid))
-    ) THEN
+    IF options.may_wait AND NOT EXISTS (SELECT FROM couplet.blocked_sessions()) THEN
         RAISE USING ERRCODE = 'CP005', MESSAGE = 'another transaction holds a row', DETAIL = held || jsonb_build_object('target', target::oid, 'strength', strength);
     END IF;
     RETURN busy;
 END $$;
+
+-- The sessions that wait for this one, other than runs. One that has queued for a row goes on waiting after the attempt is rolled back,
+-- since PostgreSQL has it wait for the whole transaction.
+CREATE FUNCTION couplet.blocked_sessions() RETURNS SETOF integer
+LANGUAGE sql AS $$
+    SELECT pid FROM pg_locks WHERE NOT granted AND locktype <> 'advisory' AND pg_backend_pid() = ANY (pg_blocking_pids(pid))
+$$;
+
+-- Whether one of them has locked a whole table or sequence. If the run needs that, only its own end can spare the other a deadlock.
+CREATE FUNCTION couplet.blocks_migration() RETURNS boolean
+LANGUAGE sql AS $$
+    SELECT EXISTS (
+        SELECT FROM pg_locks JOIN pg_class ON pg_class.oid = relation
+        WHERE granted AND locktype = 'relation' AND relpersistence <> 't' AND pid IN (SELECT couplet.blocked_sessions())
+          AND mode IN ('ShareLock', 'ShareRowExclusiveLock', 'ExclusiveLock', 'AccessExclusiveLock'))
+$$;
 
 CREATE FUNCTION couplet.locked_elsewhere() RETURNS text
 LANGUAGE sql IMMUTABLE AS $$ SELECT 'another transaction had it locked' $$;
@@ -50,15 +64,16 @@ BEGIN
     RETURN unchanged;
 END $$;
 
--- Waits, for as long as lock_timeout allows, until the row that couplet.lock_rows could not lock is free. It keeps no lock on it.
-CREATE FUNCTION couplet.wait_for_row(held jsonb) RETURNS void
+-- Waits, for as long as lock_timeout allows, until the row that couplet.lock_rows could not lock is free, and reports whether it is.
+-- It keeps no lock on the row.
+CREATE FUNCTION couplet.wait_for_row(held jsonb) RETURNS boolean
 LANGUAGE plpgsql AS $$
 BEGIN
     EXECUTE format('SELECT FROM %s WHERE tableoid = $1 AND ctid = $2 FOR %s', (held ->> 'target')::oid::regclass, held ->> 'strength')
     USING (held ->> 'table')::oid, (held ->> 'row')::tid;
     RAISE SQLSTATE 'CP005';
-EXCEPTION WHEN SQLSTATE 'CP005' THEN
-    NULL;
+EXCEPTION WHEN SQLSTATE 'CP005' OR lock_not_available THEN
+    RETURN SQLSTATE = 'CP005';
 END $$;
 
 -- A write can also wait where SKIP LOCKED does not reach: for a unique value, for a parent row, in a trigger.

@@ -12,7 +12,6 @@ DECLARE
     couples couplet.couple_state[] := '{}';
     ids integer[] := '{}';
     first_loads integer[] := '{}';
-    reports jsonb;
 BEGIN
     SELECT * INTO STRICT stream FROM couplet.stream_state WHERE name = stream_name;
     PERFORM set_config('search_path', stream.search_path, true), set_config('timezone', stream.timezone, true);
@@ -31,17 +30,16 @@ BEGIN
     IF ids <> '{}' OR options.couples IS NULL AND stream.assertions <> '{}' THEN
         PERFORM couplet.require_grants(ids);
         PERFORM couplet.create_working_tables(couples, options);
-        PERFORM couplet.merge_in_attempts(stream, couples, first_loads, options);
-        PERFORM couplet.check_assertions(stream, options);
-        reports := couplet.finish_couples(couples, options);
+        RETURN couplet.merge_in_attempts(stream, couples, first_loads, options);
     END IF;
     PERFORM couplet.expire_rows(loaded) FROM unnest(options.tables) loaded WHERE loaded.retain IS NOT NULL;
-    RETURN reports;
+    RETURN NULL;
 END $$;
 
 -- Repeats the merge until an attempt gets through. The application may have got in between, and the next attempt sees what it did.
+-- Whatever follows the writes is part of the attempt, so that it cannot wait long for a lock while rows are held.
 CREATE FUNCTION couplet.merge_in_attempts(
-    stream couplet.stream_state, couples couplet.couple_state[], first_loads integer[], options couplet.merge_options) RETURNS void
+    stream couplet.stream_state, couples couplet.couple_state[], first_loads integer[], options couplet.merge_options) RETURNS jsonb
 LANGUAGE plpgsql AS $$
 DECLARE
     attempts constant integer := 5;
@@ -54,6 +52,7 @@ DECLARE
     started timestamptz;
     give_up_at timestamptz;
     detail text;
+    reports jsonb;
 BEGIN
     options.attempt := 1;
     options.check_at_once := false;
@@ -62,17 +61,20 @@ BEGIN
         options.may_wait := waits < most_waits AND NOT holds_rows;
         BEGIN
             PERFORM set_config('lock_timeout', (extract(epoch FROM couplet.attempt_lock_timeout(timeouts)) * 1000)::integer::text, true);
+            PERFORM couplet.lock_asserted_tables(stream, options);
             PERFORM couplet.merge_couples(couples, first_loads, couplet.watch_targets(stream, couples), options);
+            PERFORM couplet.check_assertions(stream, options);
+            reports := couplet.finish_couples(couples, options);
+            PERFORM couplet.expire_rows(loaded) FROM unnest(options.tables) loaded WHERE loaded.retain IS NOT NULL;
             PERFORM set_config('lock_timeout', lock_timeout, true), set_config('couplet.holds_rows', 'on', true);
-            RETURN;
+            RETURN reports;
         EXCEPTION
             WHEN SQLSTATE 'CP005' THEN
                 GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
-                PERFORM couplet.wait_for_row(detail::jsonb);
-                waits := waits + 1;
+                waits := CASE WHEN couplet.wait_for_row(detail::jsonb) THEN waits + 1 ELSE most_waits END;
             WHEN lock_not_available THEN
                 give_up_at := coalesce(give_up_at, started + nullif(lock_timeout::interval, '0'));
-                IF clock_timestamp() > give_up_at OR holds_rows AND timeouts >= attempts THEN
+                IF clock_timestamp() > give_up_at OR holds_rows AND timeouts >= attempts OR couplet.blocks_migration() THEN
                     RAISE;
                 END IF;
                 timeouts := timeouts + 1;
