@@ -96,6 +96,25 @@ func TestRowThatIsBadByItselfIsABadRow(t *testing.T) {
 	s.expect(`SELECT count(*) FROM couplet.rejects`, "0")
 }
 
+func TestUnsyncedCellIsTheCauseOnlyIfItWasEdited(t *testing.T) {
+	s := setup(t, `CREATE TABLE thing (k int PRIMARY KEY, price int, paid boolean DEFAULT false, note text, CHECK (paid IS FALSE OR price > 0), CHECK (paid OR price < 99))`,
+		fed("in", "", things))
+	s.sync("in", "k,price", "1,5", "2,5", "3,5")
+	s.Exec(`UPDATE thing SET note = 'x' WHERE k = 1; UPDATE thing SET paid = true WHERE k = 2; UPDATE thing SET paid = NULL WHERE k = 3`)
+	s.deliver("in", "k,price", "1,100", "2,5", "3,5")
+	s.fails("in", "line 2", "thing_check1")
+	s.counts(s.sync("in", "k,price", "1,0", "2,0", "3,0"), "updated 1, waiting 2")
+}
+
+func TestRowThatFitsNoPartitionIsABadRowWhateverItsLocalData(t *testing.T) {
+	s := setup(t, `CREATE TABLE thing (k int, region text, note text) PARTITION BY LIST (region); CREATE TABLE thing_a PARTITION OF thing FOR VALUES IN ('a')`,
+		fed("in", "", things))
+	s.sync("in", "k,region", "1,a")
+	s.Exec(`UPDATE thing SET note = 'x'`)
+	s.deliver("in", "k,region", "1,z")
+	s.fails("in", "line 2", "no partition")
+}
+
 func TestManyRefusedRowsWait(t *testing.T) {
 	s := setup(t, ranges, fed("in", "", things))
 	s.sync("in", numbered("k,lo,hi", "#,1,9", 1, 1000)...)

@@ -43,18 +43,21 @@ CREATE FUNCTION couplet.apply(couple integer, options couplet.merge_options, tur
 LANGUAGE plpgsql AS $$
 DECLARE
     written bigint;
+    context text;
 BEGIN
     IF updates + inserts = 0 THEN
         RETURN;
     END IF;
     BEGIN
         EXECUTE format('SELECT couplet.couple_%s_apply($1, $2, $3, $4, NULL, NULL)', couple) INTO written USING options, turn, updates, inserts;
-    EXCEPTION WHEN data_exception OR integrity_constraint_violation OR plpgsql_error OR program_limit_exceeded THEN
+    EXCEPTION WHEN OTHERS OR assert_failure THEN
+        GET STACKED DIAGNOSTICS context = PG_EXCEPTION_CONTEXT;
         -- These three can be the application's doing, which further attempts take into account.
-        IF NOT (options.first_load OR SQLSTATE IN ('23505', '23503', '23P01') AND options.attempt < 3) THEN
-            PERFORM couplet.find_refused_rows(couple, options, turn, updates, inserts, SQLSTATE);
+        IF NOT couplet.is_refusal(SQLSTATE, context) OR options.first_load OR SQLSTATE IN ('23505', '23503', '23P01') AND options.attempt < 3 THEN
+            RAISE;
         END IF;
-        RAISE;
+        PERFORM couplet.write_turn_in_parts(couple, options, turn, updates, inserts, SQLSTATE, SQLERRM, context);
+        written := updates + inserts;
     END;
     IF written < updates + inserts THEN
         IF options.attempt = 1 THEN

@@ -132,8 +132,10 @@ BEGIN
         PERFORM couplet.save_departures(x) FROM unnest(couples) x;
     END LOOP;
     -- This is a later statement than the lock, so it sees every referring row that was committed meanwhile.
-    PERFORM couplet.hold_referenced(couples, options, last);
-    PERFORM couplet.apply_deletes(couples, options, last);
+    LOOP
+        PERFORM couplet.hold_referenced(couples, options, last);
+        EXIT WHEN couplet.try_deletes(couples, options, last);
+    END LOOP;
 
     IF options.preview AND last THEN
         INSERT INTO pg_temp.couplet_listed (couple_id, action, handle, reason)

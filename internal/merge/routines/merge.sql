@@ -84,9 +84,11 @@ BEGIN
                 UPDATE couplet.stream_state SET watched_couples = watched_couples || detail::integer[] WHERE id = stream.id RETURNING * INTO stream;
             WHEN SQLSTATE 'CP008' THEN
                 options.check_at_once := true;
-            WHEN transaction_rollback OR integrity_constraint_violation OR data_exception OR plpgsql_error OR program_limit_exceeded THEN
+            WHEN OTHERS OR assert_failure THEN
+                GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_CONTEXT;
                 -- A first load leaves its checks to the target, and the next attempt names the row at fault.
-                IF options.attempt = attempts OR first_loads = '{}' AND SQLSTATE NOT IN ('40001', '40P01', '23505', '23503', '23P01') THEN
+                IF options.attempt = attempts OR SQLSTATE NOT IN ('40001', '40P01', '23505', '23503', '23P01')
+                                                 AND (first_loads = '{}' OR NOT couplet.is_refusal(SQLSTATE, detail)) THEN
                     RAISE;
                 END IF;
                 first_loads := '{}';

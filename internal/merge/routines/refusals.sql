@@ -8,56 +8,36 @@ LANGUAGE sql STABLE AS $$
                 ELSE $sql$action IN ('insert', 'update')$sql$ END
 $$;
 
--- Writes a turn in parts, to find the rows that fail with the same SQLSTATE as the whole did. It returns if there are none.
-CREATE FUNCTION couplet.find_refused_rows(couple integer, options couplet.merge_options, turn integer, updates bigint, inserts bigint, state text)
+-- Writes in parts a turn that failed as a whole. It returns only if it has written every row, in an order that works.
+CREATE FUNCTION couplet.write_turn_in_parts(
+    couple integer, options couplet.merge_options, turn integer, updates bigint, inserts bigint, state text, message text, context text)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     c constant couplet.couple_state := (SELECT x FROM couplet.couple_state x WHERE id = couple);
-    write constant text := format('SELECT couplet.couple_%s_apply($1, $2, $3, $4, $5, $6)', couple);
     rows tid[];
-    failed tid[];
-    errors jsonb[];
-    error record;
-    first integer;
-    size integer;
-    first_pass boolean := true;
+    result record;
     refusals text;
 BEGIN
     EXECUTE format('SELECT array_agg(ctid ORDER BY ctid) FROM pg_temp.couplet_plan_%s WHERE %s', couple, couplet.in_turn(c, turn)) INTO rows;
-    LOOP
-        SELECT '{}', '{}', 1, 1 INTO failed, errors, first, size;
-        WHILE first <= cardinality(rows) AND cardinality(failed) < options.most_refusals LOOP
-            size := least(size, cardinality(rows) - first + 1);
-            BEGIN
-                EXECUTE write USING options, turn, updates, inserts, rows[first], rows[first + size - 1];
-                first := first + size;
-                size := CASE WHEN first_pass THEN size * 2 ELSE 1 END;
-            EXCEPTION WHEN data_exception OR integrity_constraint_violation OR plpgsql_error OR program_limit_exceeded THEN
-                IF size > 1 THEN
-                    size := size / 2;
-                    CONTINUE;
-                ELSIF SQLSTATE = state THEN -- Another error may come only from writing the rows apart.
-                    SELECT '' AS detail, '' AS hint, '' AS column_name, '' AS constraint_name, '' AS type_name INTO error;
-                    GET STACKED DIAGNOSTICS error.detail = PG_EXCEPTION_DETAIL, error.hint = PG_EXCEPTION_HINT,
-                        error.column_name = COLUMN_NAME, error.constraint_name = CONSTRAINT_NAME, error.type_name = PG_DATATYPE_NAME;
-                    failed := array_append(failed, rows[first]);
-                    errors := array_append(errors, to_jsonb(error) || jsonb_build_object('state', state, 'message', SQLERRM));
-                END IF;
-                first := first + 1;
-            END;
-        END LOOP;
-        -- A row may have needed a later one, so those that failed are tried again, one by one, for as long as that helps.
-        EXIT WHEN cardinality(failed) IN (0, cardinality(rows)) OR state NOT IN ('23505', '23503', '23P01');
-        rows := failed;
-        first_pass := false;
-    END LOOP;
-    EXECUTE format($sql$
-        SELECT jsonb_agg(failed.error || jsonb_build_object('identity', ROW(%s)::text))
-        FROM unnest($1, $2) failed (plan_ctid, error) JOIN pg_temp.couplet_plan_%s plan ON plan.ctid = failed.plan_ctid$sql$,
-        couplet.identity_list(c), couple) INTO refusals USING failed, errors;
-    IF refusals IS NOT NULL THEN
-        RAISE USING ERRCODE = 'CP006', MESSAGE = 'the target refuses some rows', DETAIL = refusals;
+    result := couplet.write_in_parts(format('SELECT couplet.couple_%s_apply($1, %s, %s, %s, $2[1], $2[cardinality($2)])', couple, turn, updates, inserts),
+                                     options, rows, ARRAY[c], state, message, context);
+    IF result.errors = '{}' THEN
+        IF result.written >= updates + inserts THEN
+            RETURN;
+        ELSIF options.attempt = 1 THEN
+            RAISE serialization_failure USING MESSAGE = 'a row changed, or was locked, after the run had planned it';
+        END IF;
+        PERFORM couplet.find_skipped_rows(couple, turn, updates + inserts - result.written);
+        result.errors := result.first_errors; -- One part's trigger changed a row of another, so the order is of no use.
     END IF;
+    EXECUTE format($sql$
+        SELECT jsonb_agg(error || jsonb_build_object('identity', ROW(%s)::text))
+        FROM unnest($1) error JOIN pg_temp.couplet_plan_%s plan ON plan.ctid = (error ->> 'row')::tid$sql$,
+        couplet.identity_list(c), couple) INTO refusals USING result.errors;
+    IF refusals IS NULL THEN
+        PERFORM couplet.fail(couple, format('%s refuses the rows together, and none by itself: %s', c.target, message), 'deliver fewer changes at once', 'CP004');
+    END IF;
+    RAISE USING ERRCODE = 'CP006', MESSAGE = 'the target refuses some rows', DETAIL = refusals;
 END $$;
 
 -- Finds the rows of a turn that a trigger or a rule left unwritten. It returns if there are none, as when they went to another table of the target,
@@ -96,19 +76,20 @@ DECLARE
 BEGIN
     FOR refused IN EXECUTE format($sql$
         SELECT listed.ctid, listed.action, listed.waited, listed.source_row::text, (SELECT %s FROM (SELECT listed.*) plan) AS handle, refusal.error,
-               array_remove(ARRAY[%s]::text[], NULL) AS overridden, target.xmin IS NOT NULL AND %s IS NOT NULL AS has_local_data
+               array_remove(ARRAY[%s]::text[], NULL) AS overridden, target.xmin IS NOT NULL AND %s IS NOT NULL AS has_local_data,
+               %s AS untouched
         FROM jsonb_array_elements($1) refusal (error)
         JOIN %s listed ON ROW(%s)::text = refusal.error ->> 'identity' LEFT JOIN %s target ON %s ORDER BY listed.source_row, listed.ctid$sql$,
         c.runtime ->> 'plan_handle',
         (SELECT string_agg(format($sql$CASE WHEN listed.%s IN ('override', 'blocked', 'yield') THEN %L END$sql$, cell ->> 'verdict', cell ->> 'column'), ', ')
          FROM jsonb_array_elements(c.runtime -> 'cells') cell),
-        coalesce(couplet.local_data(c), 'NULL::text'), plan, couplet.identity_list(c), c.target, c.runtime ->> 'locates_listed') USING refusals
+        coalesce(couplet.local_data(c), 'NULL::text'), couplet.untouched_cells(c), plan, couplet.identity_list(c), c.target, c.runtime ->> 'locates_listed') USING refusals
     LOOP
         rows := array_append(rows, refused.ctid);
         IF NOT refused.error ? 'state' THEN
             reasons := array_append(reasons, 'a trigger or a rule skipped the write');
             CONTINUE;
-        ELSIF departed OR options.release OR couplet.is_local_fault(c, refused.error, refused.action, refused.overridden, refused.has_local_data) THEN
+        ELSIF departed OR options.release OR couplet.is_local_fault(c, refused.error, refused.action, refused.overridden, refused.untouched, refused.has_local_data) THEN
             reasons := array_append(reasons, format('%s refuses it: %s', c.target, refused.error ->> 'message'));
             CONTINUE;
         END IF;
@@ -136,20 +117,39 @@ BEGIN
     USING rows, reasons;
 END $$;
 
+-- An expression that names the cells of the row target which no couple syncs, and which are known to be as Couplet left them.
+-- A NULL is no local data, but it is an edit where an insert leaves a value.
+CREATE FUNCTION couplet.untouched_cells(c couplet.couple_state) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT format('array_remove(ARRAY[%s]::text[], NULL)', string_agg(format('CASE WHEN NOT (%s) AND (num_nonnulls(%s) > 0 OR %L) THEN %L END', is_local, cell,
+        NOT atthasdef AND NOT coalesce(c.definition -> 'on_insert' @> jsonb_build_array(jsonb_build_object('column', name)), false), name), ', '))
+    FROM couplet.local_columns(c) JOIN pg_attribute ON attrelid = rel AND attname = name
+    WHERE NOT EXISTS (SELECT FROM unnest(couplet.couples_of(c.target)) other WHERE other.runtime -> 'synced' ? local_columns.name)
+$$;
+
 -- Whether the target refuses a row because of something that upstream did not give it.
-CREATE FUNCTION couplet.is_local_fault(c couplet.couple_state, error jsonb, action couplet.action, overridden text[], has_local_data boolean)
+CREATE FUNCTION couplet.is_local_fault(c couplet.couple_state, error jsonb, action couplet.action, overridden text[], untouched text[], has_local_data boolean)
 RETURNS boolean LANGUAGE sql STABLE AS $$
-    WITH violated AS (SELECT * FROM pg_constraint WHERE conname = error ->> 'constraint_name' AND conrelid = ANY (couplet.table_and_descendants(c.target)))
+    WITH violated AS ( -- The columns that the refusal is about, and whether it is about this row alone.
+        SELECT conrelid AS rel, unnest(conkey) AS number, contype = 'c' AS alone FROM pg_constraint
+        WHERE conname = error ->> 'constraint_name' AND conrelid = ANY (couplet.table_and_descendants(c.target))
+        UNION ALL -- A row that fits no partition violates a check with no name. The columns of a partition key depend on their table.
+        SELECT objid, objsubid, true FROM pg_depend
+        WHERE error ->> 'state' = '23514' AND error ->> 'constraint_name' = '' AND NOT (error -> 'in_trigger')::boolean
+          AND classid = 'pg_class'::regclass AND refobjid = objid AND deptype = 'i'
+          AND objid = ANY (couplet.table_and_descendants(c.target) || ARRAY(SELECT relid::oid FROM pg_partition_ancestors(c.target))))
     SELECT CASE
         -- The plan's checks have already found each value that upstream gives twice.
         WHEN error ->> 'state' = '23505' THEN true
         WHEN action <> 'update' THEN false
         WHEN EXISTS (TABLE violated) THEN EXISTS (
-            SELECT FROM violated JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)
-            WHERE attname = ANY (overridden) OR CASE WHEN attgenerated = '' THEN NOT c.runtime -> 'synced' ? attname ELSE overridden <> '{}' OR has_local_data END)
+            SELECT FROM violated JOIN pg_attribute ON attrelid = rel AND attnum = number
+            WHERE attname = ANY (overridden) OR CASE WHEN attgenerated <> '' THEN overridden <> '{}' OR has_local_data
+                                                     ELSE NOT c.runtime -> 'synced' ? attname AND NOT (alone AND attname = ANY (untouched)) END)
         WHEN error ->> 'state' IN ('23503', '23001') THEN true -- A row of another table refers to the old value.
         WHEN error ->> 'type_name' <> '' OR c.runtime -> 'synced' ? (error ->> 'column_name') THEN false
-        ELSE overridden <> '{}' OR has_local_data END -- A trigger does not say what it read.
+        -- A trigger does not say what it read, which may be any table of the application.
+        ELSE (error -> 'in_trigger')::boolean OR overridden <> '{}' OR has_local_data END
 $$;
 
 -- The written column that an error of the target is about, or NULL.
