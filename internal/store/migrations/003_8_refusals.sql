@@ -17,3 +17,11 @@ CREATE TABLE couplet.refused_rows (
     handle      text NOT NULL
 );
 CREATE INDEX ON couplet.refused_rows (couple_id);
+
+-- What upstream says of the rows whose update waits, since their entries keep the base that they had.
+CREATE TABLE couplet.waiting_updates (
+    couple_id integer REFERENCES couplet.couple_state ON DELETE CASCADE,
+    identity  text,           -- the entry's, as the text of a row
+    cells     jsonb NOT NULL, -- each value as text, under the name of its column in the base table
+    PRIMARY KEY (couple_id, identity)
+);
