@@ -36,7 +36,7 @@ func (m *mergeModel) differencesAt(c modelCouple, at rowKey) (lines []string) {
 	}
 	for col := range colCount {
 		if m.exists(at) && m.controls(c, at, col) && m.overridden(c, at, col) {
-			lines = append(lines, describeOverride(columnNames[col], m.rows[at].cells[col], m.bases[at][col].said))
+			lines = append(lines, describeOverride(columnNames[col], m.rows[at].cells[col], m.saidNow(c, at, col)))
 		}
 	}
 	return lines

@@ -122,7 +122,7 @@ func (m *mergeModel) apply(c modelCouple, at rowKey, values cellValues, blocked 
 		return errUnresolved
 	}
 	if !excluded && (blocked || !resolved || !m.exists(at) && !c.insert) {
-		mem.waiting = true
+		mem.waiting, mem.pending = true, &values
 		if !mem.applied {
 			mem.values = values
 		}

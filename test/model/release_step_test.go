@@ -32,7 +32,7 @@ func coupletReleases(t *rapid.T, a arrangement) historyStep {
 			return
 		}
 		after := r.begin()
-		if after.release(c, handles, options.Column, options.Exclusions); after.breaksConstraint() {
+		if !after.release(c, handles, options.Column, options.Exclusions) || after.breaksConstraint() {
 			return // The documentation does not say what becomes of a cell that cannot be released.
 		}
 		if options.DryRun {

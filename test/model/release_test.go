@@ -1,8 +1,14 @@
 package model_test
 
 // release hands rows, or only one column of them, back to upstream. Like a run it deletes, writes, and deletes again.
-func (m *mergeModel) release(c modelCouple, rows []rowKey, column string, exclusions bool) {
+// It reports false if some cell cannot be released.
+func (m *mergeModel) release(c modelCouple, rows []rowKey, column string, exclusions bool) bool {
 	for _, at := range rows {
+		for col, name := range columnNames {
+			if (column == "" || column == name) && !m.catchUp(c, at, col) {
+				return false
+			}
+		}
 		if mem := m.memories[claim{c.name, at}]; mem.gone && !mem.excluded && !mem.ceded && c.missing == "delete" && !m.exists(at) {
 			m.forget(c, at) // It was held, and has been deleted locally.
 		}
@@ -19,6 +25,7 @@ func (m *mergeModel) release(c modelCouple, rows []rowKey, column string, exclus
 	for _, at := range rows {
 		m.releaseRow(c, at, column, exclusions)
 	}
+	return true
 }
 
 func (m *mergeModel) deleteHeld(c modelCouple, rows []rowKey) {

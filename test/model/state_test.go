@@ -98,6 +98,8 @@ type memory struct {
 	// applied is set once the couple has inserted, adopted or excluded the row.
 	applied bool
 	waiting bool
+	// pending is what upstream gives for a row whose update waits.
+	pending *cellValues
 	// gone is set once the handle has left upstream, and excluded if it left as an exclusion.
 	gone, excluded bool
 	// ceded is set where the handle has left upstream, and another couple has the row.

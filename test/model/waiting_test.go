@@ -94,3 +94,28 @@ func (m *mergeModel) promiseIDs(c modelCouple, upstream map[rowKey]cellValues, b
 		}
 	}
 }
+
+// saidNow is what upstream last gave for a cell, even if its row waits. For a lookup in such a row it is the key.
+func (m *mergeModel) saidNow(c modelCouple, at rowKey, col int) string {
+	if mem := m.memories[claim{c.name, at}]; mem.waiting && mem.pending != nil && !mem.gone {
+		return mem.pending[col]
+	}
+	return m.bases[at][col].said
+}
+
+// catchUp makes the value that waits the base of an overridden cell, as a release of that cell does first.
+// It reports false if that is a lookup which finds nothing.
+func (m *mergeModel) catchUp(c modelCouple, at rowKey, col int) bool {
+	key := claim{c.name, at}
+	mem := m.memories[key]
+	if !mem.waiting || mem.pending == nil || mem.gone || !m.exists(at) || !m.controls(c, at, col) || !m.overridden(c, at, col) {
+		return true
+	}
+	want, resolved := m.resolve(c, at, *mem.pending)
+	mem.values[col] = mem.pending[col]
+	m.memories[key] = mem
+	if want[col] != m.bases[at][col].said {
+		m.setBase(at, col, baseCell{true, want[col], want[col]})
+	}
+	return resolved || col != colParent
+}
