@@ -172,7 +172,7 @@ BEGIN
     -- Writing the row even when nothing changes makes a caller with an outdated snapshot fail.
     UPDATE couplet.couple_state
     SET seen_row = CASE WHEN options.release THEN seen_row ELSE (SELECT last_row FROM couplet.table_state WHERE id = c.table_id) END,
-        behind = behind AND options.release, remapped = remapped AND options.release
+        behind = behind AND options.release, remapped = remapped AND options.release, has_run = has_run OR NOT options.release
     WHERE id = c.id;
 END $$;
 
