@@ -46,6 +46,14 @@ BEGIN
         couple, (SELECT string_agg(input ->> 'name', ', ') FROM jsonb_array_elements(c.runtime -> 'inputs') input));
 END $$;
 
+-- The entries of a couple's base, stored or derived, that have one of some values in a column. The second argument is NULL::couplet.base_<id>.
+CREATE FUNCTION couplet.base_rows(couple integer, row_type anyelement, field text, wanted text[]) RETURNS SETOF anyelement
+LANGUAGE plpgsql SET search_path = pg_catalog SET timezone = 'UTC' AS $$
+BEGIN
+    PERFORM couplet.use_settings(c) FROM couplet.couple_state c WHERE id = couple;
+    RETURN QUERY EXECUTE format('SELECT * FROM couplet.couple_%s_base() WHERE %s = ANY (%L)', couple, field, wanted);
+END $$;
+
 -- Tells a couple that another is about to delete some rows or, if cells are named, to set those to NULL, so that it sees no local edit.
 CREATE FUNCTION couplet.reset_entries(c couplet.couple_state, table_oids oid[], row_ctids tid[], cells text[]) RETURNS void
 LANGUAGE plpgsql AS $$

@@ -17,7 +17,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
     both_empty boolean;
 BEGIN
-    IF options.release OR NOT (c.runtime -> 'index_finds_duplicates')::boolean THEN
+    IF options.release OR NOT (c.runtime -> 'index_finds_duplicates')::boolean OR EXISTS (SELECT FROM couplet.keyless_parents(c.id)) THEN
         RETURN false;
     END IF;
     EXECUTE format('SELECT NOT EXISTS (SELECT FROM couplet.base_%s) AND NOT EXISTS (SELECT FROM %s)', c.id, c.target) INTO both_empty;

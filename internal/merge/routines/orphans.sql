@@ -1,5 +1,6 @@
 -- Deals with planned rows whose parent is missing, and reports whether any now waits.
--- The query children lists the rows that need a parent, with the keys as key_1 and so on, and lacks_parent is a further condition for it.
+-- The query children lists the rows that need a parent, with the keys as key_1 and so on, and attaches set where the row would be new to that parent.
+-- The condition lacks_parent narrows it.
 -- A parent that upstream has, and the table lacks, is missing through a local action, so its children wait.
 -- For a lookup, unresolved is its setting; for a foreign key it is NULL.
 CREATE FUNCTION couplet.delay_orphans(
@@ -16,7 +17,7 @@ DECLARE
     any_orphan boolean;
     orphan record;
 BEGIN
-    IF couplet.delay_children_of_collisions(couple, parent, parts, children, keys) THEN
+    IF couplet.delay_children_of_local_rows(couple, options, parent, parts, children) THEN
         RETURN true;
     END IF;
     SELECT string_agg(format('SELECT %s FROM couplet.upstream_rows(%s, NULL::couplet.couple_%2$s_row)', list, id), ' UNION ALL ')
@@ -57,29 +58,4 @@ BEGIN
     EXECUTE format($sql$UPDATE pg_temp.couplet_plan_%s SET action = 'wait', reason = $1 WHERE ctid = ANY (ARRAY(SELECT plan_ctid FROM (%s) orphan))$sql$, couple, query)
     USING format('%s has no row for its %s', parent, to_json(target_column));
     RETURN true;
-END $$;
-
--- The reason of a new upstream row that waits because a local row drew its handle from the target's sequence.
-CREATE FUNCTION couplet.collision() RETURNS text
-LANGUAGE sql IMMUTABLE AS $$ SELECT 'collision: a local row has the same generated id; give that row another, or state adopt on the couple' $$;
-
--- Makes the children of such rows wait too, since the row with that id is not their parent. Reports whether there were any.
-CREATE FUNCTION couplet.delay_children_of_collisions(couple integer, parent regclass, parts text[], children text, keys text) RETURNS boolean
-LANGUAGE plpgsql AS $$
-DECLARE
-    collisions text;
-    delayed bigint := 0;
-BEGIN
-    SELECT string_agg(format('SELECT %s FROM %s reason = couplet.collision()',
-               (SELECT string_agg(c.runtime -> 'copied' ->> part, ', ') FROM unnest(parts) part),
-               CASE WHEN id = couple THEN format('pg_temp.couplet_plan_%s WHERE', id) ELSE format('couplet.base_%s WHERE revisit AND', id) END), ' UNION ALL ')
-    INTO collisions FROM couplet.couple_state c WHERE c.target = parent AND c.runtime ? 'generated_handle' AND c.runtime -> 'copied' ?& parts;
-    IF collisions IS NOT NULL THEN
-        EXECUTE format($sql$
-            UPDATE pg_temp.couplet_plan_%s SET action = 'wait', reason = $1
-            WHERE EXISTS (%s) AND ctid = ANY (ARRAY(SELECT plan_ctid FROM (%s) orphan WHERE orphan.action <> 'none' AND (%s) IN (%2$s)))$sql$,
-            couple, collisions, children, keys) USING format('its parent waits, since a local row of %s has that id', parent);
-        GET DIAGNOSTICS delayed = ROW_COUNT;
-    END IF;
-    RETURN delayed > 0;
 END $$;

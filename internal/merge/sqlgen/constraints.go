@@ -139,8 +139,9 @@ type Orphans struct {
 	// Parts are the parent's columns, and Values what the row plan, over the row target, has for them.
 	Parts, Values []string
 	Self          bool
-	// Lookup is nil for a foreign key, whose synced cells are KeyCells.
-	Lookup   *Lookup
+	// Lookup is nil for a foreign key.
+	Lookup *Lookup
+	// KeyCells are the synced cells that refer to the parent. There are none if the handle does.
 	KeyCells []Field
 	// Column is the target column to name in messages.
 	Column string
@@ -152,7 +153,7 @@ func (s *Spec) Orphans() []Orphans {
 	for i, l := range s.Lookups {
 		all = append(all, Orphans{
 			Spec: s, Parent: l.Parent.Name, Parts: l.Parts(), Self: l.Self, Lookup: &s.Lookups[i], Column: l.Value.Column,
-			Values: each(l.Keys, func(f Field) string { return f.Of("plan") }),
+			Values: each(l.Keys, func(f Field) string { return f.Of("plan") }), KeyCells: s.cellsAmong([]string{l.Value.Column}),
 		})
 	}
 	for _, key := range s.Table.ForeignKeys {
@@ -164,6 +165,14 @@ func (s *Spec) Orphans() []Orphans {
 		}
 	}
 	return all
+}
+
+// Attaches is true where the row plan gives the parent a child: by an insert, by a write of the key or, if the key is in the handle, by adoption.
+func (o Orphans) Attaches() string {
+	if len(o.KeyCells) == 0 {
+		return "(plan.action = 'insert' OR plan.action IN ('update', 'none') AND coalesce(plan.was, 'new') = 'new')"
+	}
+	return "(plan.action = 'insert' OR plan.action = 'update' AND " + anyVerdict("write", "plan", o.KeyCells) + ")"
 }
 
 // Candidates is the rows that can be a parent. It needs an alias.

@@ -23,6 +23,8 @@ type Layout struct {
 	// Fields start with those of the handle, in its order.
 	Fields  []Field `json:"fields"`
 	Inserts bool    `json:"inserts"`
+	// GeneratedID names a handle column that the application draws from a sequence, if the couple inserts and does not state adopt.
+	GeneratedID string `json:"generated_id,omitempty"`
 	// Derived is set if the base table holds only exceptions, and the stream table gives the rest.
 	Derived bool `json:"derived"`
 	// Rewrites is set once the target has been able to store something other than what was written.

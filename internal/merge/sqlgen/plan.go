@@ -20,6 +20,9 @@ func (s *Spec) PlanColumns() string {
 		"source_row " + s.sourceRowType(), "before text[]", definitions(s.Fields),
 	}
 	columns = append(columns, each(s.Written(), func(f Field) string { return f.Verdict() + " couplet.verdict" })...)
+	if s.MayCollide() {
+		columns = append(columns, "has_local_id boolean, peer_collides boolean")
+	}
 	if len(s.Uniques()) > 0 {
 		columns = append(columns, "position integer")
 	}

@@ -76,6 +76,7 @@ func Resolve(in *Input, facts Facts, previous *Layout) (*Spec, error) {
 	r.Derived = r.Delta && !cfg.Distinct && len(in.Group) == 1 && len(r.Fields) <= maxDerivedColumns
 	slices.Sort(r.Reads)
 	r.Reads = slices.Compact(r.Reads)
+	r.GeneratedID = r.generatedID()
 	r.Basis, r.Rewrites = r.basis(), r.Observed() || previous != nil && previous.Rewrites
 	return r.Spec, errors.Join(append(r.missing, r.problems.OrNil())...)
 }

@@ -38,7 +38,8 @@ type Runtime struct {
 	HasPeers             bool `json:"has_peers"`
 	HandleHasLookups     bool `json:"handle_has_lookups"`
 	IndexFindsDuplicates bool `json:"index_finds_duplicates"`
-	GeneratedHandle      bool `json:"generated_handle,omitempty"`
+	// GeneratedID is that of the layout.
+	GeneratedID string `json:"generated_id,omitempty"`
 	// Separable is set if no row leaves, and what is done to one row has no bearing on any other of the target.
 	Separable bool `json:"separable,omitempty"`
 	// Rows is equal for couples that take the same rows of a stream table by the same handle. It is empty where that cannot be told.
@@ -121,8 +122,8 @@ func (s *Spec) Runtime(turn int) Runtime {
 		HasPeers: len(s.Peers) > 0, HandleHasLookups: len(s.HandleLookups()) > 0, IndexFindsDuplicates: s.IndexFindsDuplicates(),
 		Turn: turn, SelfContained: s.SelfContained, Delta: s.Delta, Sliced: s.Sliced(), Separable: s.separable(),
 		Source: s.Source.SQL, Alias: s.Source.Alias, Row: s.SourceRow(),
-		GeneratedHandle: s.GeneratedHandle(),
-		LocatesListed:   s.Locates("target", "listed"), LockStrength: s.LockStrength(),
+		GeneratedID:   s.GeneratedID,
+		LocatesListed: s.Locates("target", "listed"), LockStrength: s.LockStrength(),
 		PlanHandle: show(s.Identity(), "plan"),
 		Handle:     showAs(s.Identity(), func(f Field) string { return f.Expr }),
 		Synced:     each(s.Synced(), Field.current), Copied: map[string]string{},

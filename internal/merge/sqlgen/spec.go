@@ -160,13 +160,6 @@ func (s *Spec) IndexedHandle() bool {
 	return s.Table.IndexedAmong(s.Handle(), unqualified(s.TargetWhere))
 }
 
-// GeneratedHandle reports whether the application's inserts draw the handle from a sequence,
-// so that a local row can have an upstream row's handle by coincidence.
-func (s *Spec) GeneratedHandle() bool {
-	return s.Inserts && s.Config.Adopt == "" &&
-		slices.ContainsFunc(s.Locator(), func(f Field) bool { return f.Role == RoleHandle && s.Table.Column(f.Column).Sequence != "" })
-}
-
 // ObservedCells are those for which an entry can hold what the target stored in place of upstream's value.
 func (s *Spec) ObservedCells() []Field {
 	if !s.Rewrites {
