@@ -2,8 +2,6 @@ package file
 
 import (
 	"context"
-	"io/fs"
-	"time"
 
 	"github.com/couplet-db/couplet/internal/read/writers"
 )
@@ -11,39 +9,42 @@ import (
 // probe is replaced by tests of a system that has no leases.
 var probe = writers.Probe
 
-// awaitWriter returns once the file that the input has open is complete. It opens the path anew
-// for each look, since a writer that gives up may remove or replace its file.
+// awaitWriter returns once the file that the input has open is complete.
 func (d *dataSet) awaitWriter(ctx context.Context) error {
-	var last fs.FileInfo
-	var written time.Time
+	var watch writers.Watch
+	first := true
 	return writers.Await(ctx, func() (bool, error) {
-		if last != nil {
-			in, err := openPath(d.path)
-			if err != nil {
+		if !first || d.path == "" {
+			if err := d.reopen(); err != nil {
 				return false, err
 			}
-			_ = d.in.Close() // Nothing has been read.
-			d.in = in
 		}
+		first = false
 		in, ok := d.in.(*regular)
 		if !ok {
 			return true, nil
 		}
-		if last == nil || !sameVersion(last, in.opened) {
-			// The file may be dated by a clock that is ahead of ours, or behind it.
-			if written = time.Now(); last == nil && in.opened.ModTime().Before(written) {
-				written = in.opened.ModTime()
-			}
-		}
-		last = in.opened
+		settled := watch.Settled(in.opened)
 		// The probe follows the stat, so that verify sees whatever is written after it.
 		if writing, known := probe(in.file); known {
 			return !writing && in.verify() == nil, nil
 		}
-		return d.opts.Settled || time.Since(written) >= writers.Settle, nil
+		return d.opts.Settled || settled, nil
 	})
 }
 
-func sameVersion(a, b fs.FileInfo) bool {
-	return a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
+// reopen takes the file as it is now. A path is opened anew, since a writer that gives up may remove or replace its file.
+func (d *dataSet) reopen() (err error) {
+	if d.path == "" {
+		if in, ok := d.in.(*regular); ok {
+			in.opened, err = in.file.Stat()
+		}
+		return err
+	}
+	in, err := openPath(d.path)
+	if err == nil {
+		_ = d.in.Close() // Nothing has been read.
+		d.in = in
+	}
+	return err
 }

@@ -69,3 +69,24 @@ func TestWithoutALeaseAFileMustSettle(t *testing.T) {
 		t.Errorf("a settled file gave %v after %v", err, waited)
 	}
 }
+
+func TestABorrowedFileIsReadOnceItsWriterCloses(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, err := os.Create(filepath.Join(t.TempDir(), "stock.csv"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, _ = w.WriteString("k,v\n1,12")
+		r, err := os.Open(w.Name())
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer r.Close()
+		time.AfterFunc(10*time.Second, func() { _ = errors.Join(writeMore(w), w.Close()) })
+		set := New("standard input", r, Options{})
+		defer set.Close()
+		if layout, err := set.Discover(t.Context()); err != nil || layout.Size != 13 {
+			t.Errorf("got %d bytes and %v", layout.Size, err)
+		}
+	})
+}

@@ -75,6 +75,7 @@ func Open(path string, opts Options) (source.DataSet, error) {
 }
 
 // New returns the data set that r holds, such as standard input. It never seeks or closes r.
+// If r is a regular file, Discover waits for its writer as it does after [Open].
 // Cancelling ends a blocked Discover or Read at once, though a goroutine waits until r returns.
 func New(name string, r io.Reader, opts Options) source.DataSet {
 	return &dataSet{name: name, in: borrow(r), opts: opts}
@@ -107,10 +108,8 @@ func (d *dataSet) Discover(ctx context.Context) (source.Layout, error) {
 		if err := d.opts.validate(); err != nil {
 			return d.layout, d.named(err)
 		}
-		if d.path != "" {
-			if err := d.awaitWriter(ctx); err != nil {
-				return d.layout, d.named(err)
-			}
+		if err := d.awaitWriter(ctx); err != nil {
+			return d.layout, d.named(err)
 		}
 		defer d.watch(ctx)()
 		records, layout, err := d.readFormat()

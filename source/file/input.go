@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+
+	"github.com/couplet-db/couplet/internal/read/writers"
 )
 
 // An input is where the bytes come from.
@@ -80,7 +82,7 @@ func (r *regular) verify() error {
 	if err != nil {
 		return err
 	}
-	if !sameVersion(now, r.opened) {
+	if !writers.SameVersion(now, r.opened) {
 		return errors.New("the file changed while it was being read; run again once it is complete")
 	}
 	return nil

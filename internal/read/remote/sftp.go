@@ -8,8 +8,11 @@ import (
 	"io/fs"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/pkg/sftp"
+
+	"github.com/couplet-db/couplet/internal/read/writers"
 )
 
 func (f fetcher) sftp(ctx context.Context, u *url.URL) (io.Reader, int64, error) {
@@ -23,12 +26,19 @@ func (f fetcher) sftp(ctx context.Context, u *url.URL) (io.Reader, int64, error)
 	}
 	const advice = "check the path and its permissions; a path in the home directory starts with /~/"
 	path := strings.TrimPrefix(u.Path, "/~/")
-	before, err := client.Stat(path)
+	var before fs.FileInfo
+	var watch writers.Watch
+	err = writers.Await(ctx, func() (settled bool, err error) {
+		if before, err = client.Stat(path); err != nil {
+			return false, fmt.Errorf("%w; %s", err, advice)
+		}
+		if !before.Mode().IsRegular() {
+			return false, errors.New("it is not a regular file; name one")
+		}
+		return watch.Settled(roundedUp{before}), nil
+	})
 	if err != nil {
-		return nil, 0, fmt.Errorf("%w; %s", err, advice)
-	}
-	if !before.Mode().IsRegular() {
-		return nil, 0, errors.New("it is not a regular file; name one")
+		return nil, 0, err
 	}
 	file, err := client.Open(path)
 	if err != nil {
@@ -48,6 +58,11 @@ func (f fetcher) sftp(ctx context.Context, u *url.URL) (io.Reader, int64, error)
 	return content, before.Size(), nil
 }
 
+// roundedUp gives the latest time at which a file may have been written, since SFTP gives only whole seconds.
+type roundedUp struct{ fs.FileInfo }
+
+func (r roundedUp) ModTime() time.Time { return r.FileInfo.ModTime().Add(time.Second) }
+
 func copyUnchanged(w io.Writer, client *sftp.Client, file *sftp.File, before fs.FileInfo) error {
 	if _, err := file.WriteTo(w); err != nil {
 		return err
@@ -58,7 +73,7 @@ func copyUnchanged(w io.Writer, client *sftp.Client, file *sftp.File, before fs.
 	if err != nil {
 		return err
 	}
-	if after.Size() != before.Size() || !after.ModTime().Equal(before.ModTime()) {
+	if !writers.SameVersion(after, before) {
 		return errors.New("the file changed while it was being read")
 	}
 	return nil

@@ -19,6 +19,8 @@ import (
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/couplet-db/couplet/internal/read/writers"
 )
 
 // listen serves each connection until the test ends.
@@ -55,6 +57,9 @@ type sftpServer struct {
 func serveSFTP(t *testing.T) *sftpServer {
 	s := &sftpServer{home: isolate(t), accepted: make(chan net.Conn, 100)}
 	s.file = write(t, filepath.Join(s.home, "a.csv"), feed)
+	if err := os.Chtimes(s.file, time.Time{}, time.Now().Add(-time.Hour)); err != nil {
+		t.Fatal(err)
+	}
 	var user ssh.Signer
 	s.userKey, user = newKey()
 	admit := func(ok bool) (*ssh.Permissions, error) {
@@ -138,4 +143,16 @@ func TestSFTPRefusesWhatIsNotTheWholeFile(t *testing.T) {
 	silent := listen(t, "tcp", "127.0.0.1:0", func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) })
 	f.idle = 50 * time.Millisecond
 	fails(t, f, withPassword("sftp://"+silent+"/a.csv"), "sent nothing")
+}
+
+func TestSFTPWaitsUntilARecentFileIsLeftAlone(t *testing.T) {
+	s := serveSFTP(t)
+	if err := os.Chtimes(s.file, time.Time{}, time.Now().Add(time.Hour)); err != nil {
+		t.Fatal(err)
+	}
+	began := time.Now()
+	arrives(t, newFetcher(Options{}), s.url)
+	if waited := time.Since(began); waited < writers.Settle {
+		t.Errorf("the file was read after %v", waited)
+	}
 }

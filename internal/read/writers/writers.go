@@ -4,6 +4,7 @@ package writers
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"time"
 
@@ -49,4 +50,27 @@ func Await(ctx context.Context, complete func() (bool, error)) error {
 		case <-time.After(Poll):
 		}
 	}
+}
+
+// Watch follows one file from look to look, where nothing tells whether it has a writer.
+type Watch struct {
+	last    fs.FileInfo
+	written time.Time
+}
+
+// Settled takes another look, and reports whether the file has been unchanged for Settle.
+func (w *Watch) Settled(info fs.FileInfo) bool {
+	if w.last == nil || !SameVersion(w.last, info) {
+		// The file may be dated by a clock that is ahead of ours, or behind it.
+		if w.written = time.Now(); w.last == nil && info.ModTime().Before(w.written) {
+			w.written = info.ModTime()
+		}
+	}
+	w.last = info
+	return time.Since(w.written) >= Settle
+}
+
+// SameVersion reports whether a file shows no change between two looks.
+func SameVersion(a, b fs.FileInfo) bool {
+	return a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
 }
