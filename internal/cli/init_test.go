@@ -75,6 +75,11 @@ func TestInitThenRun(t *testing.T) {
 			drafted: []string{"handle: [code]", "target_where: ", "NOT deleted"}, rows: "(new,A,f) (old,A,t)",
 		},
 		{
+			name: "partial index that new rows are not in", schema: `CREATE TABLE t (code text, status text DEFAULT 'draft');
+				CREATE UNIQUE INDEX ON t (code) WHERE status = 'published'`,
+			feed: "code\nA\n", drafted: []string{"handle: [code]"}, rows: "(A,draft)",
+		},
+		{
 			name: "own parent", schema: "CREATE TABLE t (id serial PRIMARY KEY, login text UNIQUE, manager_id int REFERENCES t)",
 			feed:    "login,manager\nada,\nbob,ada\n",
 			drafted: []string{"manager_id: {lookup: t, by: {login: manager}}"}, rows: "(1,ada,) (2,bob,1)",

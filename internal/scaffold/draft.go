@@ -77,6 +77,9 @@ type drafter struct {
 	// keyChecks caches results, to avoid a second pass over the hashes.
 	keyChecks map[string]keyCheck
 
+	// softDeletes is true for the name of each partial index that can give target_where.
+	softDeletes map[string]bool
+
 	mappings []*mapping
 	handle   []*mapping
 	// reason says why the handle was chosen.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/names"
-	"github.com/couplet-db/couplet/internal/pg/catalog"
 )
 
 // maxHandle is the most columns that are tried together as a handle.
@@ -22,6 +21,9 @@ var (
 )
 
 func (d *drafter) chooseHandle(ctx context.Context) error {
+	if err := d.findSoftDeletes(ctx); err != nil {
+		return err
+	}
 	constraints := d.constraints()
 	for _, propose := range []func() error{
 		d.givenHandle,
@@ -74,7 +76,7 @@ func (d *drafter) constraints() [][]*mapping {
 	var primary, natural, surrogate [][]*mapping
 	for _, index := range d.Table.Indexes {
 		switch key := each(index.Columns, d.mappingTo); {
-		case !index.Unique || slices.Contains(key, nil) || index.Predicate != "" && !d.marksSoftDeletes(index):
+		case !index.Unique || slices.Contains(key, nil) || index.Predicate != "" && !d.softDeletes[index.Name]:
 		case slices.ContainsFunc(key, d.isSurrogateMapping):
 			surrogate = append(surrogate, key)
 		case index.Primary:
@@ -87,16 +89,33 @@ func (d *drafter) constraints() [][]*mapping {
 	return slices.Concat(primary, natural, surrogate)
 }
 
-// marksSoftDeletes reports whether a partial index's predicate could be the couple's target_where: it reads nothing that the source fills.
-func (d *drafter) marksSoftDeletes(index catalog.Index) bool {
-	return !slices.ContainsFunc(index.Uses, func(name string) bool { return !slices.Contains(index.Columns, name) && d.mappingTo(name) != nil })
+// findSoftDeletes notes the partial indexes whose predicate could be the couple's target_where:
+// it reads nothing that the source fills, and the defaults do not keep a new row out of it.
+func (d *drafter) findSoftDeletes(ctx context.Context) error {
+	filled := map[string]string{}
+	for _, m := range d.mappings {
+		filled[m.to.Name] = ""
+	}
+	d.softDeletes = map[string]bool{}
+	for _, index := range d.Table.Indexes {
+		if !index.Unique || index.Predicate == "" ||
+			slices.ContainsFunc(index.Uses, func(name string) bool { return !slices.Contains(index.Columns, name) && d.mappingTo(name) != nil }) {
+			continue
+		}
+		fails, err := d.Table.NewRowFails(ctx, d.tx, index.Predicate, filled)
+		if err != nil {
+			return err
+		}
+		d.softDeletes[index.Name] = !fails
+	}
+	return nil
 }
 
 // targetWhere is the predicate of the partial index that alone keeps the handle unique, or empty.
 func (d *drafter) targetWhere() string {
 	handle := each(d.handle, func(m *mapping) string { return m.to.Name })
 	for _, index := range d.Table.Indexes {
-		if !d.Table.UniqueOn(handle) && d.Table.UniqueAmong(handle, index.Predicate) && d.marksSoftDeletes(index) {
+		if !d.Table.UniqueOn(handle) && d.Table.UniqueAmong(handle, index.Predicate) && d.softDeletes[index.Name] {
 			return index.Predicate
 		}
 	}

@@ -110,6 +110,12 @@ func (s *Stream) Verify(ctx context.Context) error {
 			problems.Addf(m.input.Config.Line, "couple %s: inserts would fail, since %s of %s cannot be NULL and has no default; sync it, or give it a value under on_insert",
 				m.input.Config.Name, unfilled, m.input.Target.Name)
 		}
+		if hidden, err := s.insertsHiddenRows(ctx, m); err != nil {
+			return err
+		} else if hidden {
+			problems.Addf(m.input.Config.Line, "couple %s: an inserted row would not meet target_where, and so would count as deleted locally; "+
+				"give new rows the values that it asks for under on_insert, or change target_where", m.input.Config.Name)
+		}
 		if len(missing) > 0 {
 			problems.Addf(m.input.Config.Line, "couple %s: the role lacks privileges; have the owner run: %s", m.input.Config.Name, strings.Join(missing, " "))
 		}

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/couplet-db/couplet/internal/merge/sqlgen"
 	"github.com/couplet-db/couplet/internal/pg/catalog"
 	"github.com/couplet-db/couplet/internal/pg/session"
+	"github.com/couplet-db/couplet/internal/pg/sqltext"
 )
 
 // probeConditions asks the server about a couple's target_where, and the where of its lookups.
@@ -44,4 +46,25 @@ func (s *Stream) describeCondition(ctx context.Context, table *catalog.Table, sq
 		return err
 	})
 	return condition, err
+}
+
+// insertsHiddenRows reports whether the configuration and the defaults show that an inserted row would not meet target_where.
+func (s *Stream) insertsHiddenRows(ctx context.Context, m *member) (bool, error) {
+	cfg, target := m.input.Config, m.input.Target
+	if !cfg.Insert || target.Triggers || m.layout == nil || m.layout.TargetWhere == "" {
+		return false, nil
+	}
+	synced, _ := sqlgen.Mappings(&m.input, m.layout)
+	given := map[string]string{}
+	for _, mapping := range slices.Concat(synced, cfg.OnWrite, cfg.OnInsert) {
+		switch {
+		case mapping.From != "" || mapping.SQL != "" || mapping.Lookup != nil:
+			given[mapping.Column] = ""
+		case mapping.Value != nil:
+			given[mapping.Column] = sqltext.Literal(*mapping.Value)
+		default:
+			given[mapping.Column] = "NULL"
+		}
+	}
+	return target.NewRowFails(ctx, s.tx, m.layout.TargetWhere, given)
 }
