@@ -218,6 +218,23 @@ func TestAnEmptiedTargetStopsTheRunHoweverSmall(t *testing.T) {
 	})
 }
 
+func TestAMigratedColumnWithOneSmallSliceInEachDelivery(t *testing.T) {
+	t.Parallel()
+	for cities, finding := range map[int]string{5: "50 of the 50 rows", 500: "5000 of the 5000 rows"} { // The larger is sampled first.
+		t.Run(finding, func(t *testing.T) {
+			s := setup(t, personTable, byCity)
+			s.sync("hr", towns("Ann", 1, cities)...)
+			s.Exec("UPDATE person SET name = 'ANN' WHERE city = 'Town 1'")
+			s.counts(s.sync("hr", towns("Bob", 1, 1)...), "overridden 10")
+
+			s.Exec("UPDATE person SET name = 'ANN'")
+			s.deliver("hr", towns("Bob", 2, 2)...)
+			s.run("hr", s.stoppedBy(couplet.MaxOverrides, finding))
+			s.counts(s.sync("hr", towns("Bob", 3, 3)...), "overridden 10")
+		})
+	}
+}
+
 func TestAnEmptiedTargetWithManySmallSlices(t *testing.T) {
 	s := setup(t, personTable, byCity)
 	s.sync("hr", towns("Ann", 1, 500)...)

@@ -36,16 +36,18 @@ CREATE FUNCTION couplet.release_command(c couplet.couple_state) RETURNS text
 LANGUAGE sql STABLE AS $$ SELECT format('couplet release %s.%s --all', name, c.name) FROM couplet.stream_state WHERE id = c.stream_id $$;
 
 -- Stops the run if one column has too many overrides besides those that were accepted. A run that is let past accepts them.
-CREATE FUNCTION couplet.check_overrides(c couplet.couple_state, options couplet.merge_options) RETURNS void
+-- If the delivered slices are over the percentage, and too small to stop the run, it is judged by all slices together.
+CREATE FUNCTION couplet.check_overrides(c couplet.couple_state, options couplet.merge_options, all_slices boolean DEFAULT false) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     allowed constant jsonb := c.definition -> 'max_overrides';
     first_run constant boolean := NOT EXISTS (SELECT FROM couplet.slice_state WHERE couple_id = c.id);
     counting constant text := format($sql$(
-        SELECT counted.*, coalesce(accepted.rows, 0) AS accepted FROM couplet.couple_%1$s_count_overrides($1) counted
-        LEFT JOIN couplet.accepted_overrides accepted ON (accepted.couple_id, accepted.slice, accepted.name) = (%1$s, counted.slice, counted.name)) counted$sql$, c.id);
+        SELECT counted.*, coalesce(accepted.rows, 0) AS accepted FROM couplet.couple_%1$s_count_overrides($1, %2$L) counted
+        LEFT JOIN couplet.accepted_overrides accepted ON (accepted.couple_id, accepted.slice, accepted.name) = (%1$s, counted.slice, counted.name)) counted$sql$, c.id, all_slices);
     share double precision;
     suspect boolean;
+    too_few boolean := false;
     edits record;
     excess record;
 BEGIN
@@ -53,21 +55,24 @@ BEGIN
        OR (first_run OR options.skip_local_deletes) AND NOT EXISTS (SELECT FROM pg_temp.couplet_counts WHERE couple_id = c.id AND overridden > 0) THEN
         RETURN;
     END IF;
-    share := couplet.sample_share(c.id, options, 'max_overrides');
+    share := couplet.sample_share(c.id, options, 'max_overrides', all_slices);
     IF share IS NOT NULL THEN -- A sample stands in for the search, until it passes the limit or shows that half of the accepted overrides have ended.
-        EXECUTE format($sql$
-            SELECT bool_or(edited - accepted * $1 > $2 * CASE WHEN $3 THEN total / 100.0 ELSE $1 END OR accepted * $1 > greatest(40, 2 * edited)) FROM %s
-            $sql$, counting) INTO suspect USING share, (allowed -> 'amount')::numeric, allowed ? 'percent';
+        EXECUTE format(CASE WHEN all_slices
+            THEN 'SELECT true FROM %s GROUP BY name HAVING sum(greatest(edited - accepted, 0)) > $2 * sum(total) / 100'
+            ELSE 'SELECT bool_or(edited - accepted * $1 > $2 * CASE WHEN $3 THEN total / 100.0 ELSE $1 END OR accepted * $1 > greatest(40, 2 * edited)) FROM %s'
+            END, counting) INTO suspect USING share, (allowed -> 'amount')::numeric, allowed ? 'percent';
         IF suspect IS NOT TRUE THEN
             RETURN;
         END IF;
     END IF;
 
     FOR edits IN EXECUTE format($sql$
-        SELECT name, jsonb_agg(jsonb_build_object('slice', slice, 'rows', greatest(edited - accepted, 0), 'total', total, 'edited', edited)) AS counts
+        SELECT name, jsonb_agg(jsonb_build_object('slice', slice, 'rows', greatest(edited - accepted, 0), 'total', total, 'edited', edited)) AS counts,
+               100 * sum(greatest(edited - accepted, 0)) / sum(total) AS percent
         FROM %s GROUP BY name HAVING bool_or(edited <> accepted) ORDER BY name$sql$, counting) USING NULL::double precision
     LOOP
-        SELECT * INTO excess FROM couplet.find_excess(allowed, edits.counts);
+        SELECT * INTO excess FROM couplet.find_excess(allowed, edits.counts) WHERE slice IS NULL OR NOT all_slices;
+        too_few := too_few OR NOT FOUND AND allowed ? 'percent' AND edits.percent > (allowed -> 'amount')::numeric;
         IF FOUND AND NOT options.force THEN
             PERFORM couplet.raise_guard(c, options, 'max_overrides', edits.name || ' ' || excess.findings,
                 format('%s differs from upstream in %s of the %s rows%s in %s, %s, and would no longer be synced there%s',
@@ -82,6 +87,9 @@ BEGIN
         WHEN MATCHED AND (counted.edited < accepted.rows OR excess.rows > 0) THEN UPDATE SET rows = counted.edited
         WHEN NOT MATCHED AND counted.edited > 0 AND excess.rows > 0 THEN INSERT VALUES (c.id, counted.slice, edits.name, counted.edited);
     END LOOP;
+    IF too_few AND NOT all_slices AND (c.runtime -> 'sliced')::boolean THEN
+        PERFORM couplet.check_overrides(c, options, all_slices => true);
+    END IF;
 END $$;
 
 -- What the stopped run adopted is rolled back, and so cannot be released. A new mapping resets seen_row.
@@ -99,8 +107,8 @@ END $$;
 
 -- The share of a couple's rows to sample for max_delete or max_overrides, or NULL to search them all.
 -- A loss just over max_delete is expected to show 40 times in the sample. Overrides must be counted and not just found, which takes 100.
-CREATE FUNCTION couplet.sample_share(couple integer, options couplet.merge_options, setting text DEFAULT 'max_delete') RETURNS double precision
-LANGUAGE plpgsql AS $$
+CREATE FUNCTION couplet.sample_share(couple integer, options couplet.merge_options, setting text DEFAULT 'max_delete', all_slices boolean DEFAULT false)
+RETURNS double precision LANGUAGE plpgsql AS $$
 DECLARE
     c constant couplet.couple_state := (SELECT x FROM couplet.couple_state x WHERE id = couple);
     amount constant numeric := c.definition -> setting ->> 'amount';
@@ -112,6 +120,8 @@ DECLARE
 BEGIN
     IF options.full OR passing OR amount = 0 THEN
         RETURN NULL;
+    ELSIF all_slices THEN
+        SELECT sum(known) INTO smallest_slice FROM couplet.slice_state WHERE couple_id = couple;
     ELSIF (c.runtime -> 'sliced')::boolean THEN
         EXECUTE format($sql$
             SELECT min(known) FROM couplet.slice_state

@@ -16,7 +16,7 @@ func (s *Spec) guardFunctions() []function {
 		{"kept_cells", "text", "TABLE (slice text)", inlined, hasCells},
 		step("detect_emptied_target", true),
 		step("update_accepted", keepsEdits),
-		{"count_overrides", "double precision", "TABLE (slice text, name text, edited bigint, total bigint)", procedure, keepsEdits},
+		{"count_overrides", "double precision, boolean", "TABLE (slice text, name text, edited bigint, total bigint)", procedure, keepsEdits},
 	}
 }
 
