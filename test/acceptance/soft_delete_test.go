@@ -1,8 +1,11 @@
 package acceptance_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/couplet-db/couplet"
 )
 
 const (
@@ -67,4 +70,72 @@ func TestLookupPassesOverSoftDeletedParents(t *testing.T) {
 	s.configure(placed("by: [k], where: deleted_at IS NULL, unresolved: wait"))
 	s.counts(s.run("hr"), "inserted 1, waiting 1")
 	s.expect(`TABLE person`, "1|2")
+}
+
+func TestInsertedRowMustMeetTargetWhere(t *testing.T) {
+	live := things + ", target_where: state = 'live'"
+	s := setup(t, softDeleted, fed("in", "", live))
+	s.deliver("in", "k,v", "1,a")
+	s.mentions(fmt.Sprint(s.check()), "would not meet target_where", "on_insert")
+	s.fails("in", `k = "1"`, "target_where", "on_insert")
+
+	s.configure(fed("in", "", live+", on_insert: {state: v}"))
+	s.fails("in", `k = "1"`, "target_where")
+
+	s.configure(fed("in", "", live+", on_insert: {state: {value: live}}"))
+	s.equal("complaint about target_where", strings.Contains(fmt.Sprint(s.check()), "target_where"), false)
+	s.counts(s.run("in"), "inserted 1")
+}
+
+func TestRestoredRowTakesTheChangesThatItMissed(t *testing.T) {
+	eachRoute(t, "target_where: note IS NULL", func(s *site) {
+		s.sync("hr", hrHeader, ann, bob, cy)
+		s.Exec(`UPDATE person SET note = 'deleted', city = CASE emp WHEN 2 THEN 'Bergen' ELSE city END WHERE emp > 1`)
+		s.deliver("hr", hrHeader, ann, "2,Rob,Pisa", "3,Cy,")
+		s.run("hr", allowDeletes)
+		s.sync("hr", hrHeader, ann, "2,Robert,Pisa", "3,Cy,")
+		s.Exec(`UPDATE person SET note = NULL`)
+		s.counts(s.run("hr"), "updated 2")
+		s.expect(everyone, "1|Ann|Oslo", "2|Robert|Bergen", "3|Cy|NULL")
+		s.equal("differences", len(s.overrides(couplet.Selection{})), 1)
+		s.idle("hr")
+	})
+}
+
+func TestRestoredRowRepeatsItsLookup(t *testing.T) {
+	s := setup(t, softDeleted+`INSERT INTO thing (k) VALUES (10), (20); CREATE TABLE person (emp int PRIMARY KEY, thing_id int, deleted bool)`,
+		hr("target_where: deleted IS NULL, columns: {thing_id: {lookup: thing, by: [k]}}"))
+	s.sync("hr", "emp,k", "1,10", "2,10", "3,10")
+	s.Exec(`UPDATE person SET deleted = true WHERE emp > 1`)
+	s.sync("hr", "emp,k", "1,10", "2,20", "3,")
+	s.Exec(`UPDATE person SET deleted = NULL`)
+	s.run("hr")
+	s.expect(`SELECT emp, thing_id FROM person`, "1|1", "2|2", "3|NULL")
+	s.differs()
+}
+
+func TestReleaseLeavesASoftDeletedRowThatIsInItsOwnWay(t *testing.T) {
+	s := staffed(t, "target_where: note IS NULL")
+	s.Exec(`UPDATE person SET note = 'deleted' WHERE emp = 2`)
+	s.sync("hr", hrHeader, ann, "2,Rob,Rome", cy)
+	s.mentions(fmt.Sprintf("%+v", s.release("hr.people", couplet.ReleaseOptions{All: true, Exclusions: true}).Release), "to restore it, make it meet target_where")
+	s.differs("exclusion 2")
+	s.counts(s.run("hr"), "")
+
+	s.Exec(`UPDATE person SET note = NULL`)
+	s.counts(s.run("hr"), "updated 1")
+	s.differs()
+}
+
+func TestMarkedRowWhoseMarkIsChangedIsAnExclusion(t *testing.T) {
+	s := setup(t, softDeleted, fed("in", "", liveThings+", missing: {set: {deleted_at: {sql: now()}}}"))
+	s.sync("in", "k,v", "1,a", "2,b")
+	s.sync("in", "k,v", "1,a")
+	s.Exec(`UPDATE thing SET deleted_at = '2020-01-01' WHERE k = 2`)
+	s.counts(s.sync("in", "k,v", "1,a", "2,x"), "excluded 1")
+	s.differs("exclusion 2")
+
+	s.Exec(`UPDATE thing SET deleted_at = NULL`)
+	s.run("in")
+	s.expect(allThings, "1|1|a|t", "2|2|x|t")
 }

@@ -47,6 +47,7 @@ func (m *mergeModel) couple(couples []modelCouple) (map[string]*tally, error) {
 			return nil, err
 		}
 		counts[c.name], upstreams[c.name] = &tally{delivered: int64(len(rows))}, rows
+		m.rebaseRestored(c)
 		m.countKnown(c, rows, counts[c.name])
 		for at := range rows {
 			m.arrive(c, at)
@@ -81,6 +82,23 @@ func (m *mergeModel) couple(couples []modelCouple) (map[string]*tally, error) {
 		}
 	}
 	return counts, nil
+}
+
+// rebaseRestored makes each unedited cell of a soft-deleted row that is back its own base, so that it takes what upstream has said since.
+func (m *mergeModel) rebaseRestored(c modelCouple) {
+	for key, mem := range m.memories {
+		if key.couple != c.name || !mem.mayBeRestored || mem.gone || !m.exists(key.at) {
+			continue
+		}
+		for col, base := range m.bases[key.at] {
+			if m.rows[key.at].cells[col] == base.stored {
+				base.said = base.stored
+			}
+			m.setBase(key.at, col, baseCell{base.known, base.said, base.said})
+		}
+		mem.mayBeRestored = false
+		m.memories[key] = mem
+	}
 }
 
 // arrive notes that upstream has a handle.
@@ -134,9 +152,14 @@ func (m *mergeModel) apply(c modelCouple, at rowKey, values cellValues, blocked 
 	case excluded:
 		for col := range colCount {
 			if base := m.bases[at][col]; m.controls(c, at, col) && (!base.known || base.said != want[col]) {
-				m.setBase(at, col, baseCell{true, want[col], want[col]})
+				left := want[col]
+				if m.softDeletes && base.known {
+					left = base.stored
+				}
+				m.setBase(at, col, baseCell{true, want[col], left})
 			}
 		}
+		m.memories[key] = memory{values: values, applied: true, mayBeRestored: m.softDeletes}
 	case !m.exists(at):
 		m.insert(c, at, want)
 		n.Inserted++

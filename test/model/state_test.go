@@ -93,6 +93,8 @@ type claim struct {
 }
 
 type memory struct {
+	// mayBeRestored is set once a run has found the row soft-deleted.
+	mayBeRestored bool
 	// values is what upstream last gave, with a lookup's key in place of its result.
 	values cellValues
 	// applied is set once the couple has inserted, adopted or excluded the row.

@@ -135,7 +135,7 @@ func (l *Layout) Locates(row, entry string) string {
 	switch {
 	case l.TargetWhere == "":
 		return handle
-	case !l.hidesDeparted():
+	case !l.HidesDeparted():
 		return handle + " AND " + l.Counts()
 	}
 	// A row that missing.set has hidden from target_where still counts, until another row takes its handle.
@@ -153,7 +153,8 @@ func (l *Layout) hiding() []Field {
 	return slices.DeleteFunc(l.Restorable(), func(f Field) bool { return !slices.Contains(l.TargetWhereReads, f.Column) })
 }
 
-func (l *Layout) hidesDeparted() bool { return len(l.hiding()) > 0 }
+// HidesDeparted reports whether there are any such columns.
+func (l *Layout) HidesDeparted() bool { return len(l.hiding()) > 0 }
 
 // unqualified spells a condition on the row target as the server spells an index's predicate.
 func unqualified(condition string) string { return strings.ReplaceAll(condition, "target.", "") }

@@ -23,6 +23,9 @@ func (s *Spec) PlanColumns() string {
 	if s.MayCollide() {
 		columns = append(columns, "has_local_id boolean, peer_collides boolean")
 	}
+	if s.MayBeRestored() {
+		columns = append(columns, "left_there text[]")
+	}
 	if len(s.Uniques()) > 0 {
 		columns = append(columns, "position integer")
 	}

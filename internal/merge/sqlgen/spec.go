@@ -154,7 +154,7 @@ func (s *Spec) UniqueHandle() bool {
 
 // IndexedHandle reports whether an index finds the target's rows by their handle.
 func (s *Spec) IndexedHandle() bool {
-	if s.hidesDeparted() { // A partial index lacks the rows that missing.set has hidden.
+	if s.HidesDeparted() { // A partial index lacks the rows that missing.set has hidden.
 		return s.Table.IndexedOn(s.Handle())
 	}
 	return s.Table.IndexedAmong(s.Handle(), unqualified(s.TargetWhere))
