@@ -83,7 +83,7 @@ BEGIN
                 WHEN item.kind = 'held' THEN coalesce(base.reason, 'the row is not held now')
                 WHEN plan.action = 'wait' THEN plan.reason || CASE WHEN item.kind = 'exclusion' THEN ', so the row now waits' ELSE '' END
                 WHEN plan.action IS NULL THEN 'the row is waiting for a run'
-                WHEN item.kind = 'exclusion' THEN CASE WHEN plan.action <> 'insert' THEN 'the row is in the target again' END
+                WHEN item.kind = 'exclusion' THEN CASE WHEN plan.action <> 'insert' THEN coalesce(plan.reason, 'the row is in the target again') END
                 ELSE CASE plan.verdicts[array_position($1, item."column")]
                     WHEN 'write' THEN NULL
                     WHEN 'keep' THEN NULL
