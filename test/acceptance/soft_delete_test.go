@@ -102,6 +102,16 @@ func TestRestoredRowTakesTheChangesThatItMissed(t *testing.T) {
 	})
 }
 
+func TestRowInsertedBesideASoftDeletedOneKeepsItsValues(t *testing.T) {
+	s := setup(t, softDeleted, fed("in", "", liveThings))
+	s.sync("in", "k,v", "1,a", "2,b")
+	s.Exec(`UPDATE thing SET deleted_at = now() WHERE k = 2`)
+	s.sync("in", "k,v", "1,a", "2,x")
+	s.Exec(`INSERT INTO thing (k, v) VALUES (2, 'b')`)
+	s.counts(s.run("in"), "")
+	s.equal("differences", len(s.overrides(couplet.Selection{})), 1)
+}
+
 func TestRestoredRowRepeatsItsLookup(t *testing.T) {
 	s := setup(t, softDeleted+`INSERT INTO thing (k) VALUES (10), (20); CREATE TABLE person (emp int PRIMARY KEY, thing_id int, deleted bool)`,
 		hr("target_where: deleted IS NULL, columns: {thing_id: {lookup: thing, by: [k]}}"))

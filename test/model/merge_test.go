@@ -47,7 +47,7 @@ func (m *mergeModel) couple(couples []modelCouple) (map[string]*tally, error) {
 			return nil, err
 		}
 		counts[c.name], upstreams[c.name] = &tally{delivered: int64(len(rows))}, rows
-		m.rebaseRestored(c)
+		m.rebaseReplaced(c)
 		m.countKnown(c, rows, counts[c.name])
 		for at := range rows {
 			m.arrive(c, at)
@@ -84,16 +84,13 @@ func (m *mergeModel) couple(couples []modelCouple) (map[string]*tally, error) {
 	return counts, nil
 }
 
-// rebaseRestored makes each unedited cell of a soft-deleted row that is back its own base, so that it takes what upstream has said since.
-func (m *mergeModel) rebaseRestored(c modelCouple) {
+// rebaseReplaced forgets what a soft-deleted row had, once a new row has been inserted beside it.
+func (m *mergeModel) rebaseReplaced(c modelCouple) {
 	for key, mem := range m.memories {
 		if key.couple != c.name || !mem.mayBeRestored || mem.gone || !m.exists(key.at) {
 			continue
 		}
 		for col, base := range m.bases[key.at] {
-			if m.rows[key.at].cells[col] == base.stored {
-				base.said = base.stored
-			}
 			m.setBase(key.at, col, baseCell{base.known, base.said, base.said})
 		}
 		mem.mayBeRestored = false

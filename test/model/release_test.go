@@ -2,7 +2,7 @@ package model_test
 
 // release hands rows, or only one column of them, back to upstream. Like a run it deletes, writes, and deletes again.
 func (m *mergeModel) release(c modelCouple, rows []rowKey, column string, exclusions bool) {
-	m.rebaseRestored(c)
+	m.rebaseReplaced(c)
 	for _, at := range rows {
 		if mem := m.memories[claim{c.name, at}]; mem.gone && !mem.excluded && !mem.ceded && c.missing == "delete" && !m.exists(at) {
 			m.forget(c, at) // It was held, and has been deleted locally.

@@ -236,7 +236,7 @@ func (m *mergeModel) forget(c modelCouple, at rowKey) {
 func (m *mergeModel) dropUnmappedBases(at rowKey) {
 	for col := range colCount {
 		if !slices.ContainsFunc(m.others(modelCouple{}, at), func(o modelCouple) bool {
-			return o.maps(col) && !m.memories[claim{o.name, at}].excluded
+			return o.maps(col) && (m.softDeletes || !m.memories[claim{o.name, at}].excluded)
 		}) {
 			m.setBase(at, col, baseCell{})
 		}
