@@ -3,6 +3,7 @@ package model_test
 // release hands rows, or only one column of them, back to upstream. Like a run it deletes, writes, and deletes again.
 // It reports false if some cell cannot be released.
 func (m *mergeModel) release(c modelCouple, rows []rowKey, column string, exclusions bool) bool {
+	m.rebaseReplaced(c)
 	for _, at := range rows {
 		for col, name := range columnNames {
 			if (column == "" || column == name) && !m.catchUp(c, at, col) {
@@ -41,7 +42,6 @@ func (m *mergeModel) deleteHeld(c modelCouple, rows []rowKey) {
 	}
 }
 
-func (m *mergeModel) releaseRow(c modelCouple, at rowKey, column string, exclusions bool) {
 	mem := m.memories[claim{c.name, at}]
 	if len(m.differencesAt(c, at)) > 0 && !m.incremental() {
 		// The next run looks at the row again, as if it had been delivered.

@@ -93,6 +93,8 @@ type claim struct {
 }
 
 type memory struct {
+	// mayBeRestored is set once a run has found the row soft-deleted.
+	mayBeRestored bool
 	// values is what upstream last gave, with a lookup's key in place of its result.
 	values cellValues
 	// applied is set once the couple has inserted, adopted or excluded the row.
@@ -236,7 +238,7 @@ func (m *mergeModel) forget(c modelCouple, at rowKey) {
 func (m *mergeModel) dropUnmappedBases(at rowKey) {
 	for col := range colCount {
 		if !slices.ContainsFunc(m.others(modelCouple{}, at), func(o modelCouple) bool {
-			return o.maps(col) && !m.memories[claim{o.name, at}].excluded
+			return o.maps(col) && (m.softDeletes || !m.memories[claim{o.name, at}].excluded)
 		}) {
 			m.setBase(at, col, baseCell{})
 		}

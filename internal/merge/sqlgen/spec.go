@@ -154,17 +154,10 @@ func (s *Spec) UniqueHandle() bool {
 
 // IndexedHandle reports whether an index finds the target's rows by their handle.
 func (s *Spec) IndexedHandle() bool {
-	if s.hidesDeparted() { // A partial index lacks the rows that missing.set has hidden.
+	if s.HidesDeparted() { // A partial index lacks the rows that missing.set has hidden.
 		return s.Table.IndexedOn(s.Handle())
 	}
 	return s.Table.IndexedAmong(s.Handle(), unqualified(s.TargetWhere))
-}
-
-// GeneratedHandle reports whether the application's inserts draw the handle from a sequence,
-// so that a local row can have an upstream row's handle by coincidence.
-func (s *Spec) GeneratedHandle() bool {
-	return s.Inserts && s.Config.Adopt == "" &&
-		slices.ContainsFunc(s.Locator(), func(f Field) bool { return f.Role == RoleHandle && s.Table.Column(f.Column).Sequence != "" })
 }
 
 // ObservedCells are those for which an entry can hold what the target stored in place of upstream's value.
