@@ -59,7 +59,7 @@ func (f fetcher) get(ctx context.Context, u *url.URL) (*http.Response, error) {
 		request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(f.Token))
 	}
 	for range maxRedirects + 1 {
-		response, err := f.transport.RoundTrip(request)
+		response, err := f.RoundTrip(request)
 		if err != nil || !slices.Contains(redirects, response.StatusCode) {
 			return response, err
 		}
@@ -81,16 +81,30 @@ func (f fetcher) get(ctx context.Context, u *url.URL) (*http.Response, error) {
 	return nil, fmt.Errorf("the server redirects more than %d times; check the URL and the credentials", maxRedirects)
 }
 
+// RoundTrip sends one request, for HTTP and for S3.
+func (f fetcher) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := f.transport.RoundTrip(request)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, source.Unavailable(errors.New("the server closed the connection before it answered; run again"))
+	}
+	return response, err
+}
+
 // statusError leaves out the server's own words, which may repeat the request.
 func statusError(status int) error {
 	advice := "check the URL"
 	switch {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		advice = "check the token, or the user and password or the signature in the URL"
-	case status == http.StatusTooManyRequests || status >= http.StatusInternalServerError:
+	case mayPass(status):
 		return source.Unavailable(fmt.Errorf("the server answered %d %s; run again later", status, http.StatusText(status)))
 	}
 	return fmt.Errorf("the server answered %d %s; %s", status, http.StatusText(status), advice)
+}
+
+// mayPass reports whether the same request may succeed later.
+func mayPass(status int) bool {
+	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
 }
 
 // isPage does not go by the declared type alone, since scripts often send CSV as text/html.

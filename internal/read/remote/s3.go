@@ -36,7 +36,7 @@ func (f fetcher) s3(ctx context.Context, u *url.URL) (io.Reader, int64, error) {
 		return nil, 0, fmt.Errorf("the AWS profile %q gives no credentials; check AWS_PROFILE and the files in ~/.aws", profile)
 	}
 	client, err := minio.NewCore(endpoint.Host, &minio.Options{
-		Creds: creds, Secure: endpoint.Scheme == "https", Transport: f.transport, MaxRetries: 3,
+		Creds: creds, Secure: endpoint.Scheme == "https", Transport: f, MaxRetries: 3,
 		Region: cmp.Or(f.Region, os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
 	})
 	if err != nil {
@@ -74,7 +74,7 @@ func s3Error(err error, anonymous bool) error {
 	}
 	advice := "check the bucket, the key, endpoint and region"
 	switch {
-	case answer.StatusCode >= http.StatusInternalServerError:
+	case mayPass(answer.StatusCode):
 		return source.Unavailable(fmt.Errorf("the service answered %d %q; run again later", answer.StatusCode, answer.Code))
 	case answer.StatusCode == http.StatusForbidden && anonymous:
 		advice = "no credentials were found: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
@@ -21,7 +22,8 @@ func (f fetcher) dialSSH(ctx context.Context, u *url.URL) (*ssh.Client, error) {
 	if u.User.Username() == "" {
 		return nil, errors.New("the URL names no user; write sftp://USER@HOST/PATH")
 	}
-	address := net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "22"))
+	// OpenSSH writes host names to known_hosts in lower case.
+	address := net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), "22"))
 	config := &ssh.ClientConfig{User: u.User.Username()}
 	if err := f.verifyHost(config, address); err != nil {
 		return nil, err
@@ -129,5 +131,23 @@ func (f fetcher) keys(ctx context.Context) ([]ssh.Signer, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("%s is not a private key in OpenSSH or PEM form; check identity_file", f.IdentityFile)
 	}
-	return []ssh.Signer{key}, nil
+	return f.withCertificate(key)
+}
+
+// withCertificate offers first the certificate that OpenSSH would find beside the key, if there is one.
+func (f fetcher) withCertificate(key ssh.Signer) ([]ssh.Signer, error) {
+	path := f.IdentityFile + "-cert.pub"
+	text, err := os.ReadFile(path)
+	if errors.Is(err, os.ErrNotExist) {
+		return []ssh.Signer{key}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	public, _, _, _, _ := ssh.ParseAuthorizedKey(text) //nolint:dogsled // The type assertion covers its error.
+	if certificate, ok := public.(*ssh.Certificate); ok {
+		if certified, err := ssh.NewCertSigner(certificate, key); err == nil {
+			return []ssh.Signer{certified, key}, nil
+		}
+	}
+	return nil, fmt.Errorf("%s is not a certificate of the key in identity_file; renew it or remove it", path)
 }
