@@ -35,6 +35,10 @@ func Parse(text string) (*Schedule, error) {
 	if err != nil || !ok {
 		return nil, errors.New("cron syntax has five fields: minute, hour, day, month, and weekday from 0 to 7, which are both Sunday")
 	}
+	// As in crontab(5), a day must match both fields if either starts with a star, even one with a step.
+	if fields := strings.Fields(text); len(fields) == 5 && (fields[2][0] == '*' || fields[4][0] == '*') {
+		times.DowOrDom = false
+	}
 	s := &Schedule{Text: text, times: *times}
 	if s.Next(time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
 		return nil, errors.New("there is no such day")

@@ -68,7 +68,27 @@ func New(withClient func(func(*couplet.Client, []couplet.StreamOutline))) *Metri
 }
 
 // Handler serves the metrics in Prometheus's format.
-func (m *Metrics) Handler() http.Handler { return m.handler }
+func (m *Metrics) Handler() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		m.withClient(m.startCounters)
+		m.handler.ServeHTTP(w, r)
+	})
+}
+
+// startCounters makes each counter appear at 0. Prometheus sees no increase in one that appears at 1.
+func (m *Metrics) startCounters(_ *couplet.Client, streams []couplet.StreamOutline) {
+	for _, s := range streams {
+		m.durations.WithLabelValues(s.Name)
+		for _, status := range []string{couplet.Done, couplet.Failed, couplet.Cancelled} {
+			m.runs.WithLabelValues(s.Name, status)
+		}
+		for _, c := range s.Couples {
+			for action := range byAction(couplet.CoupleReport{}) {
+				m.rows.WithLabelValues(s.Name, c.Name, action)
+			}
+		}
+	}
+}
 
 func byAction(c couplet.CoupleReport) map[string]int64 {
 	return map[string]int64{
