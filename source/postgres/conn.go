@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -16,11 +17,19 @@ const grace = 5 * time.Second
 
 var errClosed = errors.New("the source was closed")
 
-// begin fixes how values are spelled, for the transaction alone, since a pooler may be in between.
-// It takes no snapshot.
-const begin = `BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY;
+// begin fixes how values are spelled, for the transaction alone, since a pooler may be in between. It lifts the role's limits on time,
+// since a reader goes no faster than the load. It takes no snapshot.
+func (c *conn) begin() string {
+	sql := `BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY;
+SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0;
 SET LOCAL datestyle = ISO; SET LOCAL intervalstyle = postgres; SET LOCAL extra_float_digits = 3;
 SET LOCAL bytea_output = hex; SET LOCAL jit = off; SET LOCAL synchronize_seqscans = off;`
+	var major int
+	if _, _ = fmt.Sscanf(c.PgConn().ParameterStatus("server_version"), "%d", &major); major >= 17 {
+		sql += " SET LOCAL transaction_timeout = 0;"
+	}
+	return sql
+}
 
 // A conn lasts no longer than the context that it was made with. That holds even while nobody is
 // reading from it, which the driver's own handling of contexts does not cover.

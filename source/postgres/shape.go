@@ -67,7 +67,7 @@ func (b *backend) briefly(ctx context.Context, fn func(*conn) error) error {
 		return err
 	}
 	defer c.finish()
-	if err = c.exec(c.quiet, begin); err == nil {
+	if err = c.exec(c.quiet, c.begin()); err == nil {
 		err = fn(c)
 	}
 	return c.preferCancellation(err)

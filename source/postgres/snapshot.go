@@ -51,7 +51,7 @@ func (b *backend) start(c *conn, then string) error {
 	if b.shape.stored {
 		then = "SET LOCAL timezone = UTC;" + then
 	}
-	return c.exec(c.quiet, begin+then)
+	return c.exec(c.quiet, c.begin()+then)
 }
 
 func (b *backend) lock() string { return "SELECT FROM " + b.shape.from + " LIMIT 0" }

@@ -178,7 +178,7 @@ func TestStreamsWithTheirOwnTargetsDoNotWaitForEachOther(t *testing.T) {
 	s.sync("hr", hrHeader, ann)
 	s.sync("in", "k,v", "1,a")
 	s.deliver("hr", hrHeader, "1,Ann,Bern")
-	s.Exec("ALTER DATABASE " + s.Value(`SELECT current_database()`) + " SET statement_timeout = '20s'")
+	s.Exec("ALTER DATABASE " + s.Value(`SELECT current_database()`) + " SET lock_timeout = '20s'")
 	end := s.begin(`SELECT FROM person FOR UPDATE`)
 	wait := s.start("hr")
 	s.WaitForLock()

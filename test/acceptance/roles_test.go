@@ -33,6 +33,16 @@ func TestRoleThatOwnsNoTarget(t *testing.T) {
 	s.run("hr")
 }
 
+func TestTimeoutsOfTheRoleDoNotEndARun(t *testing.T) {
+	s := setup(t, erpSchema+"INSERT INTO erp VALUES (1, 'Ana')",
+		stream("erp", erpSource(`query: "SELECT id, name FROM erp, pg_sleep(1.5)"`), erpCouple))
+	s.Exec(`DO $$ DECLARE setting text; BEGIN
+		FOR setting IN SELECT name FROM pg_settings WHERE name IN ('statement_timeout', 'idle_in_transaction_session_timeout', 'transaction_timeout') LOOP
+			EXECUTE format('ALTER DATABASE %I SET %I = 1000', current_database(), setting);
+		END LOOP; END $$`)
+	s.counts(s.run("erp"), "inserted 1")
+}
+
 func TestSuperuserInstallsForTheOwnerOfTheSchema(t *testing.T) {
 	s := setup(t, personTable, hr(""))
 	s.restrict()(grantPerson)

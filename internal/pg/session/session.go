@@ -105,6 +105,7 @@ type Tx struct {
 	PID int32
 }
 
+// settings lifts the role's limits on time, since a run waits for its source inside its transaction. PostgreSQL 17 added transaction_timeout.
 const settings = `
 SELECT pg_catalog.set_config('search_path', pg_catalog.concat_ws(', ', 'pg_catalog', path, 'pg_temp'), true),
        COALESCE(schema, 'public'),
@@ -115,6 +116,8 @@ SELECT pg_catalog.set_config('search_path', pg_catalog.concat_ws(', ', 'pg_catal
            pg_catalog.set_config('extra_float_digits', '1', true), pg_catalog.set_config('standard_conforming_strings', 'on', true),
            pg_catalog.set_config('jit', 'off', true), pg_catalog.set_config('work_mem', '256MB', true),
            pg_catalog.set_config('row_security', 'off', true),
+           pg_catalog.set_config('statement_timeout', '0', true), pg_catalog.set_config('idle_in_transaction_session_timeout', '0', true),
+           CASE WHEN pg_catalog.current_setting('transaction_timeout', true) IS NOT NULL THEN pg_catalog.set_config('transaction_timeout', '0', true) END,
            CASE WHEN pg_catalog.current_setting('lock_timeout') OPERATOR(pg_catalog.=) '0' THEN pg_catalog.set_config('lock_timeout', '5min', true) END)
 FROM (SELECT pg_catalog.string_agg(pg_catalog.quote_ident(s), ', ') AS path, pg_catalog.current_schema() AS schema
       FROM pg_catalog.unnest(pg_catalog.current_schemas(false)) s
