@@ -23,7 +23,10 @@ import (
 // A file in migrations starts with the number of the format that it leads to.
 const Format = 3
 
-//go:embed migrations/*.sql routines/*.sql drop_routines.sql
+// withoutData stands for the format of a schema that was restored without its rows.
+const withoutData = -1
+
+//go:embed migrations/*.sql routines/*.sql drop_routines.sql reset.sql
 var scripts embed.FS
 
 // installLock is the advisory lock under which the schema is created or changed.
@@ -48,6 +51,12 @@ func Install(ctx context.Context, tx pgx.Tx) (bool, error) {
 	// Another process may have done the work while this one waited.
 	if format, installed, err = readVersion(ctx, tx); err != nil || format == Format && installed == digest {
 		return false, err
+	}
+	if format == withoutData {
+		if _, err := tx.Exec(ctx, script(scripts, "reset.sql")); err != nil {
+			return false, fmt.Errorf("setting up the couplet schema: %w", err)
+		}
+		return Install(ctx, tx)
 	}
 	var sql strings.Builder
 	// The functions call each other, and their files are in no order.
@@ -75,6 +84,9 @@ func readVersion(ctx context.Context, tx pgx.Tx) (format int, digest string, err
 	}
 	if err == nil && present {
 		err = tx.QueryRow(ctx, "SELECT format, routines FROM couplet.version").Scan(&format, &digest)
+	}
+	if errors.Is(err, pgx.ErrNoRows) {
+		return withoutData, "", nil
 	}
 	if err == nil && format > Format {
 		err = fmt.Errorf("the couplet schema in this database is from a newer Couplet: its format is %d, and this build knows those up to %d; upgrade Couplet", format, Format)

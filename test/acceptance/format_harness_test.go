@@ -24,7 +24,6 @@ func restored(t *testing.T, format int) *site {
 	s.must(err)
 	// That was the database's zone. In another, each couple would count as changed.
 	s.Exec("ALTER DATABASE " + s.Value("SELECT current_database()") + " SET timezone = 'Etc/UTC'")
-	s.Exec("UPDATE couplet.cursors SET full_at = now()") // Otherwise the age of the dump calls for a full extraction.
 	s.Exec("UPDATE couplet.cursors SET full_at = now()") // However old the dump is, no full extraction is due.
 	s.must(os.Remove(s.at("couplet.yaml")))
 	s.must(os.CopyFS(s.Dir, os.DirFS(fixture)))

@@ -106,9 +106,11 @@ func (t *Table) find(ctx context.Context) (err error) {
 	case t.relation.Column(load.RowColumn) == nil:
 	case t.State.Managed && t.State.Relation() == t.relation.Name:
 		t.managed = true
-	default: // It may have been renamed.
-		err = s.tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_rewrite r JOIN pg_depend d ON d.objid = r.oid AND d.classid = 'pg_rewrite'::regclass
-			WHERE r.ev_class = to_regclass(format('couplet.stream_%s_guard', $1::integer)) AND d.refobjid = $2::oid)`, t.State.ID, t.relation.OID).Scan(&t.managed)
+	default: // It may have been renamed, or restored without data. An empty one that no stream protects is free to take.
+		err = s.tx.QueryRow(ctx, `SELECT coalesce(bool_or(r.ev_class = to_regclass(format('couplet.stream_%s_guard', $1::integer))), $3 AND pg_relation_size($2::oid) = 0)
+			FROM pg_rewrite r JOIN pg_depend d ON d.objid = r.oid AND d.classid = 'pg_rewrite'::regclass JOIN pg_class v ON v.oid = r.ev_class
+			WHERE v.relnamespace = 'couplet'::regnamespace AND d.refobjid = $2::oid`,
+			t.State.ID, t.relation.OID, t.State.LastRow == 0 && !t.Config.Source.None).Scan(&t.managed)
 		if err == nil && !t.managed && !t.Config.Source.None {
 			err = config.Errorf(t.Config.Line, "%s is, or was, another stream's table; if that stream was renamed, say so with couplet rename, "+
 				"and otherwise drop the table or choose another", t.relation.Name)

@@ -128,8 +128,22 @@ func TestADirectoryIsWatchedAndMeasured(t *testing.T) {
 	metrics, _ := s.ask(200, "GET /metrics", "")
 	s.mentions(metrics, "couplet_up 1", `couplet_backlog_files{stream="hr"} 1`, `couplet_rejected_rows{stream="hr"} 1`,
 		`couplet_rows_total{action="inserted",couple="people",stream="hr"} 1`, `couplet_held_rows{couple="people",stream="hr"} 0`,
-		`couplet_run_duration_seconds_count{stream="hr"} 1`, `couplet_last_success_timestamp_seconds{stream="hr"} 1.`)
+		`couplet_runs_total{status="failed",stream="hr"} 0`, `couplet_run_duration_seconds_count{stream="hr"} 1`, `couplet_last_success_timestamp_seconds{stream="hr"} 1.`)
 	s.equal(decode[couplet.RunDetail](s, s.api(200, "GET /api/runs/1")).Rejects[0].Raw, "x,Bob")
+}
+
+func TestTheQueueIsMadeAnewInASchemaWithoutData(t *testing.T) {
+	s := newSite(t, "", hourly)
+	s.start()
+	s.awaitRuns(1, "true")
+	s.stop()
+	s.Exec(`DO $$ BEGIN
+		ALTER TABLE couplet_data.hr DISABLE TRIGGER couplet_guard;
+		EXECUTE 'TRUNCATE person, ' || (SELECT string_agg(format('%I.%I', schemaname, tablename), ', ') FROM pg_tables WHERE schemaname ~ '^couplet');
+	END $$`)
+	s.start()
+	s.awaitRuns(1, "status = 'done'")
+	s.equal(s.Value("SELECT count(*) FROM person"), "3")
 }
 
 func TestReloadKeepsTheOldConfigurationIfTheNewIsWrong(t *testing.T) {
