@@ -63,6 +63,12 @@ func literal(class dbrows.Class, value string) string {
 	}
 }
 
+// tooManyConnections reports whether the server refused a connection because of max_connections or max_user_connections.
+func tooManyConnections(err error) bool {
+	refusal, ok := errors.AsType[*mysql.MySQLError](err)
+	return ok && slices.Contains([]uint16{1040, 1203, 1226}, refusal.Number)
+}
+
 // startReaders returns n sessions that see the table as it was at one moment, or else one session.
 // Sessions cannot share a snapshot, and between two snapshots a row could move from one range to
 // another, so they take theirs while the table is locked against writers.
@@ -76,7 +82,10 @@ func (b *backend) startReaders(ctx context.Context, n int) (readers []*session, 
 	}()
 	for range n {
 		reader, err := connect(ctx, b.control.connector)
-		if err != nil {
+		if len(readers) > 0 && tooManyConnections(err) {
+			n = 1
+			break
+		} else if err != nil {
 			return readers, err
 		}
 		readers = append(readers, reader)

@@ -81,6 +81,14 @@ func TestOneReaderUnlessMoreAreAskedForAndSafe(t *testing.T) {
 	}
 }
 
+func TestOneReaderWhereTheAccountHasTooFewConnections(t *testing.T) {
+	db := keyed(t, "int PRIMARY KEY, n int)", "seq")
+	db.Exec("CREATE OR REPLACE USER limited@localhost WITH MAX_USER_CONNECTIONS 3; GRANT SELECT, LOCK TABLES ON " + db.Name + ".* TO limited@localhost")
+	if got := readAll(t, db.Server.URL(url.User("limited"), db.Name), 4); got != 1 {
+		t.Errorf("there were %d readers", got)
+	}
+}
+
 func TestRowsThatMoveBetweenRangesArriveOnce(t *testing.T) {
 	db := keyed(t, "int PRIMARY KEY, n int)", "seq")
 	ctx, stop := context.WithCancel(t.Context())
