@@ -2,6 +2,7 @@ package couplet
 
 import (
 	"context"
+	"os"
 	"slices"
 
 	"github.com/couplet-db/couplet/internal/config"
@@ -16,6 +17,13 @@ func (c *Client) Check(ctx context.Context, opts ...CheckOptions) ([]Finding, er
 		return c.engine.CheckTables(ctx)
 	}
 	return c.engine.Check(ctx, directory.Check)
+}
+
+// Validate finds the problems of the configuration at path that need no database and no source, and returns them as a [ConfigError].
+// Variables need no values.
+func Validate(path string, opts Options) error {
+	_, err := config.Load(path, config.Vars{Given: opts.Vars, File: opts.VarsFile, Env: os.LookupEnv, MayLackValues: true})
+	return err
 }
 
 // Discover lists the columns of a stream's source. It reads only the head, takes no lock and changes nothing.

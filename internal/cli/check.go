@@ -11,16 +11,18 @@ import (
 )
 
 func (a *app) check() *cobra.Command {
-	return &cobra.Command{
+	var offline bool
+	command := &cobra.Command{
 		Use:   "check",
 		Short: "Validate the configuration against the database and the sources",
 		Long: `Check reports every problem at once, each with its line in the configuration, and changes nothing.
 It exits with 2 if any problem is an error, and with 0 if there are only warnings and notes.`,
 		Example: `  couplet check
-  couplet check -c feeds/couplet.yaml --vars production.env`,
+  couplet check -c feeds/couplet.yaml --vars production.env
+  couplet check --offline`,
 		Args: arguments(0, 0),
 		Run: func(command *cobra.Command, _ []string) {
-			findings, err := a.findings(command.Context())
+			findings, err := a.findings(command.Context(), offline)
 			if err != nil {
 				a.fail("", nil, err)
 				return
@@ -37,15 +39,29 @@ It exits with 2 if any problem is an error, and with 0 if there are only warning
 			}
 		},
 	}
+	command.Flags().BoolVar(&offline, "offline", false, "validate the file alone, with no database, no source and no values for its variables")
+	return command
 }
 
-// findings include the problems that keep the configuration from being read at all.
-func (a *app) findings(ctx context.Context) ([]couplet.Finding, error) {
-	client, err := a.open()
-	if err == nil {
-		defer client.Close()
-		return client.Check(ctx)
+// findings runs the check.
+func (a *app) findings(ctx context.Context, offline bool) ([]couplet.Finding, error) {
+	opts, err := a.options()
+	if err != nil {
+		return nil, err
 	}
+	if offline {
+		return a.problems(couplet.Validate(a.config, opts))
+	}
+	client, err := couplet.Open(a.config, opts)
+	if err != nil {
+		return a.problems(err)
+	}
+	defer client.Close()
+	return client.Check(ctx)
+}
+
+// problems lists what keeps the configuration from being read at all.
+func (a *app) problems(err error) ([]couplet.Finding, error) {
 	invalid, ok := errors.AsType[*couplet.ConfigError](err)
 	if !ok {
 		return nil, err

@@ -62,6 +62,16 @@ func TestCheck(t *testing.T) {
 	s.couplet(2, "check", "--vars", s.write("vars.env", "A=1\nB\n")).prints("vars.env line 2: ")
 }
 
+func TestCheckOffline(t *testing.T) {
+	s := newSite(t)
+	const valid = "database: ${NO_SUCH_URL}\nstreams:\n  crm:\n    source: {postgres: \"${NO_SUCH_SOURCE}\", table: t}\n    max_rejects: ${NO_SUCH_COUNT}\n"
+	s.write("couplet.yaml", valid)
+	s.couplet(0, "check", "--offline").prints("no problems found")
+	s.couplet(2, "check").prints("NO_SUCH_URL")
+	s.write("couplet.yaml", valid+"    after: [nothing]\n    laod: append\n")
+	s.couplet(2, "check", "--offline").prints("line 7: error: ", "did you mean")
+}
+
 func TestRenameAndForget(t *testing.T) {
 	s := newSite(t)
 	s.couplet(0, "run")

@@ -45,6 +45,9 @@ func decode(path, content string, vars Vars) (*File, error) {
 		problems: problems,
 		unset:    problems,
 	}
+	if vars.MayLackValues {
+		d.unset = &Error{}
+	}
 	file := &File{Path: absolute, Serve: defaultServe}
 	d.readFile(parseYAML(content, problems), file)
 	if len(problems.Problems) > 0 {

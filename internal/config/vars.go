@@ -17,6 +17,8 @@ type Vars struct {
 	File string
 	// Env may be nil, for no environment.
 	Env func(string) (string, bool)
+	// MayLackValues is for a file that is only validated. No variable then needs a value, not even the database's.
+	MayLackValues bool
 }
 
 type variables struct {

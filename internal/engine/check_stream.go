@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"slices"
 
 	"github.com/couplet-db/couplet/internal/config"
@@ -29,14 +30,18 @@ func (r *run) check(ctx context.Context, checkDirectory DirectoryCheck) (warning
 			failures = append(failures, err)
 		}
 		if !src.None && src.File != "-" && (src.Kind != config.Directory || t.file != "") {
-			failures = append(failures, r.open(ctx, t))
+			if err := r.open(ctx, t); src.Kind == config.FromFile && errors.Is(err, fs.ErrNotExist) {
+				warnings = append(warnings, config.Problem{Line: r.config.Line, Message: "a run would fail until its file is delivered: " + err.Error()})
+			} else {
+				failures = append(failures, err)
+			}
 		}
 	}
 	if slices.ContainsFunc(r.tables, (*table).columnsUnknown) {
-		return []config.Problem{{Line: r.config.Line, Message: "the couples' columns were not checked, since the source's are not known yet"}}, errors.Join(failures...)
+		return append(warnings, config.Problem{Line: r.config.Line, Message: "the couples' columns were not checked, since the source's are not known yet"}), errors.Join(failures...)
 	}
 	err = r.prepare(ctx)
-	warnings = r.installed.Warnings()
+	warnings = append(warnings, r.installed.Warnings()...)
 	for _, notice := range r.installed.Notices {
 		warnings = append(warnings, config.Problem{Line: r.config.Line, Message: notice})
 	}

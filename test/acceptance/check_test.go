@@ -3,6 +3,7 @@ package acceptance_test
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -65,7 +66,18 @@ streams:
 	s.found(findings, "error", 12, "nmae", "did you mean", "name")
 	s.found(findings, "error", 13, "citty", "did you mean", "city")
 	s.found(findings, "error", 14, "lowr")
-	s.mentions(fmt.Sprint(findings), "absent.csv")
+	s.found(findings, "warning", 0, "absent.csv")
+}
+
+func TestCheckWithoutTheFileGoesByTheLastDelivery(t *testing.T) {
+	s := staffed(t, "")
+	s.justRan = ""
+	s.must(os.Remove(s.at("hr.csv")))
+	findings := s.check()
+	s.found(findings, "warning", 0, "hr.csv")
+	s.equal("findings", len(findings), 1)
+	s.configure(hr("columns: {name: nmae}"))
+	s.found(s.check(), "error", 0, "nmae", "did you mean")
 }
 
 func TestCheckWarnsOfAHandleWithoutAnIndex(t *testing.T) {
