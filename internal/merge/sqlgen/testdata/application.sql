@@ -119,12 +119,8 @@ CREATE FUNCTION couplet.couple_1_lock_picks(jsonb, jsonb) RETURNS TABLE(number b
 BEGIN
     -- It waits for one row at a time and keeps no lock meanwhile, so that it cannot deadlock with the application.
     FOR busy IN SELECT target.tableoid, target.ctid FROM "public"."person" target WHERE (target."emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements(run.to_lock) pick (handle)) AND target.xmax <> '0' LOOP
-        BEGIN
-            PERFORM FROM "public"."person" target WHERE target.tableoid = run.busy.tableoid AND target.ctid = run.busy.ctid FOR NO KEY UPDATE;
-            RAISE 'give up the lock';
-        EXCEPTION WHEN raise_exception THEN
-            NULL;
-        END;
+        EXIT WHEN NOT couplet.wait_for_row(jsonb_build_object(
+            'target', '"public"."person"'::regclass::oid, 'table', run.busy.tableoid, 'row', run.busy.ctid, 'strength', 'NO KEY UPDATE'));
     END LOOP;
     run.locked_rows := ARRAY(
         SELECT ROW(target.tableoid, target.ctid)::text FROM "public"."person" target WHERE (target."emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements(run.to_lock) pick (handle)) FOR NO KEY UPDATE OF target SKIP LOCKED);
@@ -157,6 +153,18 @@ BEGIN
         DELETE FROM couplet.base_1 base WHERE base.state = 'gone' AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) pick (handle))) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope)) AND (run.options.picks -> ARRAY[base."handle:emp_no"::text]::text -> 'exclusion')::boolean IS NOT FALSE;
         UPDATE couplet.base_1 base SET state = 'new'
         WHERE base.revisit AND base.state IN ('synced', 'excluded') AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no") AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) pick (handle))) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope)) AND (run.options.picks -> ARRAY[base."handle:emp_no"::text]::text -> 'exclusion')::boolean IS NOT FALSE;
+    END IF;
+
+    -- The base of a waiting row is older than what upstream says, so a released cell first catches up.
+    IF EXISTS (SELECT FROM couplet.waiting_updates WHERE couple_id = 1) THEN
+        UPDATE couplet.base_1 base SET "value:email" = CASE WHEN waiting.cells ? '"value:email"' THEN (waiting.cells ->> '"value:email"')::text ELSE base."value:email" END
+        FROM couplet.waiting_updates waiting, "public"."person" target
+        WHERE base.revisit AND waiting.couple_id = 1 AND waiting.identity = CASE WHEN base.revisit AND base.reason IS NOT NULL THEN ROW(base."handle:emp_no")::text END AND target."emp_no" = base."handle:emp_no"
+          AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) pick (handle))) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope)) AND couplet.releases(run.options, ARRAY[base."handle:emp_no"::text], 'email') AND (CASE WHEN 'email' = ANY (base.unset) THEN NOT target."email" IS NULL ELSE target."email" IS DISTINCT FROM base."value:email" AND (base.rewritten AND target."email" IS NOT DISTINCT FROM base."stored:email") IS NOT TRUE END);
+        UPDATE couplet.base_1 base SET "value:manager_id" = CASE WHEN waiting.cells ? '"value:manager_id"' THEN (waiting.cells ->> '"value:manager_id"')::integer ELSE base."value:manager_id" END, "key:manager_id:emp_no" = CASE WHEN waiting.cells ? '"key:manager_id:emp_no"' THEN (waiting.cells ->> '"key:manager_id:emp_no"')::integer ELSE base."key:manager_id:emp_no" END
+        FROM couplet.waiting_updates waiting, "public"."person" target
+        WHERE base.revisit AND waiting.couple_id = 1 AND waiting.identity = CASE WHEN base.revisit AND base.reason IS NOT NULL THEN ROW(base."handle:emp_no")::text END AND target."emp_no" = base."handle:emp_no"
+          AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) pick (handle))) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope)) AND couplet.releases(run.options, ARRAY[base."handle:emp_no"::text], 'manager_id') AND (CASE WHEN 'manager_id' = ANY (base.unset) THEN NOT target."manager_id" IS NULL ELSE target."manager_id" IS DISTINCT FROM base."value:manager_id" AND (base.rewritten AND target."manager_id" IS NOT DISTINCT FROM base."stored:manager_id") IS NOT TRUE END);
     END IF;
 
     -- A parent that was deleted may be back, under the same key and another id.
@@ -297,7 +305,8 @@ BEGIN
             CROSS JOIN LATERAL (SELECT delta."handle:emp_no" AS "handle:emp_no",
                 delta."value:email" AS "value:email",
                 CASE
-                    WHEN base.state = 'new' OR 'manager_id' = ANY (entry.unset) OR base."value:manager_id" IS NULL OR NOT (delta."key:manager_id:emp_no" IS NOT DISTINCT FROM base."key:manager_id:emp_no") THEN
+                    WHEN base.state = 'new' OR 'manager_id' = ANY (entry.unset) OR base."value:manager_id" IS NULL OR NOT (delta."key:manager_id:emp_no" IS NOT DISTINCT FROM base."key:manager_id:emp_no")
+                         OR num_nulls(delta."key:manager_id:emp_no") > 0 THEN
                         CASE WHEN run.options.release AND num_nulls(delta."key:manager_id:emp_no") > 0 THEN base."value:manager_id" ELSE (parent_1."id")::integer END
                     WHEN NOT (run.options.full OR compared.changed) OR (parent_1."id")::integer IS NULL THEN base."value:manager_id"
                     ELSE (parent_1."id")::integer END AS "value:manager_id",
@@ -311,6 +320,7 @@ BEGIN
         -- A first attempt locks rows only as it writes them, and fails if one has changed. A later one locks, and plans again if it must.
         EXIT WHEN CASE WHEN run.options.attempt = 1 THEN true ELSE couplet.lock_plan(1, run.options) END;
     END LOOP;
+    PERFORM couplet.delay_keyless_children(1, run.options);
 END
 $$;
 
@@ -326,7 +336,7 @@ BEGIN
         run.any_delayed := false;
         run.any_delayed := couplet.delay_orphans(1, run.options, 'manager_id', '"public"."person"', ARRAY['emp_no'],
             'error', $body$"public"."person"$body$, $body$
-            SELECT plan.ctid AS plan_ctid, plan.action, plan.source_row, plan.waited AND NOT plan.changed AS waited, plan."key:manager_id:emp_no" AS key_1
+            SELECT plan.ctid AS plan_ctid, plan.action, plan.source_row, plan.waited AND NOT plan.changed AS waited, (plan.action = 'insert' OR plan.action = 'update' AND 'write' IN (plan."verdict:manager_id")) AS attaches, plan."key:manager_id:emp_no" AS key_1
             FROM pg_temp.couplet_plan_1 plan
             WHERE plan.action IN ('insert', 'update', 'none') AND num_nulls(plan."key:manager_id:emp_no") = 0$body$, $body$
             plan."value:manager_id" IS NULL
@@ -486,7 +496,8 @@ BEGIN
         PERFORM couplet.refuse_lost_row(1, run.fault.handle, run.fault.source_row::text);
     END IF;
 
-    -- A row that waits keeps the base that it had.
+    -- A row that waits keeps the base that it had, and what upstream now says of it is stored apart.
+    DELETE FROM couplet.waiting_updates WHERE couple_id = 1 AND NOT run.options.release;
     IF EXISTS (SELECT FROM pg_temp.couplet_plan_1 WHERE action = 'wait') THEN
         PERFORM couplet.couple_1_add_entries(array_agg(delta.ctid), array_agg('synced'::text), NULL)
         FROM pg_temp.couplet_delta_1 delta
@@ -504,6 +515,12 @@ BEGIN
         WHERE (base.reason, base.slice, base.revisit) IS DISTINCT FROM (excluded.reason, excluded.slice, true)
            OR base.state = 'new' AND NOT (base."handle:emp_no" IS NOT DISTINCT FROM excluded."handle:emp_no" AND base."value:email" IS NOT DISTINCT FROM excluded."value:email"
             AND base."value:manager_id" IS NOT DISTINCT FROM excluded."value:manager_id" AND base."key:manager_id:emp_no" IS NOT DISTINCT FROM excluded."key:manager_id:emp_no");
+        INSERT INTO couplet.waiting_updates
+        SELECT 1, ROW(base."handle:emp_no")::text,
+               jsonb_object(ARRAY[['"handle:emp_no"', plan."handle:emp_no"::text COLLATE "default"], ['"value:email"', plan."value:email"::text COLLATE "default"], ['"value:manager_id"', plan."value:manager_id"::text COLLATE "default"], ['"key:manager_id:emp_no"', plan."key:manager_id:emp_no"::text COLLATE "default"]])
+        FROM pg_temp.couplet_plan_1 plan JOIN couplet.base_1 base ON plan."handle:emp_no" = base."handle:emp_no"
+        WHERE plan.action = 'wait' AND plan.row_xmin IS NOT NULL AND NOT run.options.release
+        ON CONFLICT DO NOTHING;
     END IF;
 
     -- A derived entry takes its lookup's value from what the key first gave.
@@ -617,20 +634,21 @@ CREATE FUNCTION couplet.couple_1_differences(jsonb, jsonb) RETURNS SETOF couplet
         ROW(base."handle:emp_no")::text
     FROM couplet.couple_1_base() base
     FULL JOIN "public"."person" target ON target."emp_no" = base."handle:emp_no"
+    LEFT JOIN couplet.waiting_updates waiting ON waiting.couple_id = 1 AND waiting.identity = CASE WHEN base.revisit AND base.reason IS NOT NULL THEN ROW(base."handle:emp_no")::text END
     CROSS JOIN LATERAL (
         SELECT whole.kind, NULL::text AS name,
                CASE WHEN target.xmin IS NOT NULL THEN (SELECT to_json(cells.*)::text FROM (SELECT target."emp_no", target."email", target."manager_id") cells) END AS local,
                CASE WHEN whole.kind IN ('exclusion', 'waiting') THEN
-                   (SELECT to_json(cells.*)::text FROM (SELECT base."handle:emp_no" AS "emp_no", base."value:email" AS "email", base."value:manager_id" AS "manager_id", base."key:manager_id:emp_no" AS "manager_id.emp_no") cells) END AS upstream,
+                   (SELECT to_json(cells.*)::text FROM (SELECT CASE WHEN waiting.cells ? '"handle:emp_no"' THEN (waiting.cells ->> '"handle:emp_no"')::integer ELSE base."handle:emp_no" END AS "emp_no", CASE WHEN waiting.cells ? '"value:email"' THEN (waiting.cells ->> '"value:email"')::text ELSE base."value:email" END AS "email", CASE WHEN waiting.cells ? '"value:manager_id"' THEN (waiting.cells ->> '"value:manager_id"')::integer ELSE base."value:manager_id" END AS "manager_id", CASE WHEN waiting.cells ? '"key:manager_id:emp_no"' THEN (waiting.cells ->> '"key:manager_id:emp_no"')::integer ELSE base."key:manager_id:emp_no" END AS "manager_id.emp_no") cells) END AS upstream,
                CASE WHEN whole.kind = 'exclusion' THEN CASE base.state WHEN 'gone' THEN 'no longer upstream' END ELSE base.reason END AS reason
         FROM (SELECT CASE WHEN target.xmin IS NULL AND base.state IN ('synced', 'excluded', 'gone') THEN 'exclusion'
                           WHEN base.revisit AND base.reason IS NOT NULL THEN 'waiting'
                           WHEN target.xmin IS NOT NULL AND base.state = 'held' THEN 'held'
                           WHEN coalesce(base.state, 'gone') = 'gone' THEN 'local' END AS kind) whole
         WHERE whole.kind IS NOT NULL
-        UNION ALL SELECT 'override', 'email', target."email"::text, base."value:email"::text, NULL
+        UNION ALL SELECT 'override', 'email', target."email"::text, CASE WHEN waiting.cells ? '"value:email"' THEN (waiting.cells ->> '"value:email"')::text ELSE base."value:email" END::text, NULL
         WHERE target.xmin IS NOT NULL AND base.state <> 'gone' AND ('email' = ANY (base.unset)) IS NOT TRUE AND (CASE WHEN 'email' = ANY (base.unset) THEN NOT target."email" IS NULL ELSE target."email" IS DISTINCT FROM base."value:email" AND (base.rewritten AND target."email" IS NOT DISTINCT FROM base."stored:email") IS NOT TRUE END)
-        UNION ALL SELECT 'override', 'manager_id', target."manager_id"::text, base."value:manager_id"::text, NULL
+        UNION ALL SELECT 'override', 'manager_id', target."manager_id"::text, CASE WHEN waiting.cells ? '"value:manager_id"' THEN (waiting.cells ->> '"value:manager_id"')::integer ELSE base."value:manager_id" END::text, NULL
         WHERE target.xmin IS NOT NULL AND base.state <> 'gone' AND ('manager_id' = ANY (base.unset)) IS NOT TRUE AND (CASE WHEN 'manager_id' = ANY (base.unset) THEN NOT target."manager_id" IS NULL ELSE target."manager_id" IS DISTINCT FROM base."value:manager_id" AND (base.rewritten AND target."manager_id" IS NOT DISTINCT FROM base."stored:manager_id") IS NOT TRUE END)
         OFFSET 0) found
     WHERE (target.xmin IS NULL OR base.state IS DISTINCT FROM 'synced' OR base.revisit OR target."email" IS DISTINCT FROM base."value:email" OR target."manager_id" IS DISTINCT FROM base."value:manager_id")
@@ -709,10 +727,11 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION couplet.couple_1_count_overrides(double precision) RETURNS TABLE(slice text, name text, edited bigint, total bigint) AS $$ #variable_conflict use_column
--- Counts each column's overrides in the slices that the run is about, in a share of their rows or in all.
+CREATE FUNCTION couplet.couple_1_count_overrides(double precision, boolean) RETURNS TABLE(slice text, name text, edited bigint, total bigint) AS $$ #variable_conflict use_column
+-- Counts each column's overrides in the slices that the run is about, or in all slices, and in a share of their rows or in all.
 <<run>> DECLARE
     share ALIAS FOR $1;
+    all_slices ALIAS FOR $2;
     page_share constant double precision := least(1, 100 * share); -- about one row of each page, since neighbours tend to be deleted together
     row_share constant double precision := share / page_share;
 BEGIN

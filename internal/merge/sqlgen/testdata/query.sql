@@ -76,12 +76,8 @@ CREATE FUNCTION couplet.couple_1_lock_picks(jsonb, jsonb) RETURNS TABLE(number b
 BEGIN
     -- It waits for one row at a time and keeps no lock meanwhile, so that it cannot deadlock with the application.
     FOR busy IN SELECT target.tableoid, target.ctid FROM "public"."person" target WHERE (target."emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements(run.to_lock) pick (handle)) AND target.xmax <> '0' LOOP
-        BEGIN
-            PERFORM FROM "public"."person" target WHERE target.tableoid = run.busy.tableoid AND target.ctid = run.busy.ctid FOR NO KEY UPDATE;
-            RAISE 'give up the lock';
-        EXCEPTION WHEN raise_exception THEN
-            NULL;
-        END;
+        EXIT WHEN NOT couplet.wait_for_row(jsonb_build_object(
+            'target', '"public"."person"'::regclass::oid, 'table', run.busy.tableoid, 'row', run.busy.ctid, 'strength', 'NO KEY UPDATE'));
     END LOOP;
     run.locked_rows := ARRAY(
         SELECT ROW(target.tableoid, target.ctid)::text FROM "public"."person" target WHERE (target."emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements(run.to_lock) pick (handle)) FOR NO KEY UPDATE OF target SKIP LOCKED);
@@ -112,6 +108,18 @@ BEGIN
         DELETE FROM couplet.base_1 base WHERE base.state = 'gone' AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) pick (handle))) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope)) AND (run.options.picks -> ARRAY[base."handle:emp_no"::text]::text -> 'exclusion')::boolean IS NOT FALSE;
         UPDATE couplet.base_1 base SET state = 'new'
         WHERE base.revisit AND base.state IN ('synced', 'excluded') AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no") AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) pick (handle))) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope)) AND (run.options.picks -> ARRAY[base."handle:emp_no"::text]::text -> 'exclusion')::boolean IS NOT FALSE;
+    END IF;
+
+    -- The base of a waiting row is older than what upstream says, so a released cell first catches up.
+    IF EXISTS (SELECT FROM couplet.waiting_updates WHERE couple_id = 1) THEN
+        UPDATE couplet.base_1 base SET "value:name" = CASE WHEN waiting.cells ? '"value:name"' THEN (waiting.cells ->> '"value:name"')::text ELSE base."value:name" END
+        FROM couplet.waiting_updates waiting, "public"."person" target
+        WHERE base.revisit AND waiting.couple_id = 1 AND waiting.identity = CASE WHEN base.revisit AND base.reason IS NOT NULL THEN ROW(base."handle:emp_no")::text END AND target."emp_no" = base."handle:emp_no"
+          AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) pick (handle))) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope)) AND couplet.releases(run.options, ARRAY[base."handle:emp_no"::text], 'name') AND (CASE WHEN 'name' = ANY (base.unset) THEN NOT target."name" IS NULL ELSE target."name" IS DISTINCT FROM base."value:name" AND (base.rewritten AND target."name" IS NOT DISTINCT FROM base."stored:name") IS NOT TRUE END);
+        UPDATE couplet.base_1 base SET "value:city" = CASE WHEN waiting.cells ? '"value:city"' THEN (waiting.cells ->> '"value:city"')::text ELSE base."value:city" END
+        FROM couplet.waiting_updates waiting, "public"."person" target
+        WHERE base.revisit AND waiting.couple_id = 1 AND waiting.identity = CASE WHEN base.revisit AND base.reason IS NOT NULL THEN ROW(base."handle:emp_no")::text END AND target."emp_no" = base."handle:emp_no"
+          AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) pick (handle))) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope)) AND couplet.releases(run.options, ARRAY[base."handle:emp_no"::text], 'city') AND (CASE WHEN 'city' = ANY (base.unset) THEN NOT target."city" IS NULL ELSE target."city" IS DISTINCT FROM base."value:city" AND (base.rewritten AND target."city" IS NOT DISTINCT FROM base."stored:city") IS NOT TRUE END);
     END IF;
     INSERT INTO pg_temp.couplet_delta_1 SELECT base."handle:emp_no", base."value:name", base."value:city", base.slice FROM couplet.base_1 base
     WHERE (base.revisit AND (base.state <> 'new' OR base.reason IS NULL AND base.unset IS NULL) OR base.state IN ('held', 'kept', 'ceded')) AND ((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) pick (handle))) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope));
@@ -182,6 +190,7 @@ BEGIN
         -- A first attempt locks rows only as it writes them, and fails if one has changed. A later one locks, and plans again if it must.
         EXIT WHEN CASE WHEN run.options.attempt = 1 THEN true ELSE couplet.lock_plan(1, run.options) END;
     END LOOP;
+    PERFORM couplet.delay_keyless_children(1, run.options);
 END
 $$;
 
@@ -231,7 +240,8 @@ CREATE FUNCTION couplet.couple_1_update_base(options couplet.merge_options) RETU
     options ALIAS FOR $1;
 BEGIN
 
-    -- A row that waits keeps the base that it had.
+    -- A row that waits keeps the base that it had, and what upstream now says of it is stored apart.
+    DELETE FROM couplet.waiting_updates WHERE couple_id = 1 AND NOT run.options.release;
     IF EXISTS (SELECT FROM pg_temp.couplet_plan_1 WHERE action = 'wait') THEN
         INSERT INTO couplet.base_1 AS base ("handle:emp_no", "value:name", "value:city", slice, state, revisit, reason, unset)
         SELECT "handle:emp_no", "value:name", "value:city", slice, 'new', true, reason, ARRAY['name', 'city'] FROM pg_temp.couplet_plan_1 WHERE action = 'wait'
@@ -244,6 +254,12 @@ BEGIN
         WHERE (base.reason, base.slice, base.revisit) IS DISTINCT FROM (excluded.reason, excluded.slice, true)
            OR base.state = 'new' AND NOT (base."handle:emp_no" IS NOT DISTINCT FROM excluded."handle:emp_no" AND base."value:name" IS NOT DISTINCT FROM excluded."value:name"
             AND base."value:city" IS NOT DISTINCT FROM excluded."value:city");
+        INSERT INTO couplet.waiting_updates
+        SELECT 1, ROW(base."handle:emp_no")::text,
+               jsonb_object(ARRAY[['"handle:emp_no"', plan."handle:emp_no"::text COLLATE "default"], ['"value:name"', plan."value:name"::text COLLATE "default"], ['"value:city"', plan."value:city"::text COLLATE "default"]])
+        FROM pg_temp.couplet_plan_1 plan JOIN couplet.base_1 base ON plan."handle:emp_no" = base."handle:emp_no"
+        WHERE plan.action = 'wait' AND plan.row_xmin IS NOT NULL AND NOT run.options.release
+        ON CONFLICT DO NOTHING;
     END IF;
 
     MERGE INTO couplet.base_1 base
@@ -311,20 +327,21 @@ CREATE FUNCTION couplet.couple_1_differences(jsonb, jsonb) RETURNS SETOF couplet
         ROW(base."handle:emp_no")::text
     FROM couplet.couple_1_base() base
     FULL JOIN "public"."person" target ON target."emp_no" = base."handle:emp_no"
+    LEFT JOIN couplet.waiting_updates waiting ON waiting.couple_id = 1 AND waiting.identity = CASE WHEN base.revisit AND base.reason IS NOT NULL THEN ROW(base."handle:emp_no")::text END
     CROSS JOIN LATERAL (
         SELECT whole.kind, NULL::text AS name,
                CASE WHEN target.xmin IS NOT NULL THEN (SELECT to_json(cells.*)::text FROM (SELECT target."emp_no", target."name", target."city") cells) END AS local,
                CASE WHEN whole.kind IN ('exclusion', 'waiting') THEN
-                   (SELECT to_json(cells.*)::text FROM (SELECT base."handle:emp_no" AS "emp_no", base."value:name" AS "name", base."value:city" AS "city") cells) END AS upstream,
+                   (SELECT to_json(cells.*)::text FROM (SELECT CASE WHEN waiting.cells ? '"handle:emp_no"' THEN (waiting.cells ->> '"handle:emp_no"')::integer ELSE base."handle:emp_no" END AS "emp_no", CASE WHEN waiting.cells ? '"value:name"' THEN (waiting.cells ->> '"value:name"')::text ELSE base."value:name" END AS "name", CASE WHEN waiting.cells ? '"value:city"' THEN (waiting.cells ->> '"value:city"')::text ELSE base."value:city" END AS "city") cells) END AS upstream,
                CASE WHEN whole.kind = 'exclusion' THEN CASE base.state WHEN 'gone' THEN 'no longer upstream' END ELSE base.reason END AS reason
         FROM (SELECT CASE WHEN target.xmin IS NULL AND base.state IN ('synced', 'excluded', 'gone') THEN 'exclusion'
                           WHEN base.revisit AND base.reason IS NOT NULL THEN 'waiting'
                           WHEN target.xmin IS NOT NULL AND base.state = 'held' THEN 'held'
                           WHEN coalesce(base.state, 'gone') = 'gone' THEN 'local' END AS kind) whole
         WHERE whole.kind IS NOT NULL
-        UNION ALL SELECT 'override', 'name', target."name"::text, base."value:name"::text, NULL
+        UNION ALL SELECT 'override', 'name', target."name"::text, CASE WHEN waiting.cells ? '"value:name"' THEN (waiting.cells ->> '"value:name"')::text ELSE base."value:name" END::text, NULL
         WHERE target.xmin IS NOT NULL AND base.state <> 'gone' AND ('name' = ANY (base.unset)) IS NOT TRUE AND (CASE WHEN 'name' = ANY (base.unset) THEN NOT target."name" IS NULL ELSE target."name" IS DISTINCT FROM base."value:name" AND (base.rewritten AND target."name" IS NOT DISTINCT FROM base."stored:name") IS NOT TRUE END)
-        UNION ALL SELECT 'override', 'city', target."city"::text, base."value:city"::text, NULL
+        UNION ALL SELECT 'override', 'city', target."city"::text, CASE WHEN waiting.cells ? '"value:city"' THEN (waiting.cells ->> '"value:city"')::text ELSE base."value:city" END::text, NULL
         WHERE target.xmin IS NOT NULL AND base.state <> 'gone' AND ('city' = ANY (base.unset)) IS NOT TRUE AND (CASE WHEN 'city' = ANY (base.unset) THEN NOT target."city" IS NULL ELSE target."city" IS DISTINCT FROM base."value:city" AND (base.rewritten AND target."city" IS NOT DISTINCT FROM base."stored:city") IS NOT TRUE END)
         OFFSET 0) found
     WHERE (target.xmin IS NULL OR base.state IS DISTINCT FROM 'synced' OR base.revisit OR target."name" IS DISTINCT FROM base."value:name" OR target."city" IS DISTINCT FROM base."value:city")
@@ -391,10 +408,11 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION couplet.couple_1_count_overrides(double precision) RETURNS TABLE(slice text, name text, edited bigint, total bigint) AS $$ #variable_conflict use_column
--- Counts each column's overrides in the slices that the run is about, in a share of their rows or in all.
+CREATE FUNCTION couplet.couple_1_count_overrides(double precision, boolean) RETURNS TABLE(slice text, name text, edited bigint, total bigint) AS $$ #variable_conflict use_column
+-- Counts each column's overrides in the slices that the run is about, or in all slices, and in a share of their rows or in all.
 <<run>> DECLARE
     share ALIAS FOR $1;
+    all_slices ALIAS FOR $2;
     page_share constant double precision := least(1, 100 * share); -- about one row of each page, since neighbours tend to be deleted together
     row_share constant double precision := share / page_share;
 BEGIN
