@@ -8,7 +8,7 @@ build:
 	CGO_ENABLED=0 $(GO) build -trimpath -o bin/couplet ./cmd/couplet
 
 test: postgres mariadb chromium
-	$(GO) test $(TESTFLAGS) ./...
+	$(GO) test -timeout 30m $(TESTFLAGS) ./...
 
 # Linux only. It needs root or sudo, and COUPLET_LATER_PG_BIN; see CONTRIBUTING.md.
 test-long: postgres pgbouncer

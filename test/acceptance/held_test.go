@@ -143,8 +143,7 @@ func TestMissingForceRunsTheForeignKeysActions(t *testing.T) {
 			UPDATE person SET note = 'x', city = 'Here'`)
 		s.counts(s.sync("hr", hrHeader, ann, bob), "deleted 1")
 		s.expect(`TABLE badge`, "1")
-		s.deliver("hr", hrHeader, ann)
-		s.fails("hr", "desk_owner")
+		s.reasonIs(s.sync("hr", hrHeader, ann), "held", "desk_owner")
 	})
 }
 

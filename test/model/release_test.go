@@ -42,6 +42,7 @@ func (m *mergeModel) deleteHeld(c modelCouple, rows []rowKey) {
 	}
 }
 
+func (m *mergeModel) releaseRow(c modelCouple, at rowKey, column string, exclusions bool) {
 	mem := m.memories[claim{c.name, at}]
 	if len(m.differencesAt(c, at)) > 0 && !m.incremental() {
 		// The next run looks at the row again, as if it had been delivered.
