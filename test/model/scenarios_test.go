@@ -41,8 +41,8 @@ func withPolicies(t *rapid.T) arrangement {
 // partial is for loads that deliver only some of the rows.
 func partial(t *rapid.T, load string) arrangement {
 	a := oneCouple(t)
-	// Where other tables are read, the contract leaves open when an overwrite column of a row that did not arrive is reverted.
-	if !a.readsOtherTables() {
+	// Where every row is compared, the contract leaves open when an overwrite column of a row that did not arrive is reverted.
+	if a.managed() && !a.readsOtherTables() {
 		drawPolicies(t, &a.couples[0])
 	}
 	a.load, a.composite = load, a.composite || load != "upsert"
