@@ -40,5 +40,6 @@ BEGIN
        AND NOT EXISTS (SELECT FROM pg_constraint
                        WHERE conrelid = ANY (targets || stream_tables) AND (contype = 'x' OR confrelid = ANY (targets || stream_tables)))
        AND NOT EXISTS (SELECT FROM pg_index JOIN pg_class index ON index.oid = indexrelid
-                       WHERE indrelid = ANY (stream_tables) AND indisunique AND NOT starts_with(relname, 'couplet_key_'));
+                       WHERE indrelid = ANY (stream_tables) AND indisunique AND NOT starts_with(relname, 'couplet_key_')
+                         AND pg_get_indexdef(indexrelid, 1, false) <> '_couplet_row');
 END $$;
