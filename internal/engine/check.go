@@ -33,6 +33,9 @@ func (e *Engine) Check(ctx context.Context, checkDirectory DirectoryCheck) ([]ty
 			if warnings, err = r.check(ctx, checkDirectory); err == nil && !slices.ContainsFunc(r.tables, (*table).columnsUnknown) {
 				notes, err = r.installed.Notes(ctx)
 			}
+			if err == nil {
+				_, err = tx.Exec(ctx, "SELECT couplet.protect_subscribers()")
+			}
 			return err
 		})
 		if ctx.Err() != nil {
@@ -43,7 +46,11 @@ func (e *Engine) Check(ctx context.Context, checkDirectory DirectoryCheck) ([]ty
 			findings = append(findings, types.Finding{Severity: "note", Stream: s.Name, Line: p.Line, Message: p.Message})
 		}
 	}
-	return findings, nil
+	var warning *string
+	if err = tx.QueryRow(ctx, "SELECT couplet.publication_warning()").Scan(&warning); warning != nil {
+		findings = append(findings, types.Finding{Severity: "warning", Message: *warning})
+	}
+	return findings, e.explain(err)
 }
 
 // CheckTables is the part of [Engine.Check] that opens no source and takes no lock.

@@ -28,14 +28,18 @@ func (r *run) record(ctx context.Context) (session.TxRef, error) {
 func insertRun(ctx context.Context, tx *session.Tx, report *types.Report, more details) (ref session.TxRef, err error) {
 	stored := *report
 	stored.Error, stored.RequestedBy = strings.ReplaceAll(stored.Error, "\x00", `\0`), strings.ReplaceAll(stored.RequestedBy, "\x00", `\0`)
+	var notice *string
 	err = tx.QueryRow(ctx, `INSERT INTO couplet.runs AS r (stream, command, status, started_at, version, refresh, couples, error, requested_by, guards, approves, release)
 		SELECT stream, command, status, clock_timestamp() - (finished_at - started_at), version, refresh, couples, error, requested_by, guards, approves, release
 		FROM json_populate_record(NULL::couplet.runs, $1)
 		RETURNING id, run_by, pg_current_xact_id()::text,
 			format('EXISTS (SELECT FROM couplet.runs WHERE id OPERATOR(pg_catalog.=) %s AND finished_at OPERATOR(pg_catalog.=) %L)', id, finished_at),
 			couplet.hand_to_owner(), couplet.close_journal(r), couplet.prune_history(stream),
-			couplet.keep_details(r, CASE WHEN $2 THEN couplet.sample() ELSE $3::jsonb END, $4)`,
-		store.JSON(stored), more.sampled, more.changes, more.approval).Scan(&report.ID, &report.RunBy, &ref.XID, &ref.CommitCheck, nil, nil, nil, nil)
+			couplet.keep_details(r, CASE WHEN $2 THEN couplet.sample() ELSE $3::jsonb END, $4), couplet.protect_subscribers()`,
+		store.JSON(stored), more.sampled, more.changes, more.approval).Scan(&report.ID, &report.RunBy, &ref.XID, &ref.CommitCheck, nil, nil, nil, nil, &notice)
+	if notice != nil {
+		report.Notices = append(report.Notices, *notice)
+	}
 	return ref, err
 }
 

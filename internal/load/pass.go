@@ -85,7 +85,11 @@ func (p *pass) finish(ctx context.Context, result *Result) error {
 	var sql script
 	s := p.table
 	for _, columns := range p.missingIndexes {
-		sql.addf("CREATE INDEX ON %s (%s)", s.Name.SQL(), sqltext.Idents(columns))
+		if columns[0] == RowColumn { // It is the replica identity, so it must precede any delete.
+			sql.add("SELECT couplet.index_row_numbers($1::text::regclass)", s.Name.SQL())
+		} else {
+			sql.addf("CREATE INDEX ON %s (%s)", s.Name.SQL(), sqltext.Idents(columns))
+		}
 	}
 	write := p.finishDirect
 	if p.staged() {

@@ -164,7 +164,8 @@ func (l *Loader) findMissingIndexes() {
 	}
 	for _, columns := range wanted {
 		serves := func(index catalog.Index) bool {
-			return index.Predicate == "" && len(index.Columns) >= len(columns) && slices.Equal(index.Columns[:len(columns)], columns)
+			return index.Predicate == "" && len(index.Columns) >= len(columns) && slices.Equal(index.Columns[:len(columns)], columns) &&
+				(index.Unique || columns[0] != RowColumn)
 		}
 		if l.table.Managed && len(columns) > 0 && !slices.ContainsFunc(l.table.Existing.Indexes, serves) {
 			l.missingIndexes = append(l.missingIndexes, columns)

@@ -8,7 +8,8 @@ SELECT json_build_object(
     'protection', (SELECT xmin::text FROM pg_trigger
               WHERE tgrelid = $2::bigint::oid AND tgname = 'couplet_guard' AND tgenabled = 'A' AND to_regclass($3::text) IS NOT NULL),
     'constrained', EXISTS (SELECT FROM pg_index JOIN pg_class c ON c.oid = indexrelid
-                           WHERE indrelid = $2::bigint::oid AND (indisunique OR indisexclusion) AND NOT starts_with(relname, 'couplet_key_')),
+                           WHERE indrelid = $2::bigint::oid AND (indisunique OR indisexclusion) AND NOT starts_with(relname, 'couplet_key_')
+                             AND pg_get_indexdef(indexrelid, 1, false) <> '_couplet_row'),
     'types', (SELECT json_object_agg(name, couplet.resolve_type(name)) FROM unnest($5::text[]) name)
 )::text
 FROM couplet.table_state s

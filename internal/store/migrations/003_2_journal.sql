@@ -25,8 +25,9 @@ CREATE TABLE couplet.journal (
     step    bigint NOT NULL,
     action  text NOT NULL,   -- insert, update, delete, override or exclusion
     handles text[] NOT NULL, -- for each row, the parts of its handle
-    cells   text[]           -- for each row, equally many {column, before, after}
+    cells   text[],          -- for each row, equally many {column, before, after}
+    id      bigint GENERATED ALWAYS AS IDENTITY,
+    PRIMARY KEY (step, id)
 );
-CREATE INDEX ON couplet.journal (step);
 -- Compressing the arrays would take longer than writing them.
-ALTER TABLE couplet.journal REPLICA IDENTITY FULL, ALTER handles SET STORAGE EXTERNAL, ALTER cells SET STORAGE EXTERNAL;
+ALTER TABLE couplet.journal ALTER handles SET STORAGE EXTERNAL, ALTER cells SET STORAGE EXTERNAL;

@@ -48,6 +48,7 @@ DECLARE
     owner constant regrole := (SELECT nspowner FROM pg_namespace WHERE oid = home);
     object text;
 BEGIN
+    PERFORM couplet.protect_subscribers(); -- Every transaction that makes tables comes here before it commits.
     IF owner = quote_ident(current_user)::regrole OR NOT pg_has_role(owner, 'MEMBER') THEN
         RETURN;
     END IF;

@@ -81,6 +81,7 @@ BEGIN
         EXECUTE replace(definition, old_name, new_name);
     END LOOP;
     UPDATE couplet.couple_state SET runtime = jsonb_set(runtime, '{source}', to_jsonb(new_name)) WHERE table_id = stream_table AND runtime ->> 'source' = old_name;
+    PERFORM couplet.protect_subscribers();
 END $$;
 
 -- Drops a stream whose couples are gone, with the tables that Couplet made for it.

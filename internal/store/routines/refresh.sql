@@ -3,9 +3,12 @@ CREATE OR REPLACE FUNCTION couplet.refuse_write() RETURNS trigger
 LANGUAGE plpgsql AS $$
 BEGIN
     IF pg_catalog.current_setting('couplet.loading', true) IS DISTINCT FROM TG_RELID::text THEN
-        RAISE insufficient_privilege USING
-            MESSAGE = format('%I.%I is a stream table, which only Couplet writes', TG_TABLE_SCHEMA, TG_TABLE_NAME),
-            HINT = 'Edit the target table instead, or deliver a corrected file.';
+        -- A subscription copies what Couplet wrote on the publisher.
+        IF NOT EXISTS (SELECT FROM pg_catalog.pg_stat_subscription WHERE pid = pg_catalog.pg_backend_pid()) THEN
+            RAISE insufficient_privilege USING
+                MESSAGE = format('%I.%I is a stream table, which only Couplet writes', TG_TABLE_SCHEMA, TG_TABLE_NAME),
+                HINT = 'Edit the target table instead, or deliver a corrected file.';
+        END IF;
     END IF;
     RETURN NULL;
 END $$;
