@@ -2,13 +2,17 @@ GO ?= go
 GOLANGCI_LINT ?= golangci-lint
 GORELEASER ?= goreleaser
 
-.PHONY: build test test-long lint demo bench snapshot postgres mariadb chromium pgbouncer
+.PHONY: build test test-managed test-long lint demo bench snapshot postgres mariadb chromium pgbouncer
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -o bin/couplet ./cmd/couplet
 
 test: postgres mariadb chromium
 	$(GO) test -timeout 30m $(TESTFLAGS) ./...
+
+# Runs Couplet as on a managed service: no superuser, short timeouts on its role, and a publication of all tables.
+test-managed: postgres mariadb
+	COUPLET_TEST_MANAGED=1 $(GO) test -timeout 30m $(TESTFLAGS) ./test/acceptance
 
 # Linux only. It needs root or sudo, and COUPLET_LATER_PG_BIN; see CONTRIBUTING.md.
 test-long: postgres pgbouncer

@@ -20,8 +20,12 @@ func restored(t *testing.T, format int) *site {
 	s.must(err)
 	dump, err := io.ReadAll(unpacked)
 	s.must(err)
+	s.Exec("DROP SCHEMA IF EXISTS couplet, couplet_data")
 	_, err = s.Connect().Exec(t.Context(), string(dump))
 	s.must(err)
+	if managedService {
+		s.adoptRestored()
+	}
 	// That was the database's zone. In another, each couple would count as changed.
 	s.Exec("ALTER DATABASE " + s.Value("SELECT current_database()") + " SET timezone = 'Etc/UTC'")
 	s.Exec("UPDATE couplet.cursors SET full_at = now()") // However old the dump is, no full extraction is due.

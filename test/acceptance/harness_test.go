@@ -20,6 +20,8 @@ type site struct {
 	// url and options are those with which Couplet is next opened.
 	url     string
 	options couplet.Options
+	// role is Couplet's on a managed site.
+	role string
 	// justRan names the stream whose whole run is the last thing that happened, if any.
 	justRan string
 	appends bool
@@ -35,7 +37,18 @@ func setup(t *testing.T, schema string, streams ...string) *site {
 // newSite creates the schema and the configuration. A test that ends on a successful run is then checked with idle.
 func newSite(t *testing.T, schema string, streams ...string) *site {
 	t.Helper()
-	s := &site{Site: testsite.New(t), t: t}
+	s := newSiteIn(t, pgtest.New(t), "", streams...)
+	if managedService {
+		s.manage()
+	}
+	s.Exec(schema)
+	return s
+}
+
+// newSiteIn is newSite for a given database, to which Couplet connects as the superuser.
+func newSiteIn(t *testing.T, db *pgtest.DB, schema string, streams ...string) *site {
+	t.Helper()
+	s := &site{Site: testsite.NewIn(t, db), t: t}
 	s.url = s.URL
 	t.Cleanup(func() {
 		if s.justRan != "" && !t.Failed() {

@@ -10,14 +10,11 @@ import (
 // restrict connects Couplet as a role that owns only its two schemas, and returns what runs SQL with <role> standing for it.
 func (s *site) restrict() (exec func(sql string)) {
 	s.t.Helper()
-	role := "loader_" + s.Value(`SELECT current_database()`)
-	exec = func(sql string) {
+	role := s.createRole("loader")
+	return func(sql string) {
 		s.t.Helper()
 		s.Exec(strings.ReplaceAll(sql, "<role>", role))
 	}
-	exec(`CREATE USER <role>; CREATE SCHEMA couplet AUTHORIZATION <role>; CREATE SCHEMA couplet_data AUTHORIZATION <role>`)
-	s.url = s.URLFor(role)
-	return exec
 }
 
 const grantPerson = `GRANT SELECT, INSERT, UPDATE, DELETE ON person TO <role>;`

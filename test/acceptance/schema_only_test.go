@@ -14,7 +14,7 @@ import (
 // withoutData is a new database with the site's schema and files, as loading structure.sql makes one.
 func (s *site) withoutData() *site {
 	s.t.Helper()
-	server, copied := pgtest.Server(s.t), newSite(s.t, "")
+	server, copied := pgtest.Server(s.t), newSiteIn(s.t, pgtest.New(s.t), "")
 	s.must(os.Remove(copied.at("couplet.yaml")))
 	s.must(os.CopyFS(copied.Dir, os.DirFS(s.Dir)))
 	dump := copied.at("structure.sql")

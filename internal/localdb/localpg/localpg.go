@@ -28,6 +28,8 @@ type Options struct {
 	Durable bool
 	// Settings are configuration parameters by name.
 	Settings map[string]string
+	// Primary makes the server a streaming standby of that one.
+	Primary *Server
 }
 
 // Server is a running PostgreSQL. Its encoding is UTF8, its locale C and its time zone UTC.
@@ -77,9 +79,11 @@ func (s *Server) LogFile() string { return s.temp.LogFile() }
 func (s *Server) dataDir() string { return s.temp.DataDir() }
 
 func (s *Server) boot(ctx context.Context, opts Options) error {
-	err := s.temp.Run(ctx, s.Program("initdb"), "--pgdata", s.dataDir(), "--username", Superuser,
-		"--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync", "--no-instructions")
-	if err != nil {
+	program, flags := "initdb", []string{"--username", Superuser, "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-instructions"}
+	if opts.Primary != nil {
+		program, flags = "pg_basebackup", []string{"--dbname", opts.Primary.URL(Superuser, "postgres"), "--checkpoint=fast", "--write-recovery-conf"}
+	}
+	if err := s.temp.Run(ctx, s.Program(program), append(flags, "--pgdata", s.dataDir(), "--no-sync")...); err != nil {
 		return err
 	}
 

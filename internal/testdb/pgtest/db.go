@@ -26,10 +26,11 @@ type DB struct {
 	// URL connects as the superuser.
 	URL string
 
-	t    T
-	name string
-	mu   sync.Mutex
-	conn *pgx.Conn
+	t      T
+	server *localpg.Server
+	name   string
+	mu     sync.Mutex
+	conn   *pgx.Conn
 }
 
 var databases atomic.Int64
@@ -37,10 +38,18 @@ var databases atomic.Int64
 // New creates an empty database, which is dropped when the test ends.
 func New(t T) *DB {
 	t.Helper()
-	db := &DB{t: t, name: fmt.Sprintf("test_%d", databases.Add(1))}
+	return NewOn(t, Server(t))
+}
+
+// NewOn is [New] on a server from [OwnServer].
+func NewOn(t T, server *localpg.Server) *DB {
+	t.Helper()
+	db := &DB{t: t, server: server, name: fmt.Sprintf("test_%d", databases.Add(1))}
 	db.URL = db.URLFor(localpg.Superuser)
 	db.administer("CREATE DATABASE " + db.name)
-	t.Cleanup(func() { db.administer("DROP DATABASE " + db.name + " WITH (FORCE)") })
+	if server == Server(t) { // Another server goes whole, and may have a replication slot that forbids this.
+		t.Cleanup(func() { db.administer("DROP DATABASE " + db.name + " WITH (FORCE)") })
+	}
 	db.conn = db.Connect()
 	return db
 }
@@ -48,7 +57,7 @@ func New(t T) *DB {
 // URLFor connects as a role that the test has created with LOGIN.
 func (db *DB) URLFor(role string) string {
 	db.t.Helper()
-	return Server(db.t).URL(role, db.name)
+	return db.server.URL(role, db.name)
 }
 
 // Connect opens another superuser connection, which is closed when the test ends.
@@ -138,7 +147,7 @@ func (db *DB) administer(statements ...string) {
 	db.t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 	defer cancel()
-	conn, err := pgx.Connect(ctx, Server(db.t).URL(localpg.Superuser, "postgres"))
+	conn, err := pgx.Connect(ctx, db.server.URL(localpg.Superuser, "postgres"))
 	db.check(err, "connect")
 	defer conn.Close(ctx)
 	for _, sql := range statements {

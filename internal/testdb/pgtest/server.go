@@ -47,13 +47,27 @@ func Run(m *testing.M) int {
 func Server(t T) *localpg.Server {
 	t.Helper()
 	shared.once.Do(func() {
-		shared.server, shared.err = localpg.Start(context.Background(), localpg.Options{
-			Bin:      os.Getenv(localpg.BinEnv),
-			Settings: map[string]string{"max_connections": "300"},
-		})
+		shared.server, shared.err = localpg.Start(context.Background(), options())
 	})
 	if shared.err != nil {
 		t.Fatalf("%v", shared.err)
 	}
 	return shared.server
+}
+
+// OwnServer starts another server, which stops when the test ends. It is a standby of primary, unless that is nil.
+func OwnServer(t T, primary *localpg.Server) *localpg.Server {
+	t.Helper()
+	opts := options()
+	opts.Primary = primary
+	server, err := localpg.Start(context.Background(), opts)
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+	t.Cleanup(func() { _ = server.Stop() })
+	return server
+}
+
+func options() localpg.Options {
+	return localpg.Options{Bin: os.Getenv(localpg.BinEnv), Settings: map[string]string{"max_connections": "300", "wal_level": "logical"}}
 }

@@ -21,12 +21,18 @@ type Site struct {
 // New returns an empty site, which is removed when the test ends.
 func New(t pgtest.T) *Site {
 	t.Helper()
+	return NewIn(t, pgtest.New(t))
+}
+
+// NewIn is [New] for a database that the test has made.
+func NewIn(t pgtest.T, db *pgtest.DB) *Site {
+	t.Helper()
 	dir, err := os.MkdirTemp("", "couplet")
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	return &Site{DB: pgtest.New(t), Dir: dir, t: t}
+	return &Site{DB: db, Dir: dir, t: t}
 }
 
 // Write puts a file in the directory, and returns its path.
