@@ -10,10 +10,9 @@ WITH open (id, began) AS (
     SELECT pg_snapshot_xmin(s)::text::int8 AS ended, pg_snapshot_xmax(s)::text::int8 + age(pg_snapshot_xmax(s)::xid) AS begun
     FROM pg_current_snapshot() s
 ), oldest (began) AS (
-    -- A standby knows nothing later than the last commit that it replayed.
-    SELECT CASE WHEN pg_is_in_recovery() THEN COALESCE(pg_last_xact_replay_timestamp(), 'epoch') ELSE least(now(), min(began)) END FROM open
+    SELECT least(now(), min(began)) FROM open
 )
 SELECT (extract(epoch FROM now()) * 1e6)::int8, (extract(epoch FROM oldest.began) * 1e6)::int8,
        EXISTS (SELECT FROM open WHERE began IS NULL) OR pg_is_in_recovery() AND ended < begun,
-       ARRAY(SELECT id FROM open), ended, begun
+       ARRAY(SELECT id FROM open), ended, begun, pg_is_in_recovery()
 FROM numbers, oldest

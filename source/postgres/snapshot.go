@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/zeebo/xxh3"
 
 	"github.com/couplet-db/couplet/internal/pg/sqltext"
@@ -120,14 +121,17 @@ func (b *backend) Observe(ctx context.Context) (database.Moment, error) {
 	if err != nil {
 		return database.Moment{}, err
 	}
-	before, err := observe(c)
+	before, standby, err := observe(c)
+	if err == nil && standby {
+		before.Oldest, err = lastReplayed(c)
+	}
 	if err == nil {
 		b.leader, err = b.takeSnapshot(c)
 	}
 	if err != nil {
 		return before, c.preferCancellation(err)
 	}
-	after, err := observe(c)
+	after, _, err := observe(c)
 	before.Open = slices.Compact(slices.Sorted(slices.Values(append(before.Open, after.Open...))))
 	before.Begun, b.leader.ended = after.Begun, after.Ended
 	if b.leader.era != "" {
@@ -136,11 +140,22 @@ func (b *backend) Observe(ctx context.Context) (database.Moment, error) {
 	return before, c.preferCancellation(err)
 }
 
-func observe(c *conn) (m database.Moment, err error) {
+func observe(c *conn) (m database.Moment, standby bool, err error) {
 	var now, oldest int64
-	err = c.QueryRow(c.quiet, activitySQL).Scan(&now, &oldest, &m.Undated, &m.Open, &m.Ended, &m.Begun)
+	err = c.QueryRow(c.quiet, activitySQL).Scan(&now, &oldest, &m.Undated, &m.Open, &m.Ended, &m.Begun, &standby)
 	m.Now, m.Oldest = time.UnixMicro(now), time.UnixMicro(oldest)
-	return m, err
+	return m, standby, err
+}
+
+// lastReplayed is the time of the last commit that a standby has replayed, after which it knows nothing. One that will not say,
+// as an Aurora reader does not, may be any time behind. The connection must be outside a transaction, which the error would end.
+func lastReplayed(c *conn) (time.Time, error) {
+	var micros int64
+	err := c.QueryRow(c.quiet, "SELECT COALESCE(extract(epoch FROM pg_catalog.pg_last_xact_replay_timestamp()) * 1e6, 0)::int8").Scan(&micros)
+	if _, refused := errors.AsType[*pgconn.PgError](err); refused {
+		err = nil
+	}
+	return time.UnixMicro(micros), err
 }
 
 // unseen is a condition that leaves out the row versions which an earlier snapshot saw, or "".

@@ -9,6 +9,7 @@ import (
 	"context"
 	"maps"
 	"net/url"
+	"os"
 	"os/exec"
 	"path/filepath"
 
@@ -85,6 +86,11 @@ func (s *Server) boot(ctx context.Context, opts Options) error {
 	}
 	if err := s.temp.Run(ctx, s.Program(program), append(flags, "--pgdata", s.dataDir(), "--no-sync")...); err != nil {
 		return err
+	}
+	if opts.Primary != nil { // The backup includes the lock file of the primary's socket.
+		if err := os.Remove(filepath.Join(s.dataDir(), ".s.PGSQL."+opts.Primary.port+".lock")); err != nil {
+			return err
+		}
 	}
 
 	settings := map[string]string{"listen_addresses": "", "port": s.port, "unix_socket_directories": `"` + s.dataDir() + `"`}
