@@ -123,10 +123,10 @@ func connect(t *testing.T, db *pgtest.DB) {
 func run(t *testing.T, dir, line string) (output string, status int) {
 	words, err := shellwords.Parse(line)
 	must(t, err)
-	if role, ok := strings.CutPrefix(words[0], "PGUSER="); ok {
-		defer t.Setenv("PGUSER", os.Getenv("PGUSER"))
-		t.Setenv("PGUSER", role)
-		words = words[1:]
+	for ; strings.HasPrefix(words[0], "PG"); words = words[1:] {
+		name, value, _ := strings.Cut(words[0], "=")
+		defer t.Setenv(name, os.Getenv(name))
+		t.Setenv(name, value)
 	}
 	home, err := os.Getwd()
 	must(t, err)
@@ -138,18 +138,21 @@ func run(t *testing.T, dir, line string) (output string, status int) {
 	case "couplet":
 		status = cli.Main(t.Context(), words[1:], strings.NewReader(""), &printed, &printed)
 	case "psql":
-		psql := exec.CommandContext(t.Context(), pgtest.Server(t).Program("psql"), append([]string{"-X", "-v", "ON_ERROR_STOP=1"}, words[1:]...)...)
-		psql.Stdout, psql.Stderr = &printed, &printed
-		if err := psql.Run(); psql.ProcessState == nil {
+		words = slices.Insert(words, 1, "-X", "-v", "ON_ERROR_STOP=1")
+		fallthrough
+	case "pg_dump", "pg_restore", "createdb":
+		program := exec.CommandContext(t.Context(), pgtest.Server(t).Program(words[0]), words[1:]...)
+		program.Stdout, program.Stderr = &printed, &printed
+		if err := program.Run(); program.ProcessState == nil {
 			t.Fatal(err)
 		}
-		status = psql.ProcessState.ExitCode()
+		status = program.ProcessState.ExitCode()
 	case "cat":
 		printed.WriteString(read(t, words[1]))
 	case "cp":
 		must(t, os.WriteFile(words[2], []byte(read(t, words[1])), 0o600))
 	default:
-		t.Fatalf("a page may run only couplet, psql, cat and cp: %s", line)
+		t.Fatalf("a page may run only couplet, PostgreSQL's clients, cat and cp: %s", line)
 	}
 	return printed.String(), status
 }

@@ -1,0 +1,1 @@
+CREATE ROLE shop_backup LOGIN IN ROLE shop, shop_loader;
