@@ -1,5 +1,5 @@
 CREATE ROLE reviewer LOGIN;
-GRANT USAGE ON SCHEMA couplet, couplet_data TO reviewer;
-GRANT SELECT ON ALL TABLES IN SCHEMA couplet, couplet_data TO reviewer;
-ALTER DEFAULT PRIVILEGES FOR ROLE shop_loader IN SCHEMA couplet, couplet_data GRANT SELECT ON TABLES TO reviewer;
-GRANT SELECT ON products TO reviewer;
+GRANT USAGE ON SCHEMA couplet TO reviewer;
+GRANT EXECUTE ON FUNCTION couplet.overrides TO reviewer;
+GRANT SELECT ON couplet.journal, couplet.journal_steps TO reviewer; -- for couplet.changes
+GRANT SELECT ON couplet.streams, couplet.couples, couplet.runs, couplet.rejects TO reviewer;

@@ -4,24 +4,24 @@ import (
 	"os"
 	"strings"
 	"testing"
-
-	"github.com/couplet-db/couplet"
 )
 
-// The grants are those of docs/applications.md, and come before Couplet has made any table.
+// The grants are those of docs/applications.md.
 func TestReviewerReadsEverythingAndChangesNothing(t *testing.T) {
-	s := setup(t, orgTables, fed("hr", "max_rejects: 1", departments, members("")))
+	s := setup(t, orgTables, fed("hr", "max_rejects: 1", departments))
 	loader := s.createRole("loader")
 	reviewer := "reviewer_" + loader
+	s.Exec("GRANT SELECT, INSERT, UPDATE, DELETE ON person, department TO " + loader)
+	s.sync("hr", orgHeader, "1,Ann,A", "2,Bob,A", "3,Cy,B")
 	documented, err := os.ReadFile("../../examples/application/reviewer.sql")
 	s.must(err)
-	s.Exec("GRANT ALL ON person, department TO admin_" + loader + " WITH GRANT OPTION")
-	s.as("admin_"+loader, "GRANT SELECT, INSERT, UPDATE, DELETE ON person, department TO "+loader+";"+
-		strings.NewReplacer("shop_loader", loader, "reviewer", reviewer, "products", "person, department").Replace(string(documented)))
+	s.as("admin_"+loader, strings.ReplaceAll(string(documented), "reviewer", reviewer))
 
-	s.sync("hr", orgHeader, "1,Ann,A", "2,Bob,A", "3,Cy,B")
+	// The grants outlast another build's functions, and cover a new couple.
+	s.Exec(`UPDATE couplet.version SET routines = 'of another build'`)
+	s.configure(fed("hr", "max_rejects: 1", departments, members("")))
+	s.run("hr")
 	s.Exec(`UPDATE person SET name = 'Mine' WHERE emp = 1; DELETE FROM person WHERE emp = 2`)
-	s.configure(fed("hr", "max_rejects: 1", departments, members(""), "name: names, target: person, handle: [emp], insert: false, missing: keep, columns: [emp]"))
 	s.sync("hr", orgHeader, "1,Anne,A", "2,Bob,A", "3,Cy,B", "x,Bad,B")
 
 	for _, relation := range []string{"overrides('hr')", "changes('hr')", "streams", "couples", "runs", "rejects"} {
@@ -34,8 +34,16 @@ func TestReviewerReadsEverythingAndChangesNothing(t *testing.T) {
 		s.expect(query, want...)
 		s.Exec("COMMIT")
 	}
-	s.raises("SET ROLE "+reviewer+"; SELECT couplet.couple('hr')", "lacks privileges")
-	s.url = s.URLFor(reviewer)
-	s.differsIn(couplet.Selection{Stream: "hr", Couple: "people"}, "override 1 name: Mine, not Anne", "exclusion 2")
-	_ = s.refuses("hr", couplet.RunOptions{}, "lacks privileges")
+	for _, sql := range []string{
+		"SELECT couplet.couple('hr')", "DELETE FROM couplet.runs", "TABLE couplet.couple_state", "SELECT couplet.find_couples('hr', NULL)", "TABLE couplet.stream_state",
+	} {
+		s.raises("SET ROLE "+reviewer+"; "+sql, "permission denied")
+	}
+
+	// A role that only monitors the runs sees no cell.
+	monitor := "monitor_" + loader
+	s.Exec("CREATE ROLE " + monitor + "; GRANT USAGE ON SCHEMA couplet TO " + monitor)
+	for _, function := range []string{"overrides", "changes"} {
+		s.raises("SET ROLE "+monitor+"; SELECT * FROM couplet."+function+"('hr')", "permission denied")
+	}
 }

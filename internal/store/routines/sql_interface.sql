@@ -69,10 +69,12 @@ END $$;
 
 CREATE OR REPLACE FUNCTION couplet.overrides(stream text, couple text DEFAULT NULL, scope jsonb DEFAULT NULL)
 RETURNS TABLE (couple_name text, kind text, handle text[], "column" text, local text, upstream text, reason text)
-LANGUAGE plpgsql STABLE AS $$
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY SELECT d.couple_name, d.kind, d.handle, d."column", d.local, d.upstream, d.reason FROM couplet.overrides_with_digests(stream, couple, scope) d;
 END $$;
+-- It has its owner's rights, so that a reviewer needs none on the tables that hold the configuration.
+REVOKE EXECUTE ON FUNCTION couplet.overrides FROM PUBLIC;
 
 -- The columns of couplet.overrides cannot change, since users' views may depend on them.
 CREATE FUNCTION couplet.overrides_with_digests(stream text, couple text, scope jsonb)
@@ -96,12 +98,16 @@ BEGIN
     RETURN QUERY EXECUTE format('SELECT * FROM couplet.couple_%s_differences($1, $2)', c.id) USING scope, handles;
 END $$;
 
+-- As much of find_couples as a role that may only read the journal needs.
+CREATE FUNCTION couplet.find_couple_ids(stream text, couple text) RETURNS TABLE (id integer, stream_id integer, name text)
+LANGUAGE sql STABLE ROWS 2 SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$ SELECT id, stream_id, name FROM couplet.find_couples($1, $2) $$;
+
 -- PostgreSQL inlines it, so a condition on run_id or at reads only those runs' changes.
 CREATE OR REPLACE FUNCTION couplet.changes(stream text, couple text DEFAULT NULL)
 RETURNS TABLE (run_id bigint, at timestamptz, couple_name text, action text, handle text[], "column" text, before text, after text)
 LANGUAGE sql STABLE AS $$
     SELECT step.run_id, step.at, c.name, changes.action, cell.*
-    FROM couplet.find_couples($1, $2) c
+    FROM couplet.find_couple_ids($1, $2) c
     JOIN couplet.journal_steps step ON step.stream_id = c.stream_id AND step.couple_id = c.id
     JOIN couplet.journal changes ON changes.step = step.id
     CROSS JOIN couplet.unpack_changes(changes.handles, changes.cells) cell
