@@ -27,7 +27,7 @@ func TestADownloadLoadsWholeOrNotAtAllAndKeepsItsSecrets(t *testing.T) {
 		},
 		"403":       func(w http.ResponseWriter, r *http.Request) { http.Error(w, r.RequestURI, http.StatusForbidden) },
 		"HTML page": func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "<html>Log in for ", r.RequestURI) },
-		"EOF":       func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+		"closed":    func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 	}
 	for name, source := range map[string]string{
 		"password": `{file: "http://ann:` + secret + `@%s/hr.csv?sig=` + secret + `"}`,
