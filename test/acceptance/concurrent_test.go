@@ -134,9 +134,9 @@ func TestReadersSeeTheOldRowsAndAreNotBlocked(t *testing.T) {
 	const both = `SELECT sum(emp) FROM person UNION ALL SELECT sum(emp) FROM couplet_data.hr`
 	end := s.begin(`SELECT pg_advisory_xact_lock(42);` + both)
 	wait := s.start("hr", couplet.RunOptions{Full: true})
-	s.WaitForLock()
+	// The run gives the lock up and asks again from time to time, so one look could miss it.
+	s.Await(`EXISTS (SELECT FROM pg_locks JOIN pg_database d ON d.oid = database WHERE NOT granted AND locktype = 'advisory' AND datname = current_database())`)
 	s.Exec(`SET lock_timeout = '5s'; BEGIN ISOLATION LEVEL REPEATABLE READ`)
-	s.expect(`SELECT locktype FROM pg_locks JOIN pg_database d ON d.oid = database WHERE NOT granted AND datname = current_database()`, "advisory")
 	s.expect(both, "6", "6")
 	s.differs()
 	s.equal("running", s.status()[0].Running, true)

@@ -57,7 +57,7 @@ func TestForeignTableOnAnotherDatabase(t *testing.T) {
 	s.Exec(`CREATE EXTENSION postgres_fdw;
 		CREATE SERVER far FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host ` + sqltext.Literal(address.Query().Get("host")) +
 		`, port ` + sqltext.Literal(address.Query().Get("port")) + `, dbname ` + sqltext.Literal(address.Path[1:]) + `);
-		CREATE USER MAPPING FOR CURRENT_USER SERVER far OPTIONS (user ` + sqltext.Literal(address.User.Username()) + `);
+		CREATE USER MAPPING FOR PUBLIC SERVER far OPTIONS (password_required 'false', user ` + sqltext.Literal(address.User.Username()) + `);
 		CREATE FOREIGN TABLE remote (emp int, name text, city text) SERVER far OPTIONS (table_name 'origin')`)
 	s.counts(s.run("hr"), "inserted 3")
 	far.Exec(`UPDATE origin SET city = 'Bern' WHERE emp = 1; DELETE FROM origin WHERE emp = 2`)
