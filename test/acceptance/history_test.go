@@ -45,8 +45,8 @@ func TestHistoryHasSuccessesAndFailuresNewestFirst(t *testing.T) {
 }
 
 func TestReportsOnAFreshDatabaseInstallNothing(t *testing.T) {
-	s := setup(t, personTable+"DROP SCHEMA IF EXISTS couplet, couplet_data", hr(""))
-	s.superuser() // Another role would need the schemas to be there.
+	s := setup(t, personTable, hr(""))
+	s.superuser()
 	s.deliver("hr", hrHeader, ann)
 	s.equal("history", s.history("", 10), []couplet.Report{})
 	s.equal("last run", s.status()[0].Last == nil, true)

@@ -46,7 +46,7 @@ func (s *site) manage() {
 	s.Exec(strings.ReplaceAll(`
 		ALTER DEFAULT PRIVILEGES GRANT SELECT, INSERT, UPDATE, DELETE ON TABLES TO <role>;
 		ALTER DEFAULT PRIVILEGES GRANT USAGE, SELECT, UPDATE ON SEQUENCES TO <role>;
-		ALTER DEFAULT PRIVILEGES GRANT USAGE ON SCHEMAS TO <role>`, "<role>", s.role))
+		ALTER DEFAULT PRIVILEGES GRANT USAGE, CREATE ON SCHEMAS TO <role>`, "<role>", s.role))
 	s.publish()
 }
 
@@ -96,5 +96,9 @@ func (s *site) adoptRestored() {
 		END $$`, "<role>", s.role))
 }
 
-// superuser connects Couplet as one, for a test that needs it even on a managed site.
-func (s *site) superuser() { s.url = s.URL }
+// superuser connects Couplet as one, even on a managed site, for a test in which it makes its own schemas.
+func (s *site) superuser() {
+	s.t.Helper()
+	s.Exec(`DROP SCHEMA IF EXISTS couplet, couplet_data`)
+	s.url = s.URL
+}

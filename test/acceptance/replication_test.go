@@ -125,6 +125,7 @@ func TestLiveSubscriber(t *testing.T) {
 
 	// Each way in which Couplet changes its tables is then refused.
 	_ = s.rejects(func(ctx context.Context, c *couplet.Client) error { return c.Rename(ctx, "hr", "staff") }, "couplet_data.staff", "subscription reports")
+	s.raises(`SELECT couplet.protect_subscribers('the queue')`, "the queue", "subscription reports")
 	s.configure(hr("columns: [emp, name]"))
 	_ = s.refuses("hr", couplet.RunOptions{}, "couplet.base_", "subscription reports")
 	s.configure(hr(""))

@@ -17,6 +17,7 @@ func TestUninstallLeavesEverythingElseAsItIs(t *testing.T) {
 		UNION ALL SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_'`
 	s := setup(t, orgTables+"CREATE TABLE mine (emp int, name text)", fed("hr", "", departments, members("")),
 		fed("names", "table: mine", "name: names, target: person, handle: [emp], insert: false"))
+	s.superuser()
 	before := s.Rows(objects)
 	s.must(s.call(uninstall(false)))
 	s.sync("hr", orgHeader, "1,Ann,A", "2,Bob,A")

@@ -72,7 +72,8 @@ $$;
 -- A subscription stops at a table or a column that its subscriber lacks, and its slot then keeps WAL without end.
 -- So a transaction that has made, altered or renamed a published table of Couplet's is refused. Other consumers usually
 -- follow such changes, and one that is not connected cannot be told from them: for those the result is a notice.
-CREATE FUNCTION couplet.protect_subscribers() RETURNS text
+-- A caller whose changes will commit in other transactions asks first, and names them in planned.
+CREATE FUNCTION couplet.protect_subscribers(planned text DEFAULT NULL) RETURNS text
 LANGUAGE plpgsql AS $$
 DECLARE
     changed record;
@@ -81,9 +82,10 @@ BEGIN
         RETURN NULL;
     END IF;
     -- The lock shows that the change is this transaction's, and the catalog's xmin that it is more than a lock.
-    SELECT publication, slot, is_subscription, min(rel::text) || CASE WHEN count(*) > 1 THEN format(' and %s more', count(*) - 1) ELSE '' END AS tables
+    SELECT publication, slot, is_subscription,
+           coalesce(planned, min(rel::text) || CASE WHEN count(*) > 1 THEN format(' and %s more', count(*) - 1) ELSE '' END) AS tables
     INTO changed FROM couplet.replicated_tables()
-    WHERE rel IN (SELECT relation FROM pg_locks WHERE pid = pg_backend_pid() AND mode = 'AccessExclusiveLock')
+    WHERE planned IS NOT NULL OR rel IN (SELECT relation FROM pg_locks WHERE pid = pg_backend_pid() AND mode = 'AccessExclusiveLock')
       AND (EXISTS (SELECT FROM pg_attribute WHERE attrelid = rel AND age(xmin) <= 0) OR EXISTS (SELECT FROM pg_type WHERE typrelid = rel AND age(xmin) <= 0))
     GROUP BY 1, 2, 3 ORDER BY 3 DESC, 1, 2 LIMIT 1;
     IF changed.is_subscription THEN
