@@ -9,6 +9,7 @@ import (
 	"context"
 	"maps"
 	"net/url"
+	"os"
 	"os/exec"
 	"path/filepath"
 
@@ -28,6 +29,8 @@ type Options struct {
 	Durable bool
 	// Settings are configuration parameters by name.
 	Settings map[string]string
+	// Primary makes the server a streaming standby of that one.
+	Primary *Server
 }
 
 // Server is a running PostgreSQL. Its encoding is UTF8, its locale C and its time zone UTC.
@@ -77,10 +80,17 @@ func (s *Server) LogFile() string { return s.temp.LogFile() }
 func (s *Server) dataDir() string { return s.temp.DataDir() }
 
 func (s *Server) boot(ctx context.Context, opts Options) error {
-	err := s.temp.Run(ctx, s.Program("initdb"), "--pgdata", s.dataDir(), "--username", Superuser,
-		"--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync", "--no-instructions")
-	if err != nil {
+	program, flags := "initdb", []string{"--username", Superuser, "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-instructions"}
+	if opts.Primary != nil {
+		program, flags = "pg_basebackup", []string{"--dbname", opts.Primary.URL(Superuser, "postgres"), "--checkpoint=fast", "--write-recovery-conf"}
+	}
+	if err := s.temp.Run(ctx, s.Program(program), append(flags, "--pgdata", s.dataDir(), "--no-sync")...); err != nil {
 		return err
+	}
+	if opts.Primary != nil { // The backup includes the lock file of the primary's socket.
+		if err := os.Remove(filepath.Join(s.dataDir(), ".s.PGSQL."+opts.Primary.port+".lock")); err != nil {
+			return err
+		}
 	}
 
 	settings := map[string]string{"listen_addresses": "", "port": s.port, "unix_socket_directories": `"` + s.dataDir() + `"`}
