@@ -49,12 +49,22 @@ BEGIN
     DELETE FROM couplet.couple_state WHERE id = couple;
 END $$;
 
+-- The labels of an enum, also where a domain or an array holds it.
+CREATE FUNCTION couplet.labels_of(type oid) RETURNS name[]
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN CASE WHEN type < 16384 THEN '{}' ELSE ( -- Lower oids are PostgreSQL's own.
+        SELECT CASE WHEN typtype = 'e' THEN ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = type ORDER BY enumsortorder)
+                    ELSE couplet.labels_of(CASE typtype WHEN 'd' THEN typbasetype ELSE typelem END) END
+        FROM pg_type WHERE oid = type) END;
+END $$;
+
 -- What the generated functions assume of a target. A caller from SQL cannot regenerate them, and must not use stale ones.
 CREATE FUNCTION couplet.target_fingerprint(target regclass, columns jsonb) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog AS $$
 BEGIN
     RETURN md5(concat(target,
-        (SELECT string_agg(attname || ' ' || format_type(atttypid, atttypmod), ', ' ORDER BY attname)
+        (SELECT string_agg(attname || ' ' || format_type(atttypid, atttypmod) || couplet.labels_of(atttypid)::text, ', ' ORDER BY attname)
          FROM pg_attribute WHERE attrelid = target AND columns ? attname),
         EXISTS (SELECT FROM pg_trigger WHERE tgrelid = target AND NOT tgisinternal AND tgenabled <> 'D' AND tgtype & 20 <> 0)));
 END $$;

@@ -21,5 +21,6 @@ BEGIN
               UNION ALL SELECT xmin FROM pg_inherits WHERE inhparent = ANY (rels)
               UNION ALL SELECT xmin FROM pg_type WHERE oid = ANY (types)
               UNION ALL SELECT xmin FROM pg_constraint WHERE contypid = ANY (types)
-              UNION ALL SELECT xmin FROM pg_enum WHERE enumtypid = ANY (types)))::text);
+              UNION ALL SELECT xmin FROM pg_enum WHERE enumtypid = ANY (types)),
+        ARRAY(SELECT couplet.labels_of(type)::text FROM unnest(types) type WHERE type >= 16384))::text);
 END $$;
