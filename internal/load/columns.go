@@ -50,6 +50,8 @@ type column struct {
 	inKey    bool
 	settings config.Column
 	typ      catalog.Type
+	// enum is the type that the cells are read as, where typ is its storage.
+	enum *catalog.Type
 	// unmarked is codec without the column's decimal and thousands marks.
 	codec, unmarked *values.Codec
 }

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -145,10 +146,11 @@ func (l *Loader) chooseTypeAndCodec(c *column, wanted []catalog.Type) (err error
 	if values.IsNumber(c.typ) {
 		unmarked.Decimal = "." // so that 7.000 is seven
 	}
-	if c.unmarked, err = values.New(c.typ, unmarked); err != nil {
+	read := *cmp.Or(c.enum, &c.typ)
+	if c.unmarked, err = values.New(read, unmarked); err != nil {
 		return err
 	}
-	if c.codec, err = values.New(c.typ, settings); err != nil || c.constant == nil {
+	if c.codec, err = values.New(read, settings); err != nil || c.constant == nil {
 		return err
 	}
 	text, _, err := c.codec.Append(nil, []byte(*c.constant), values.Text)

@@ -9,6 +9,9 @@ SELECT json_build_object(
               WHERE tgrelid = $2::bigint::oid AND tgname = 'couplet_guard' AND tgenabled = 'A' AND to_regclass($3::text) IS NOT NULL),
     'constrained', EXISTS (SELECT FROM pg_index JOIN pg_class c ON c.oid = indexrelid
                            WHERE indrelid = $2::bigint::oid AND (indisunique OR indisexclusion) AND NOT starts_with(relname, 'couplet_key_')),
+    'viewed', ARRAY(SELECT (SELECT attname FROM pg_attribute WHERE attrelid = refobjid AND attnum = refobjsubid) FROM pg_depend
+                    WHERE refclassid = 'pg_class'::regclass AND refobjid = $2::bigint::oid AND refobjsubid > 0 AND classid = 'pg_rewrite'::regclass
+                      AND (SELECT ev_class FROM pg_rewrite WHERE oid = objid) IS DISTINCT FROM to_regclass($3::text)),
     'types', (SELECT json_object_agg(name, couplet.resolve_type(name)) FROM unnest($5::text[]) name)
 )::text
 FROM couplet.table_state s

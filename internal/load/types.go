@@ -49,6 +49,13 @@ func (l *Loader) chooseType(c *column, wanted []catalog.Type) (catalog.Type, err
 		for _, other := range wanted[1:] {
 			chosen = common(chosen, unsized(other))
 		}
+		// PostgreSQL does not alter a column under a user's view.
+		viewed := existing != nil && existing.Type.Plain == chosen.Plain && slices.Contains(l.state.Viewed, c.name)
+		if chosen.Labels != nil && !viewed {
+			c.enum, chosen = new(chosen), chosen.Storage()
+		} else if viewed {
+			return existing.Type, nil
+		}
 	case existing != nil:
 		return existing.Type, nil
 	}
@@ -59,7 +66,7 @@ func (l *Loader) chooseType(c *column, wanted []catalog.Type) (catalog.Type, err
 }
 
 func unsized(t catalog.Type) catalog.Type {
-	return catalog.Type{Declared: t.Plain, Sized: t.Plain, Plain: t.Plain, Builtin: t.Builtin, Enum: t.Enum, Modifier: -1}
+	return catalog.Type{Declared: t.Plain, Sized: t.Plain, Plain: t.Plain, Builtin: t.Builtin, Enum: t.Enum, Labels: t.Labels, Modifier: -1}
 }
 
 // common returns a type that holds the values of both.

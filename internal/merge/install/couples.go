@@ -111,7 +111,11 @@ func (s *Stream) regenerate(ctx context.Context, group []*member, target *catalo
 	var failures []error
 	for _, m := range group {
 		if m.layout != nil {
-			m.layout = m.layout.Follow(target)
+			layout, err := followTypes(ctx, s.tx, m.layout)
+			if err != nil {
+				return err
+			}
+			m.layout = layout.Follow(target)
 		}
 		if s.owns(m) {
 			failures = append(failures, s.resolve(ctx, m))
@@ -123,8 +127,11 @@ func (s *Stream) regenerate(ctx context.Context, group []*member, target *catalo
 	if err := errors.Join(failures...); err != nil {
 		return err
 	}
+	if err := s.convertBases(ctx, group, target, opts); err != nil {
+		return err
+	}
 	if slices.ContainsFunc(group, (*member).mayMoveControl) {
-		if err := s.handOver(ctx, group); err != nil {
+		if err := s.handOver(ctx, group, target); err != nil {
 			return err
 		}
 	}
@@ -135,6 +142,9 @@ func (s *Stream) regenerate(ctx context.Context, group []*member, target *catalo
 	}
 	for _, m := range group {
 		if err := s.install(ctx, m, group); err != nil {
+			return err
+		}
+		if err := s.followColumns(ctx, m, target); err != nil {
 			return err
 		}
 	}
@@ -205,7 +215,8 @@ func peersOf(m *member, group []*member) (peers []*sqlgen.Layout) {
 func (s *Stream) install(ctx context.Context, m *member, group []*member) error {
 	if m.spec == nil {
 		m.layout.Derived, m.layout.Basis = false, ""
-		_, err := s.tx.Exec(ctx, `UPDATE couplet.couple_state SET layout = layout || '{"derived": false, "basis": ""}', digest = '', shape = '' WHERE id = $1`, m.input.ID)
+		_, err := s.tx.Exec(ctx, `UPDATE couplet.couple_state SET layout = layout || '{"derived": false, "basis": ""}' || jsonb_build_object('fields', $2::jsonb), digest = '', shape = ''
+			WHERE id = $1`, m.input.ID, store.JSON(m.layout.Fields))
 		return err
 	}
 	m.spec.Peers = peersOf(m, group)

@@ -11,9 +11,14 @@ import (
 
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/merge/sqlgen"
+	"github.com/couplet-db/couplet/internal/pg/catalog"
+	"github.com/couplet-db/couplet/internal/pg/session"
 	"github.com/couplet-db/couplet/internal/pg/sqltext"
 	"github.com/couplet-db/couplet/internal/store"
 )
+
+const adoptAfresh = "or run again with --force to adopt the target afresh: every cell that differs from the delivery " +
+	"then becomes an override, and rows that have left upstream become local rows"
 
 // materialiseBase has the couple's old functions copy its whole base into its base table, while the stream table still gives it.
 func (s *Stream) materialiseBase(ctx context.Context, m *member, opts Options) error {
@@ -29,21 +34,35 @@ func (s *Stream) materialiseBase(ctx context.Context, m *member, opts Options) e
 	switch {
 	case err != nil:
 	case intact:
-		_, err = s.tx.Exec(ctx, "SELECT couplet.revisit($1, 'base', 'true')", m.input.ID)
+		if err = session.Try(ctx, s.tx, false, func() error { return s.copyDerivedEntries(ctx, m.stored) }); !isFaultOfSQL(err) {
+			return err
+		}
+		if opts.Force {
+			return nil
+		}
+		err = fmt.Errorf("couple %s: its former mappings no longer work, and they give what upstream last said: %w\nput back what they need for one run, %s",
+			m.input.Config.Name, err, adoptAfresh)
 	case !opts.Force:
-		err = fmt.Errorf("the stream table %s was dropped, and with it what upstream last said to couple %s\n"+
-			"restore it from a backup, or run again with --force to adopt the target afresh: every cell that differs from the delivery "+
-			"then becomes an override, and rows that have left upstream become local rows", m.table.State.Relation(), m.input.Config.Name)
+		err = fmt.Errorf("the stream table %s was dropped, and with it what upstream last said to couple %s\nrestore it from a backup, %s",
+			m.table.State.Relation(), m.input.Config.Name, adoptAfresh)
 	}
 	return err
 }
 
-// handOver lets any couple on the target take control of a shared cell after the change.
-func (s *Stream) handOver(ctx context.Context, group []*member) error {
-	for _, m := range group {
-		if m.layout == nil {
-			continue
+func (s *Stream) copyDerivedEntries(ctx context.Context, c *store.Couple) error {
+	if hasOwnTypes(&c.Layout) { // The old functions may call a type by its former name.
+		if err := installBase(ctx, s.tx, c); err != nil {
+			return err
 		}
+	}
+	_, err := s.tx.Exec(ctx, "SELECT couplet.revisit($1, 'base', 'true')", c.ID)
+	return err
+}
+
+// handOver lets any couple on the target take control of a shared cell after the change.
+func (s *Stream) handOver(ctx context.Context, group []*member, target *catalog.Table) error {
+	group = slices.DeleteFunc(slices.Clone(group), func(m *member) bool { return m.layout == nil || !m.layout.Fits(target) })
+	for _, m := range group {
 		sql, err := sqlgen.HandOver(m.layout, peersOf(m, group))
 		if err == nil && sql != "" {
 			_, err = s.tx.Exec(ctx, sql)
@@ -98,7 +117,7 @@ func (s *Stream) rekey(ctx context.Context, m *member, previous *sqlgen.Layout) 
 	if slices.Equal(old, handle) || slices.ContainsFunc(old, func(name string) bool { return m.input.Target.Column(name) == nil }) {
 		return nil
 	}
-	_, err := s.tx.Exec(ctx, "SELECT couplet.rekey_written_cells($1, $2::oid, $3, $4)", m.input.ID, m.input.Target.OID, store.JSON(old), store.JSON(handle))
+	_, err := s.tx.Exec(ctx, "SELECT couplet.rekey_written_cells($1, $2::oid, couplet.row_key($3::jsonb), couplet.row_key($4::jsonb))", m.input.ID, m.input.Target.OID, store.JSON(old), store.JSON(handle))
 	return err
 }
 

@@ -190,6 +190,9 @@ func (t *Table) Prepare(ctx context.Context, layout source.Layout, opts Options)
 		return nil, err
 	}
 	t.absent = d.Absent()
+	if err := t.checkDroppedColumns(ctx, opts); err != nil {
+		return nil, err
+	}
 	if d.Retypes() || t.relation == nil || t.State.Managed && !t.managed {
 		if err := t.leaveTable(ctx, opts); err != nil {
 			return nil, err
@@ -231,6 +234,27 @@ func (t *Table) leaveTable(ctx context.Context, opts Options) error {
 	for _, m := range t.couples() {
 		if err := t.stream.materialiseBase(ctx, m, opts); err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// checkDroppedColumns keeps a column that was dropped by CASCADE from being added again, with NULL as every row's base.
+func (t *Table) checkDroppedColumns(ctx context.Context, opts Options) error {
+	dropped := func(name string) bool { return t.relation.Column(name) == nil }
+	for _, m := range t.couples() {
+		if !t.managed || t.relation == nil || m.layout == nil || !m.layout.Derived || !slices.ContainsFunc(m.layout.Reads, dropped) {
+			continue
+		}
+		layout, err := followTypes(ctx, t.stream.tx, m.layout)
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(layout.Reads, dropped); i >= 0 && !opts.Force {
+			return fmt.Errorf("the column %q of %s was dropped, and with it what upstream last said to couple %s\nrestore it from a backup, %s",
+				layout.Reads[i], t.relation.Name, m.input.Config.Name, adoptAfresh)
+		} else if i >= 0 {
+			m.stale = true
 		}
 	}
 	return nil

@@ -3,6 +3,7 @@ package install
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/couplet-db/couplet/internal/config"
@@ -35,6 +36,12 @@ func Schema(ctx context.Context, tx *session.Tx) (changed bool, err error) {
 		// A couple that no longer fits the database keeps only its base, until its own next run brings a definition that does.
 		_ = session.Try(ctx, tx, false, func() error { return s.regenerateStored(ctx, group) })
 	}
+	for _, group := range groups {
+		for _, m := range group {
+			// A user's view can keep a column as it is.
+			_ = session.Try(ctx, tx, false, func() error { return freeTypes(ctx, tx, m) })
+		}
+	}
 	_, err = tx.Exec(ctx, "SELECT couplet.hand_to_owner()")
 	return true, err
 }
@@ -42,14 +49,37 @@ func Schema(ctx context.Context, tx *session.Tx) (changed bool, err error) {
 // installBase gives a couple the functions that read its base, from its stored state alone.
 func installBase(ctx context.Context, tx *session.Tx, c *store.Couple) error {
 	source := sqlgen.Source{SQL: c.Runtime.Source, Alias: c.Runtime.Alias, Managed: c.Runtime.Row == sqlgen.RowColumn, Addressable: c.Runtime.Row == "ctid"}
-	spec := sqlgen.FromLayout(c.Layout, c.Definition, sqlgen.Stream{SearchPath: c.Stream.SearchPath, Timezone: c.Stream.Timezone}, source)
+	layout, err := followTypes(ctx, tx, &c.Layout)
+	if err != nil {
+		return err
+	}
+	spec := sqlgen.FromLayout(*layout, c.Definition, sqlgen.Stream{SearchPath: c.Stream.SearchPath, Timezone: c.Stream.Timezone}, source)
 	functions, err := spec.BaseFunctions()
 	if err == nil {
-		_, err = tx.Exec(ctx, functions)
+		_, err = tx.Exec(ctx, fmt.Sprintf("SELECT couplet.drop_functions(%d);\n%s", c.ID, functions))
 	}
 	if err == nil {
 		_, err = tx.Exec(ctx, "UPDATE couplet.couple_state SET runtime = runtime || $2, digest = '', shape = '' WHERE id = $1", c.ID, store.JSON(spec.BaseRuntime()))
 	}
+	return err
+}
+
+// freeTypes takes the target's types out of a stream table of format 2, once the couple no longer stores them either.
+func freeTypes(ctx context.Context, tx *session.Tx, m *member) error {
+	if m.spec == nil || !m.input.Source.Managed {
+		return nil
+	}
+	columns := map[string]string{}
+	for _, old := range m.stored.Layout.Fields {
+		i := slices.IndexFunc(m.spec.Fields, func(f sqlgen.Field) bool { return f.Name() == old.Name() })
+		if i >= 0 && old.From != "" && old.Type.Builtin == "" && m.input.Source.Types[old.From] == "" && m.spec.Fields[i].Type.Builtin != "" {
+			columns[old.From] = m.spec.Fields[i].Type.Plain
+		}
+	}
+	if len(columns) == 0 {
+		return nil
+	}
+	_, err := tx.Exec(ctx, "SELECT couplet.retype_stream_table($1, $2)", m.table.State.ID, store.JSON(columns))
 	return err
 }
 

@@ -78,7 +78,8 @@ BEGIN
             INTO restorer, is_synced
             FROM unnest(couplet.couples_of(key.child)) x, LATERAL (
                 SELECT count(*) AS cells,
-                       string_agg(format('base.%s = target.%2$I AND (%2$L = ANY (base.unset)) IS NOT TRUE', cell ->> 'name', cell ->> 'column'), ' AND ') AS unedited
+                       string_agg(format('base.%s = target.%2$I%3$s AND (%2$L = ANY (base.unset)) IS NOT TRUE', cell ->> 'name', cell ->> 'column', cell ->> 'to_field'),
+                                  ' AND ') AS unedited
                 FROM jsonb_array_elements(x.runtime -> 'cells') cell WHERE cell ->> 'column' = ANY (key.columns)) synced
             WHERE key.on_update IN ('n', 'd') AND key.child <> c.target AND synced.cells = cardinality(key.columns) ORDER BY x.id LIMIT 1;
             RETURN QUERY
@@ -93,7 +94,8 @@ BEGIN
             planned || format('parent.tableoid = ANY (%L::oid[]) AND (SELECT %s FROM (SELECT %s) proposed) IS FALSE',
                 couplet.table_and_descendants(key.named), coalesce(pg_get_partition_constraintdef(key.named), 'true'),
                 string_agg(CASE WHEN cell IS NULL THEN format('parent.%I', attname)
-                                ELSE format($sql$CASE plan.%s WHEN 'write' THEN plan.%s ELSE parent.%3$I END AS %3$I$sql$, cell ->> 'verdict', cell ->> 'name', attname) END, ', ')),
+                                ELSE format($sql$CASE plan.%s WHEN 'write' THEN plan.%s%s ELSE parent.%4$I END AS %4$I$sql$,
+                                            cell ->> 'verdict', cell ->> 'name', cell ->> 'to_column', attname) END, ', ')),
             format('EXISTS (SELECT FROM %s child WHERE %s)', key.child, key.condition),
             format('it would leave the partition %s, in which %s refers to it', key.named, key.child), ARRAY[key.child], NULL::integer, NULL, NULL::text[]
         FROM pg_attribute LEFT JOIN jsonb_array_elements(c.runtime -> 'cells') cell ON cell ->> 'column' = attname

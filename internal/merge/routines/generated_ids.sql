@@ -19,7 +19,8 @@ BEGIN
         RETURN false;
     END IF;
     EXECUTE format('SELECT array_agg(plan_ctid), array_agg(DISTINCT parent.%I)::text[] FROM (%s) child JOIN %s parent ON %s WHERE child.attaches',
-        id_column, children, parent, (SELECT string_agg(format('parent.%I = child.key_%s', part, n), ' AND ') FROM unnest(parts) WITH ORDINALITY key (part, n)))
+        id_column, children, parent,
+        (SELECT string_agg(format('parent.%s = child.key_%s', couplet.as_key(parent, part), n), ' AND ') FROM unnest(parts) WITH ORDINALITY key (part, n)))
     INTO rows, ids;
 
     FOR giver IN SELECT * FROM couplet.couple_state WHERE target = parent AND (definition -> 'insert')::boolean AND runtime -> 'copied' ? id_column LOOP

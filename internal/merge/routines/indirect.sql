@@ -165,7 +165,7 @@ BEGIN
            string_agg(format('%s = CASE WHEN %s THEN %s ELSE %s END', cell ->> 'stored', is_ours, now, left_there), ', ')
     INTO differs, assignments
     FROM jsonb_array_elements(c.runtime -> 'cells') WITH ORDINALITY cells (cell, number),
-         format('target.%I', cell ->> 'column') now,
+         format('target.%I%s', cell ->> 'column', cell ->> 'to_field') now,
          format('CASE WHEN base.rewritten THEN base.%s ELSE base.%s END', cell ->> 'stored', cell ->> 'name') left_there,
          concat(format($sql$%1$s OR NOT earlier.replaced_elsewhere AND earlier.cells[%2$s] IS DISTINCT FROM %3$s::text COLLATE "default"
                             AND (earlier.cells[%2$s] IS NOT DISTINCT FROM base.%4$s::text COLLATE "default"

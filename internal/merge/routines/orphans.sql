@@ -1,3 +1,12 @@
+-- A column of a parent as it compares with a planned row's key, which has an enum as text.
+CREATE FUNCTION couplet.as_key(parent regclass, part text) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN concat(quote_ident(part), (
+        SELECT CASE typcategory WHEN 'A' THEN '::text[]' ELSE '::text' END FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
+        WHERE attrelid = parent AND attname = part AND couplet.labels_of(atttypid) <> '{}'));
+END $$;
+
 -- Deals with planned rows whose parent is missing, and reports whether any now waits.
 -- The query children lists the rows that need a parent, with the keys as key_1 and so on, and attaches set where the row would be new to that parent.
 -- The condition lacks_parent narrows it.
@@ -38,7 +47,7 @@ BEGIN
         EXECUTE format($sql$
             SELECT %s AS key, orphan.source_row::text FROM (%s) orphan
             WHERE (%s) IN (SELECT %4$s FROM %5$s parent GROUP BY %4$s HAVING count(*) > 1) ORDER BY orphan.source_row LIMIT 1$sql$,
-            key_text, query, keys, (SELECT string_agg(quote_ident(part), ', ') FROM unnest(parts) part), candidates) INTO orphan;
+            key_text, query, keys, (SELECT string_agg(couplet.as_key(parent, part), ', ') FROM unnest(parts) part), candidates) INTO orphan;
         IF orphan.key IS NOT NULL THEN
             PERFORM couplet.refuse_ambiguous_key(couple, target_column, parent, orphan.key, orphan.source_row);
         END IF;

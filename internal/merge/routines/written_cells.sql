@@ -1,12 +1,23 @@
 -- What on_insert, missing.set or a trigger leaves in an unsynced cell is known only from the row itself, just after the write.
 -- couplet.note_local_cells comes before a plan is applied, and couplet.remember_written_cells after.
 
--- The settings make the text of a value the same for every stream.
+-- The settings make the text of a value the same for every stream. The name has digits of its own, so that a column can be renamed.
 CREATE FUNCTION couplet.cell_digest(name text, value anyelement) RETURNS uuid
 LANGUAGE plpgsql STABLE SET timezone = 'UTC' SET bytea_output = hex AS $$
 BEGIN
-    RETURN md5(length(name) || name || value::text)::uuid;
+    RETURN (left(md5(name), 8) || right(md5(value::text), 24))::uuid;
 END $$;
+
+-- The text that couplet.cell_digest takes of a value.
+CREATE FUNCTION couplet.cell_text(value anyelement) RETURNS text
+LANGUAGE sql STABLE SET timezone = 'UTC' SET bytea_output = hex AS $$ SELECT value::text $$;
+
+CREATE FUNCTION couplet.rename_written_cells(couple integer, old_name text, new_name text) RETURNS void
+LANGUAGE sql AS $$
+    UPDATE couplet.written_cells
+    SET digests = ARRAY(SELECT regexp_replace(digest::text, '^' || left(md5(old_name), 8), left(md5(new_name), 8))::uuid FROM unnest(digests) digest)
+    WHERE couple_id = couple AND EXISTS (SELECT FROM unnest(digests) digest WHERE left(digest::text, 8) = left(md5(old_name), 8))
+$$;
 
 -- An expression for the key of the row target in couplet.written_cells, given the names of a couple's handle.
 CREATE FUNCTION couplet.row_key(handle jsonb) RETURNS text
@@ -18,15 +29,15 @@ END $$;
 CREATE FUNCTION couplet.row_key(c couplet.couple_state) RETURNS text
 LANGUAGE sql STABLE AS $$ SELECT couplet.row_key(c.definition -> 'handle') $$;
 
--- Follows a change of a couple's handle.
-CREATE FUNCTION couplet.rekey_written_cells(couple integer, target regclass, old_handle jsonb, new_handle jsonb) RETURNS void
+-- Follows a change of a couple's handle. The keys are expressions over the row target of a table.
+CREATE FUNCTION couplet.rekey_written_cells(couple integer, target regclass, old_key text, new_key text) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM couplet.temp_table('couplet_rekeyed', 'row_key uuid, digests uuid[]');
     EXECUTE format($sql$
         WITH old AS (DELETE FROM couplet.written_cells WHERE couple_id = $1 RETURNING *)
         INSERT INTO pg_temp.couplet_rekeyed SELECT %s, old.digests FROM %s target JOIN old ON old.row_key = %s$sql$,
-        couplet.row_key(new_handle), target, couplet.row_key(old_handle)) USING couple;
+        new_key, target, old_key) USING couple;
     INSERT INTO couplet.written_cells SELECT couple, * FROM pg_temp.couplet_rekeyed ON CONFLICT DO NOTHING;
 END $$;
 

@@ -85,7 +85,7 @@ func columns(row string, fields []Field) string {
 	return list(each(fields, func(f Field) string { return f.Of(row) }))
 }
 
-// cells lists the cells of a row of the target.
+// cells lists the cells of a row of the target, in the fields' types.
 func cells(row string, fields []Field) string {
 	return list(each(fields, func(f Field) string { return f.In(row) }))
 }
@@ -126,7 +126,7 @@ func (l *Layout) Matches(a, b string) string { return equal(l.Identity(), a, b) 
 
 // HasHandle is true where a row of the target has the handle of an entry.
 func (l *Layout) HasHandle(row, entry string) string {
-	return wrap(each(l.Locator(), func(f Field) string { return f.In(row) + " = " + f.Of(entry) }), "", "AND ")
+	return wrap(each(l.Locator(), func(f Field) string { return f.Equals(f.ColumnIn(row), f.Of(entry)) }), "", "AND ")
 }
 
 // Locates is true where row, which must be called target, is the one that entry is about.
@@ -183,7 +183,7 @@ func (s *Spec) TargetHandleText() string {
 }
 
 // TextIn is the cell in a row of the target, as text.
-func (f Field) TextIn(row string) string { return asText(f.In(row), f) }
+func (f Field) TextIn(row string) string { return asText(f.ColumnIn(row), f) }
 
 // asText drops a column's collation, since an array of values with different ones has none.
 func asText(value string, f Field) string {
@@ -201,13 +201,20 @@ func (f Field) Left(entry string) string {
 	return fmt.Sprintf("CASE WHEN %s.rewritten THEN %s ELSE %s END", entry, f.StoredIn(entry), f.Of(entry))
 }
 
-// Vacant is true where adoption may fill the cell.
-func (f Field) Vacant(row string) string {
+// Vacant is true where adoption may fill the cell of the row target.
+func (f Field) Vacant(entry string) string {
+	vacant := f.Blank("target")
 	if f.adoptsAnyValue() {
-		return "true"
+		vacant = "true"
 	}
-	return f.Blank(row)
+	if f.Retyped && f.LocalEdits != config.Overwrite { // Where the base was lost, even NULL may be a local edit.
+		return "(" + vacant + " AND (" + f.lost() + " = ANY (" + entry + ".unset)) IS NOT TRUE)"
+	}
+	return vacant
 }
+
+// lost is what an entry's unset has, besides the cell's name, if the base did not convert to the column's new type.
+func (f Field) lost() string { return sqltext.Literal("lost:" + f.Column) }
 
 func (f Field) adoptsAnyValue() bool {
 	return f.Adopt == config.AdoptUpstream || f.LocalEdits == config.Overwrite
@@ -223,7 +230,7 @@ func (f Field) Blank(row string) string {
 
 // Edited is true where the cell of the row target has a value of its own: one that differs from its base, or that adoption would keep.
 func (f Field) Edited(entry string) string {
-	return fmt.Sprintf("CASE WHEN %s THEN NOT %s ELSE %s END", f.Unset(entry), f.Vacant("target"), f.differsFromBase(entry, entry))
+	return fmt.Sprintf("CASE WHEN %s THEN NOT %s ELSE %s END", f.Unset(entry), f.Vacant(entry), f.differsFromBase(entry, entry))
 }
 
 // differsFromBase is false for the value that a trigger made of the base, which is in the stored entry.

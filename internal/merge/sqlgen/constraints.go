@@ -27,10 +27,10 @@ func (s *Spec) cellsAmong(names []string) []Field {
 func (s *Spec) Proposed(column string) string {
 	now := "target." + sqltext.Ident(column)
 	for _, f := range s.WrittenAmong([]string{column}) {
-		return fmt.Sprintf("CASE WHEN plan.action = 'insert' OR plan.%s = 'write' THEN %s ELSE %s END", f.Verdict(), f.Of("plan"), now)
+		return f.asColumn(f.proposed())
 	}
 	if f := s.synced(column); f != nil {
-		return f.Of("plan")
+		return f.asColumn(f.proposed())
 	}
 	c := s.Table.Column(column)
 	if c.Generated {
@@ -41,6 +41,14 @@ func (s *Spec) Proposed(column string) string {
 		return fmt.Sprintf("CASE WHEN plan.action = 'insert' THEN %s ELSE %s END", cast(c.Default, c.Type), now)
 	}
 	return now
+}
+
+// proposed is Proposed in the field's type.
+func (f Field) proposed() string {
+	if f.Role == RoleHandle || f.InHandle {
+		return f.Of("plan")
+	}
+	return fmt.Sprintf("CASE WHEN plan.action = 'insert' OR plan.%s = 'write' THEN %s ELSE %s END", f.Verdict(), f.Of("plan"), f.In("target"))
 }
 
 // Unique is a unique index or an exclusion constraint that rows with different handles can collide in.
@@ -145,6 +153,8 @@ type Orphans struct {
 	KeyCells []Field
 	// Column is the target column to name in messages.
 	Column string
+	// keys names the columns of a foreign key.
+	keys []string
 }
 
 // Orphans has an element for each lookup, and for each foreign key whose columns the couple copies from upstream.
@@ -160,7 +170,8 @@ func (s *Spec) Orphans() []Orphans {
 		if !slices.ContainsFunc(key.Columns, func(c string) bool { f := s.synced(c); return f == nil || f.Expr == "" }) {
 			all = append(all, Orphans{
 				Spec: s, Parent: key.Parent, Parts: key.ParentColumns, Self: key.ParentOID == s.Table.OID, Column: key.Columns[len(key.Columns)-1],
-				Values: each(key.Columns, s.Proposed), KeyCells: s.cellsAmong(key.Columns),
+				Values: each(key.Columns, func(c string) string { return s.synced(c).proposed() }),
+				keys:   key.Columns, KeyCells: s.cellsAmong(key.Columns),
 			})
 		}
 	}
@@ -173,6 +184,15 @@ func (o Orphans) Attaches() string {
 		return "(plan.action = 'insert' OR plan.action IN ('update', 'none') AND coalesce(plan.was, 'new') = 'new')"
 	}
 	return "(plan.action = 'insert' OR plan.action = 'update' AND " + anyVerdict("write", "plan", o.KeyCells) + ")"
+}
+
+// IsParent is true where the row parent has the Values of a foreign key.
+func (o Orphans) IsParent() string {
+	conditions := make([]string, len(o.Parts))
+	for i, part := range o.Parts {
+		conditions[i] = o.synced(o.keys[i]).Equals("parent."+sqltext.Ident(part), o.Values[i])
+	}
+	return allOf(conditions)
 }
 
 // Candidates is the rows that can be a parent. It needs an alias.

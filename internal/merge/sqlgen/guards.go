@@ -22,7 +22,7 @@ func (s *Spec) guardFunctions() []function {
 
 // mayBeString also holds for an extension's type, such as citext.
 func (f Field) mayBeString() bool {
-	return slices.Contains([]string{"text", "varchar", "bpchar", "name", ""}, f.Type.Builtin) && !f.Type.Enum
+	return slices.Contains([]string{"text", "varchar", "bpchar", "name", ""}, f.Type.Builtin) && f.Enum == nil
 }
 
 // TextOf is the field in a row of Couplet's tables, as text.

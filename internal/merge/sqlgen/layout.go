@@ -37,6 +37,8 @@ type Layout struct {
 	Scope []string `json:"scope,omitempty"`
 	// Reads names the source columns that the couple needs.
 	Reads []string `json:"reads"`
+	// Columns are all those of the target, by which to tell later which were renamed or retyped.
+	Columns []TargetColumn `json:"columns,omitempty"`
 	// After lists the couples on the same target that win over this one.
 	After []int32 `json:"after,omitempty"`
 }
@@ -65,8 +67,12 @@ type Field struct {
 	Column string `json:"column"`
 	Number int    `json:"number"`
 	// Part is the parent's column, for a key.
-	Part string       `json:"part,omitempty"`
-	Type catalog.Type `json:"type"`
+	Part string `json:"part,omitempty"`
+	// Type is the storage of the column's type. Enum is the column's type if that is another.
+	Type catalog.Type  `json:"type"`
+	Enum *catalog.Type `json:"enum,omitempty"`
+	// Retyped is set once the column's type has changed, after which a cell may have lost its base.
+	Retyped bool `json:"retyped,omitempty"`
 	// InHandle marks the value and the keys of a lookup that is part of the handle.
 	InHandle bool `json:"in_handle,omitempty"`
 	// Expr computes the field from a source row. It is empty for a lookup's value and for RoleRestore.
@@ -82,12 +88,14 @@ type Field struct {
 	Spelled bool `json:"-"`
 	// given is the value before its conversion, for messages.
 	given string
-	// renamed is the target column's name today, where that is not Column.
+	// renamed is the target column's name today, in a layout that was followed.
 	renamed string
 }
 
-func (f Field) named(prefix string) string {
-	return sqltext.Ident(sqltext.Fit(strings.TrimSuffix(prefix+":"+f.Column+":"+f.Part, ":")))
+func (f Field) named(prefix string) string { return sqltext.Ident(f.unquoted(prefix)) }
+
+func (f Field) unquoted(prefix string) string {
+	return sqltext.Fit(strings.TrimSuffix(prefix+":"+f.Column+":"+f.Part, ":"))
 }
 
 // Name is the field's column in the base table and the working tables.
@@ -109,8 +117,11 @@ func (f Field) current() string {
 	return f.Column
 }
 
-// In is the cell in a row of the target.
-func (f Field) In(row string) string { return row + "." + sqltext.Ident(f.current()) }
+// ColumnIn is the cell in a row of the target, in the column's type.
+func (f Field) ColumnIn(row string) string { return row + "." + sqltext.Ident(f.current()) }
+
+// In is the cell in a row of the target, in the field's type.
+func (f Field) In(row string) string { return f.ColumnIn(row) + f.toField() }
 
 // Of is the field in a row of the base table or of a working table.
 func (f Field) Of(row string) string { return qualify(row, f.Name()) }
@@ -206,18 +217,29 @@ func (l *Layout) Follow(target *catalog.Table) *Layout {
 	followed := *l
 	followed.Target, followed.Fields = target.Name, nil
 	for _, f := range l.Fields {
-		// Column numbers mean nothing in a table that was restored or made anew.
-		i := slices.IndexFunc(target.Columns, func(c catalog.Column) bool { return c.Number == f.Number })
-		switch {
-		case target.Column(f.Column) != nil:
-		case i >= 0 && target.OID == l.TargetOID:
-			f.renamed = target.Columns[i].Name
-		case f.Role != RoleHandle && !f.InHandle:
+		if column := l.successor(target, f.Column, f.Number); column != nil {
+			f.renamed = column.Name
+		} else if f.Role != RoleHandle && !f.InHandle {
 			continue
 		}
 		followed.Fields = append(followed.Fields, f)
 	}
 	return &followed
+}
+
+// successor finds a column in today's target, or returns nil if it was dropped.
+func (l *Layout) successor(target *catalog.Table, name string, number int) *catalog.Column {
+	// Column numbers mean nothing in a table that was restored or made anew.
+	i := slices.IndexFunc(target.Columns, func(c catalog.Column) bool { return c.Number == number })
+	if column := target.Column(name); column != nil || i < 0 || target.OID != l.TargetOID {
+		return column
+	}
+	return &target.Columns[i]
+}
+
+// Fits reports whether the target still has the columns by which a followed layout finds its rows.
+func (l *Layout) Fits(target *catalog.Table) bool {
+	return !slices.ContainsFunc(slices.Concat(l.Handle(), l.TargetWhereReads), func(name string) bool { return target.Column(name) == nil })
 }
 
 func each[T any](items []T, render func(T) string) []string {

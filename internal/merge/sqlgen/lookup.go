@@ -72,7 +72,7 @@ func (l Lookup) Found() string { return cast(l.Alias()+"."+sqltext.Ident(l.Take)
 
 // Finds is true where a row of the parent has the keys of row.
 func (l Lookup) Finds(parent, row string) string {
-	return allOf(each(l.Keys, func(f Field) string { return parent + "." + sqltext.Ident(f.Part) + " = " + f.Of(row) }))
+	return allOf(each(l.Keys, func(f Field) string { return f.Equals(parent+"."+sqltext.Ident(f.Part), f.Of(row)) }))
 }
 
 // Join joins the parent to a row that has the keys.

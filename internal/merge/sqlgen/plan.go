@@ -63,6 +63,11 @@ func (s *Spec) ToWrite() string {
 	return list(selected)
 }
 
+// Inserted lists what an insert gives the synced columns.
+func (s *Spec) Inserted() string {
+	return list(each(s.Synced(), func(f Field) string { return f.Assigned(f.Of("plan")) }))
+}
+
 // Noted are the fields whose cells the plan's array before has.
 func (s *Spec) Noted() []Field {
 	noted := s.Written()
@@ -151,7 +156,7 @@ func (s *Spec) Decide(f Field) fmt.Stringer {
 	}
 	a := facts{
 		agrees: f.Same(local, now), changed: f.Differs(old, now), edited: f.differsFromBase("base", "entry"),
-		adopting: "base.state IS NULL OR " + f.Unset("entry"), vacant: f.Vacant("target"), overwrite: s.Released(f, "entry"),
+		adopting: "base.state IS NULL OR " + f.Unset("entry"), vacant: f.Vacant("entry"), overwrite: s.Released(f, "entry"),
 		absent: "target.xmin IS NULL", releasing: "run.options.release",
 	}
 	if f.Spelled {
@@ -162,8 +167,8 @@ func (s *Spec) Decide(f Field) fmt.Stringer {
 	if l := s.LookupOf(f); l != nil {
 		unresolved := l.Unresolved("upstream", "upstream")
 		a.agrees, a.changed = a.agrees+" AND NOT "+unresolved, a.changed+" OR "+unresolved
-		a.parentGone = fmt.Sprintf("%s IS NOT NULL AND %s IS NULL AND NOT EXISTS (SELECT FROM %s parent WHERE parent.%s = %[1]s)",
-			now, l.Found(), l.Parent.SQL(), sqltext.Ident(l.Take))
+		a.parentGone = fmt.Sprintf("%s IS NOT NULL AND %s IS NULL AND NOT EXISTS (SELECT FROM %s parent WHERE %s)",
+			now, l.Found(), l.Parent.SQL(), f.Equals("parent."+sqltext.Ident(l.Take), now))
 	}
 	if len(s.Sharing(f)) > 0 {
 		// A release also plans rows that have left upstream, in which any other couple comes first.

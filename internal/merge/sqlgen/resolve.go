@@ -1,6 +1,7 @@
 package sqlgen
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -34,6 +35,7 @@ type resolver struct {
 	*Spec
 	in       *Input
 	facts    Facts
+	previous *Layout
 	problems config.Error
 	missing  []error
 }
@@ -42,7 +44,7 @@ type resolver struct {
 // The error joins a *config.Error and any number of *MissingColumnError.
 func Resolve(in *Input, facts Facts, previous *Layout) (*Spec, error) {
 	cfg := in.Config
-	r := &resolver{in: in, facts: facts, Spec: &Spec{
+	r := &resolver{in: in, facts: facts, previous: cmp.Or(previous, &Layout{}), Spec: &Spec{
 		ID: in.ID, Target: in.Target.Name, TargetOID: in.Target.OID, Inserts: cfg.Insert,
 		TargetWhere: facts.TargetWhere.SQL, TargetWhereReads: facts.TargetWhere.Reads,
 		Reads: slices.Clone(facts.Reads), After: in.Group[:slices.Index(in.Group, in.ID)],
@@ -76,7 +78,7 @@ func Resolve(in *Input, facts Facts, previous *Layout) (*Spec, error) {
 	r.Derived = r.Delta && !cfg.Distinct && len(in.Group) == 1 && len(r.Fields) <= maxDerivedColumns
 	slices.Sort(r.Reads)
 	r.Reads = slices.Compact(r.Reads)
-	r.GeneratedID = r.generatedID()
+	r.GeneratedID, r.Columns = r.generatedID(), targetColumns(in.Target)
 	r.Basis, r.Rewrites = r.basis(), r.Observed() || previous != nil && previous.Rewrites
 	return r.Spec, errors.Join(append(r.missing, r.problems.OrNil())...)
 }
@@ -102,11 +104,22 @@ func (r *resolver) field(role Role, m config.Mapping) (Field, bool) {
 	if column.Generated {
 		r.problemf(m.Line, "%q is a generated column and cannot be written; leave it out", m.Column)
 	}
-	f := Field{Role: role, Column: column.Name, Number: column.Number, Type: column.Type}
+	f := Field{Role: role, Column: column.Name, Number: column.Number}.withType(column.Type)
 	if column.ConstantDefault {
-		f.Default = cast(column.Default, column.Type)
+		f.Default = cast(column.Default, f.Type)
 	}
+	if old := r.previous.predecessor(f); old != nil {
+		f.Retyped = old.Retyped || old.Type.Sized != f.Type.Sized
+	}
+	r.checkLabel(f, m)
 	return f, true
+}
+
+// checkLabel refuses a constant that the column's enum lacks.
+func (r *resolver) checkLabel(f Field, m config.Mapping) {
+	if f.Enum != nil && f.Enum.Enum && m.Value != nil && f.Enum.Labels[*m.Value] == 0 {
+		r.problemf(m.Line, "column %s: %q is not a label of the enum %s", m.Column, *m.Value, f.Enum.Plain)
+	}
 }
 
 // compute fills in how a source row gives the field.
@@ -193,7 +206,8 @@ func (r *resolver) addLookup(value Field, m config.Mapping) {
 			// A key that is too long for its column is not an error: it finds no parent.
 			t := column.Type
 			t.Sized, t.Modifier = t.Plain, -1
-			key := Field{Role: RoleKey, Column: value.Column, Number: value.Number, Part: by.Column, Type: t, InHandle: value.InHandle}
+			key := Field{Role: RoleKey, Column: value.Column, Number: value.Number, Part: by.Column, InHandle: value.InHandle}.withType(t)
+			r.checkLabel(key, by)
 			l.Keys = append(l.Keys, r.compute(key, by))
 		}
 	}

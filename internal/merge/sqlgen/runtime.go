@@ -81,6 +81,9 @@ type RuntimeField struct {
 	Verdict string `json:"verdict,omitempty"`
 	// Stored is the base table's column for what the target stored in a cell.
 	Stored string `json:"stored,omitempty"`
+	// ToField is the cast, if one is needed, from the type of a cell's column to that of the field, and ToColumn is the opposite.
+	ToField  string `json:"to_field,omitempty"`
+	ToColumn string `json:"to_column,omitempty"`
 	// Expr converts Given to the column's type.
 	Given string `json:"given,omitempty"`
 	Expr  string `json:"expr,omitempty"`
@@ -110,7 +113,7 @@ func (s *Spec) BaseRuntime() BaseRuntime {
 		r.Inputs = append(r.Inputs, RuntimeField{Name: f.Name(), Column: f.Column, From: f.From, Given: f.given, Expr: f.Expr})
 	}
 	for _, f := range s.Cells() {
-		r.Cells = append(r.Cells, RuntimeField{Name: f.Name(), Column: f.Column, Verdict: f.Verdict(), Stored: f.Stored()})
+		r.Cells = append(r.Cells, RuntimeField{Name: f.Name(), Column: f.Column, Verdict: f.Verdict(), Stored: f.Stored(), ToField: f.toField(), ToColumn: f.toColumn()})
 	}
 	return r
 }

@@ -1,6 +1,7 @@
 package sqlgen
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,23 +19,30 @@ func (s *Spec) OverwrittenCellEdited() string {
 
 // PickedHandle lists, in the handle's types, the parts of the JSON array pick.handle.
 func (s *Spec) PickedHandle() string {
+	return s.picked(func(_ Field, part string) string { return part })
+}
+
+func (s *Spec) picked(convert func(Field, string) string) string {
 	var parts []string
 	for i, f := range s.Locator() {
-		parts = append(parts, fmt.Sprintf("(pick.handle ->> %d)::%s", i, f.Type.Plain))
+		parts = append(parts, convert(f, fmt.Sprintf("(pick.handle ->> %d)::%s", i, f.Type.Plain)))
 	}
 	return list(parts)
 }
 
-func (s *Spec) among(handle, handles string) string {
-	return fmt.Sprintf("(%s) IN (SELECT %s FROM jsonb_array_elements(%s) pick (handle))", handle, s.PickedHandle(), handles)
+func (s *Spec) among(handle, picked, handles string) string {
+	return fmt.Sprintf("(%s) IN (SELECT %s FROM jsonb_array_elements(%s) pick (handle))", handle, picked, handles)
 }
 
 // Among is true where a JSON array of handles has the entry's.
-func (s *Spec) Among(handles string) string { return s.among(columns("base", s.Locator()), handles) }
+func (s *Spec) Among(handles string) string {
+	return s.among(columns("base", s.Locator()), s.PickedHandle(), handles)
+}
 
 // TargetAmong is Among for the row target.
 func (s *Spec) TargetAmong(handles string) string {
-	return s.among(cells("target", s.Locator()), handles)
+	cells := each(s.Locator(), func(f Field) string { return f.ColumnIn("target") + cmp.Or(f.toColumn(), f.toField()) })
+	return s.among(list(cells), s.picked(Field.asColumn), handles)
 }
 
 // Selected is true where the options of a release pick the entry.

@@ -131,9 +131,9 @@ type Write struct {
 // Value is what to assign, given the row that carries the extras.
 func (w Write) Value(row string) string {
 	if w.SQL != "" {
-		return w.SQL
+		return w.Assigned(w.SQL)
 	}
-	return w.Of(row)
+	return w.Assigned(w.Of(row))
 }
 
 // Scoped reports whether the source's rows fall into slices.

@@ -22,7 +22,7 @@ func (s *Spec) baseColumns() string {
 }
 
 // Tables returns the statements that create the couple's tables and carry over the entries of
-// previous, if that is not nil. Its base table must hold every entry, and it must be followed to today's target.
+// previous, if that is not nil. Its base table must hold every entry, and it must be followed to today's target and its types.
 func (s *Spec) Tables(previous *Layout) string {
 	var sql strings.Builder
 	write := func(format string, args ...any) { fmt.Fprintf(&sql, format+";\n", args...) }
@@ -35,7 +35,7 @@ func (s *Spec) Tables(previous *Layout) string {
 		write("DROP TABLE %s", s.Base())
 	}
 	write("ALTER TABLE %s_next RENAME TO base_%d", s.Base(), s.ID)
-	write("ALTER TABLE %s ADD PRIMARY KEY (%s)", s.Base(), columns("", s.Identity()))
+	write("%s", s.PrimaryKey())
 	write("CREATE INDEX ON %s (state) WHERE state <> 'synced'", s.Base())
 	write("CREATE INDEX ON %s (leaving) WHERE revisit", s.Base())
 	if len(s.HandleLookups()) > 0 {
@@ -52,6 +52,11 @@ func (s *Spec) Tables(previous *Layout) string {
 		}
 	}
 	return sql.String()
+}
+
+// PrimaryKey returns the statement that gives the base table its key.
+func (l *Layout) PrimaryKey() string {
+	return fmt.Sprintf("ALTER TABLE %s ADD PRIMARY KEY (%s)", l.Base(), columns("", l.Identity()))
 }
 
 // carryOver copies the entries. Each is revisited, and a cell that had no base is adopted then.
@@ -71,15 +76,18 @@ func (s *Spec) carryOver(previous *Layout) string {
 			}
 			continue
 		}
-		into, from = append(into, f.Name()), append(from, convert(old.Of("base"), *old, f))
+		into, from = append(into, f.Name()), append(from, old.Of("base"))
 		if isCell {
 			unset = append(unset, "CASE WHEN "+old.Unset("base")+" THEN "+f.Label()+" END")
+		}
+		if isCell && f.Retyped {
+			unset = append(unset, "CASE WHEN "+old.lost()+" = ANY (base.unset) THEN "+f.lost()+" END")
 		}
 		if stored := "base." + old.Stored(); isCell || f.Role == RoleRestore {
 			if old.Role == RoleHandle || old.InHandle {
 				stored = old.Of("base")
 			}
-			into, from = append(into, f.Stored()), append(from, convert(stored, *old, f))
+			into, from = append(into, f.Stored()), append(from, stored)
 		}
 	}
 	return fmt.Sprintf("INSERT INTO %s_next (%s, unset)\nSELECT %s, nullif(array_remove(%s::text[], NULL), '{}') FROM %s base",
@@ -96,14 +104,6 @@ func (l *Layout) predecessor(f Field) *Field {
 		return nil
 	}
 	return &l.Fields[i]
-}
-
-// convert follows a change of the target column's type. Only text is sure to have a cast from and to any type.
-func convert(value string, from, to Field) string {
-	if from.Type.Builtin == "" || to.Type.Builtin == "" {
-		value += "::text"
-	}
-	return "(" + value + ")::" + to.Type.Sized
 }
 
 // SameHandle reports whether the two layouts tell rows apart by the same columns.
@@ -131,6 +131,10 @@ func (s *Spec) Unknown(previous *Layout) []string {
 // RehandleObstacle returns a query for an entry of previous that the new handle would lose: its old handle, and why.
 func (s *Spec) RehandleObstacle(previous *Layout) string {
 	values := each(s.Identity(), func(f Field) string { return previous.predecessor(f).Of("base") })
+	located := "false"
+	if previous.Fits(s.Table) {
+		located = previous.Locates("target", "base")
+	}
 	var edited []string
 	for _, name := range s.Handle() {
 		if cell := previous.Cell(name); cell != nil {
@@ -142,7 +146,7 @@ func (s *Spec) RehandleObstacle(previous *Layout) string {
 		WHEN count(*) OVER (PARTITION BY %[2]s) > 1 THEN 'another row has the same value for the new handle'
 		WHEN %s THEN 'its value for the new handle was edited locally' END AS why
 		FROM %s base LEFT JOIN %s target ON %s) entries WHERE why IS NOT NULL LIMIT 1`,
-		show(previous.Identity(), "base"), strings.Join(values, ", "), anyOf(edited), s.Base(), s.Target.SQL(), previous.Locates("target", "base"))
+		show(previous.Identity(), "base"), strings.Join(values, ", "), anyOf(edited), s.Base(), s.Target.SQL(), located)
 }
 
 // StreamIndex returns the statement that indexes the stream table by the couple's identity.

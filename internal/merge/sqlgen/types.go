@@ -3,6 +3,7 @@ package sqlgen
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/couplet-db/couplet/internal/pg/catalog"
 )
@@ -45,6 +46,56 @@ func (f Field) collate() string {
 		return ""
 	}
 	return " COLLATE " + f.Type.Collation
+}
+
+// withType gives the field the type of a column.
+func (f Field) withType(t catalog.Type) Field {
+	if f.Type, f.Enum = t.Storage(), nil; t.Labels != nil {
+		f.Enum = &t
+	}
+	return f
+}
+
+// toField is the cast, if one is needed, that gives a value of the column the field's type.
+// An array of a domain has no equality with one of its base type.
+func (f Field) toField() string {
+	if f.Enum != nil || strings.HasSuffix(f.Type.Declared, "[]") && f.Type.Declared != f.Type.Sized {
+		return "::" + f.Type.Plain
+	}
+	return ""
+}
+
+// toColumn is the opposite of toField. It fails for a text that is not a label.
+func (f Field) toColumn() string {
+	if f.Enum == nil {
+		return ""
+	}
+	return "::" + f.Enum.Plain
+}
+
+// Assigned is a value of the field as it is written to the column.
+func (f Field) Assigned(value string) string { return value + f.toColumn() }
+
+// asColumn is Assigned for comparisons. It is NULL for a text that is not a label, such as the base of a row that has a former one.
+func (f Field) asColumn(value string) string {
+	if f.Enum == nil {
+		return value
+	}
+	labels := "(SELECT enum_range(NULL::" + strings.TrimSuffix(f.Enum.Plain, "[]") + "))::text[]"
+	test := value + " = ANY (" + labels + ")"
+	if !f.Enum.Enum {
+		test = "array_remove(" + value + ", NULL) <@ " + labels
+	}
+	return "CASE WHEN " + test + " THEN " + f.Assigned(value) + " END"
+}
+
+// Equals joins a column to a value of the field. An enum is compared in both types, so that an index of either side can serve.
+func (f Field) Equals(column, value string) string {
+	equal := column + f.toField() + " = " + value
+	if f.Enum == nil {
+		return equal
+	}
+	return equal + " AND " + f.Assigned(column) + " = " + f.asColumn(value)
 }
 
 // cast converts as an assignment to a column of the type would: it rounds, but it does not truncate.

@@ -82,7 +82,7 @@ type Column struct {
 type Type struct {
 	// Declared is the type as in CREATE TABLE: a domain, or character varying(3).
 	Declared string `json:"declared"`
-	// Sized is Declared with domains resolved.
+	// Sized is Declared with domains resolved, also those of an array's elements.
 	Sized string `json:"sized"`
 	// Plain is Sized without length or precision.
 	Plain string `json:"plain"`
@@ -91,10 +91,23 @@ type Type struct {
 	// Modifier is Sized's typmod, or -1.
 	Modifier int  `json:"modifier"`
 	Enum     bool `json:"enum"`
+	// Labels gives the oid of each label of an enum, or of the enum that an array holds. Renaming a label keeps its oid.
+	Labels map[string]uint32 `json:"labels,omitempty"`
 	// Collation is the quoted name of a collation other than the default, or empty.
 	Collation string `json:"collation"`
 	// Nondeterministic is set if that collation calls different strings equal.
 	Nondeterministic bool `json:"nondeterministic"`
+}
+
+// Storage is the type in which Couplet keeps the values of t. An enum's are text, so that the enum can be dropped.
+func (t Type) Storage() Type {
+	switch {
+	case t.Labels == nil:
+		return t
+	case t.Enum:
+		return Type{Declared: "text", Sized: "text", Plain: "text", Builtin: "text", Modifier: -1}
+	}
+	return Type{Declared: "text[]", Sized: "text[]", Plain: "text[]", Builtin: "_text", Modifier: -1}
 }
 
 // Index is a valid index.

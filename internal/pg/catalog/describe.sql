@@ -3,15 +3,15 @@ SELECT (SELECT json_build_object(
     'schema', n.nspname, 'name', c.relname, 'oid', c.oid::bigint, 'kind', c.relkind,
     'columns', (
         SELECT json_agg(json_build_object(
-            'name', a.attname, 'number', a.attnum, 'not_null', a.attnotnull OR base.not_null,
+            'name', a.attname, 'number', a.attnum, 'not_null', a.attnotnull OR own.not_null,
             'generated', a.attgenerated <> '', 'identity', a.attidentity,
             'uses', CASE WHEN a.attgenerated <> '' THEN ARRAY(
                 SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND strpos(d.adbin::text, ':varattno ' || attnum || ' ') > 0 ORDER BY attnum) END,
-            'default', coalesce(pg_get_expr(d.adbin, d.adrelid), base.default_sql),
+            'default', coalesce(pg_get_expr(d.adbin, d.adrelid), own.default_sql),
             'constant_default', NOT EXISTS (
-                SELECT FROM regexp_matches(coalesce(d.adbin::text, base.default_tree), ':(?:op)?funcid (\d+)', 'g') f
+                SELECT FROM regexp_matches(coalesce(d.adbin::text, own.default_tree), ':(?:op)?funcid (\d+)', 'g') f
                 WHERE (SELECT provolatile FROM pg_proc WHERE oid = f[1]::oid) <> 'i'
-            ) AND coalesce(d.adbin::text, base.default_tree) !~ 'SQLVALUEFUNCTION',
+            ) AND coalesce(d.adbin::text, own.default_tree) !~ 'SQLVALUEFUNCTION',
             'sequence', CASE
                 WHEN a.attidentity <> '' THEN pg_get_serial_sequence(c.oid::regclass::text, a.attname)
                 ELSE (SELECT format('%s.%I', s.relnamespace::regnamespace, s.relname)
@@ -24,6 +24,8 @@ SELECT (SELECT json_build_object(
                 'plain', format_type(base.oid, -1),
                 'builtin', CASE WHEN base.typnamespace = 'pg_catalog'::regnamespace THEN base.typname END,
                 'modifier', base.modifier, 'enum', base.typtype = 'e',
+                'labels', CASE WHEN base.typnamespace <> 'pg_catalog'::regnamespace THEN (
+                    SELECT json_object_agg(enumlabel, oid::bigint) FROM pg_enum WHERE enumtypid = coalesce(element.oid, base.oid)) END,
                 'collation', (SELECT format('%s.%I', collnamespace::regnamespace, collname)
                               FROM pg_collation WHERE oid = a.attcollation AND collname <> 'default'),
                 'nondeterministic', (SELECT NOT collisdeterministic FROM pg_collation WHERE oid = a.attcollation))
@@ -32,14 +34,25 @@ SELECT (SELECT json_build_object(
         LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
         CROSS JOIN LATERAL (
             WITH RECURSIVE chain AS (
-                SELECT t.oid, t.typname, t.typnamespace, t.typtype, t.typbasetype, t.typtypmod, a.atttypmod AS modifier,
+                SELECT t.oid, t.typelem, t.typnamespace, t.typtype, t.typbasetype, t.typtypmod, a.atttypmod AS modifier,
                        t.typnotnull AS not_null, pg_get_expr(t.typdefaultbin, 0) AS default_sql, t.typdefaultbin::text AS default_tree
                 FROM pg_type t WHERE t.oid = a.atttypid
                 UNION ALL
-                SELECT t.oid, t.typname, t.typnamespace, t.typtype, t.typbasetype, t.typtypmod, chain.typtypmod,
+                SELECT t.oid, t.typelem, t.typnamespace, t.typtype, t.typbasetype, t.typtypmod, chain.typtypmod,
                        chain.not_null OR t.typnotnull, chain.default_sql, chain.default_tree
                 FROM chain, LATERAL (SELECT * FROM pg_type WHERE oid = chain.typbasetype OFFSET 0) t WHERE chain.typtype = 'd')
-            SELECT * FROM chain WHERE typtype <> 'd') base
+            SELECT * FROM chain WHERE typtype <> 'd') own
+        LEFT JOIN LATERAL ( -- An array's elements may be of a domain too.
+            WITH RECURSIVE chain AS (
+                SELECT oid, typtype, typbasetype, typtypmod, typarray, own.modifier FROM pg_type
+                WHERE own.typnamespace <> 'pg_catalog'::regnamespace AND oid = own.typelem AND typarray = own.oid
+                UNION ALL
+                SELECT t.oid, t.typtype, t.typbasetype, t.typtypmod, t.typarray, chain.typtypmod
+                FROM chain, LATERAL (SELECT * FROM pg_type WHERE oid = chain.typbasetype OFFSET 0) t WHERE chain.typtype = 'd')
+            SELECT * FROM chain WHERE typtype <> 'd' AND typarray <> 0) element ON true
+        CROSS JOIN LATERAL (
+            SELECT oid, typname, typnamespace, typtype, coalesce(element.modifier, own.modifier) AS modifier
+            FROM pg_type WHERE oid = coalesce(element.typarray, own.oid) OFFSET 0) base
         WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped),
     'indexes', (
         SELECT json_agg(json_build_object(

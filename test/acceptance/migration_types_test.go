@@ -1,0 +1,114 @@
+package acceptance_test
+
+import (
+	"testing"
+
+	"github.com/couplet-db/couplet"
+)
+
+const moodType = `CREATE TYPE mood AS ENUM ('ok', 'sad');`
+
+func TestValueThatIsNoLabelIsABadRow(t *testing.T) {
+	s := setup(t, moodType+`CREATE TABLE thing (k int PRIMARY KEY, v mood, w mood[])`, fed("in", "", things))
+	s.deliver("in", "k,v,w", `1, ok ,"{ok, NULL , ""sad""}"`, "2,fine,{}", `3,,"{ok,fine}"`, "4,,")
+	s.fails("in", `line 3, column "v": "fine" is not a label`, `line 4, column "w"`)
+	s.configure(fed("in", "max_rejects: 2", things))
+	s.run("in")
+	s.expect("TABLE thing", "1|ok|{ok,NULL,sad}", "4|NULL|NULL")
+	s.Exec("ALTER TYPE mood ADD VALUE 'fine'")
+	s.counts(s.run("in"), "inserted 2")
+
+	s.configure(fed("in", "", things+`, columns: {k: k, v: {sql: "replace(v, 'fine', 'odd')"}}`))
+	s.fails("in", "line 3", "odd")
+	s.configure(fed("in", "", things+`, on_insert: {v: {value: odd}}, columns: {k: k}`))
+	s.misconfigured("in", `"odd" is not a label`)
+}
+
+func TestEnumsInKeysAndLookups(t *testing.T) {
+	s := setup(t, moodType+`CREATE TABLE parent (id serial PRIMARY KEY, mood mood UNIQUE);
+		CREATE TABLE child (k int PRIMARY KEY, parent_id int REFERENCES parent, mood mood REFERENCES parent (mood) ON UPDATE SET NULL, was mood DEFAULT 'ok');
+		CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN UPDATE child SET mood = mood WHERE k = 2 AND pg_trigger_depth() = 1; RETURN NULL; END';
+		CREATE TRIGGER pass AFTER UPDATE ON child FOR EACH ROW EXECUTE FUNCTION pass()`,
+		fed("in", "", "name: parents, target: parent, handle: [mood], distinct: true, columns: {mood: mood}",
+			"name: children, target: child, handle: [k], missing: {set: {was: {value: sad}}}, "+
+				"columns: {k: k, mood: mood, parent_id: {lookup: parent, by: {mood: mood}}}"))
+	s.sync("in", "k,mood", "1,ok", "2,sad", "3,ok")
+	s.Exec(`ALTER TYPE mood RENAME VALUE 'sad' TO 'blue'; ALTER TYPE mood RENAME VALUE 'blue' TO 'sad'; ALTER TYPE mood ADD VALUE 'mad'`)
+	s.Exec(`DELETE FROM child WHERE k = 3`)
+	s.sync("in", "k,mood", "1,mad", "3,ok", "4,ok")
+	s.expect("SELECT k, p.mood, c.mood, was FROM child c JOIN parent p ON p.id = parent_id", "1|mad|mad|ok", "2|sad|sad|sad", "4|ok|ok|ok")
+	s.expect(columnsOfOwnTypes)
+	s.Exec(`DELETE FROM child WHERE k = 4; DELETE FROM parent WHERE mood = 'ok'`)
+	s.counts(s.sync("in", "k,mood", "1,mad", "3,ok", "4,ok", "5,ok"), "held 1", "waiting 1")
+	s.release("in.parents", couplet.ReleaseOptions{Handle: couplet.Handle{"ok"}, Exclusions: true})
+	s.run("in")
+	s.expect("SELECT k FROM child", "1", "2", "5")
+}
+
+// columnsOfOwnTypes lists what Couplet has of the types in public.
+const columnsOfOwnTypes = `
+	SELECT DISTINCT o.identity FROM pg_depend JOIN pg_type t ON t.oid = refobjid, pg_identify_object(classid, objid, objsubid) o
+	WHERE refclassid = 'pg_type'::regclass AND typnamespace = 'public'::regnamespace AND o.schema LIKE 'couplet%'`
+
+func TestRenamedLabelInRowsThatNoDeliveryReplaces(t *testing.T) {
+	s := setup(t, moodType+thingWith("mood"), fed("in", "load: upsert, key: [k]", things))
+	s.sync("in", "k,v", "1,sad", "2,sad", "3,ok")
+	s.Exec(`UPDATE thing SET v = 'ok' WHERE k = 1; ALTER TYPE mood RENAME VALUE 'sad' TO 'blue'`)
+	s.differs("override 1 v: ok, not blue")
+	s.sync("in", "k,v", "3,blue")
+	s.expect("TABLE thing", "1|ok", "2|blue", "3|blue")
+	s.differs("override 1 v: ok, not blue")
+}
+
+func TestExclusionOutlastsItsLabel(t *testing.T) {
+	s := setup(t, moodType+`CREATE TABLE thing (k mood PRIMARY KEY, v int)`, fed("in", "", things))
+	s.sync("in", "k,v", "ok,1", "sad,2")
+	s.Exec(`DELETE FROM thing WHERE k = 'sad';
+		CREATE TYPE happy AS ENUM ('ok'); ALTER TABLE thing ALTER k TYPE happy USING k::text::happy; DROP TYPE mood`)
+	s.counts(s.sync("in", "k,v", "ok,3"), "updated 1")
+	s.differs("exclusion sad")
+}
+
+func TestMigratedCompositeType(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		before, after string
+		differences   []string
+	}{
+		"renamed": {before: `ALTER TYPE pair RENAME TO two`, differences: []string{"override 1 v: (9), not (1)"}},
+		"replaced": {
+			before: `ALTER TYPE pair RENAME TO old; CREATE TYPE pair AS (a bigint); ALTER TABLE thing ALTER v TYPE pair USING v::text::pair`,
+			after:  `DROP TYPE old`, differences: []string{"override 1 v: (9), not (1)"},
+		},
+		"dropped": {before: `DROP TYPE pair CASCADE`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := setup(t, `CREATE TYPE pair AS (a int);`+thingWith("pair"), fed("in", "", things))
+			s.sync("in", "k,v", "1,(1)", "2,(2)", "3,(3)")
+			s.Exec(`UPDATE thing SET v = '(9)' WHERE k = 1; DELETE FROM thing WHERE k = 2;` + test.before)
+			s.wrote(s.run("in"), 0, 0, 0)
+			s.Exec(test.after)
+			s.differs(append(test.differences, "exclusion 2")...)
+		})
+	}
+}
+
+func TestTypeThatTheUserChoseIsNotDroppedSilently(t *testing.T) {
+	s := setup(t, moodType+thingWith("text"), fed("in", "columns: {v: {type: mood}}", things))
+	s.sync("in", "k,v", "1,ok", "2,sad")
+	s.Exec(`DROP TYPE mood CASCADE;` + moodType)
+	s.fails("in", `"v"`, "was dropped", "--force")
+	s.run("in", couplet.RunOptions{Force: true})
+	s.differs()
+}
+
+func TestMappingThatNamesADroppedTypeStopsTheRun(t *testing.T) {
+	s := setup(t, moodType+thingWith("mood"), fed("in", "", things+`, columns: {k: k, v: {sql: "lower(v)::mood"}}`))
+	s.sync("in", "k,v", "1,OK", "2,SAD")
+	s.Exec(`ALTER TABLE thing ALTER v TYPE text; DELETE FROM thing WHERE k = 2; DROP TYPE mood`)
+	s.configure(fed("in", "", things+`, columns: {k: k, v: {sql: lower(v)}}`))
+	s.fails("in", "mood", "put back", "--force")
+	s.Exec(moodType)
+	s.run("in")
+	s.differs("exclusion 2")
+}
