@@ -12,7 +12,12 @@ import (
 // The dumps must never be made anew: they stand for what users have.
 func restored(t *testing.T, format int) *site {
 	t.Helper()
-	s, fixture := setup(t, ""), fmt.Sprint("testdata/format", format)
+	return restoredFrom(t, fmt.Sprint("testdata/format", format), format)
+}
+
+func restoredFrom(t *testing.T, fixture string, format int) *site {
+	t.Helper()
+	s := setup(t, "")
 	file, err := os.Open(fixture + ".sql.gz")
 	s.must(err)
 	defer file.Close()

@@ -112,3 +112,28 @@ func TestMappingThatNamesADroppedTypeStopsTheRun(t *testing.T) {
 	s.run("in")
 	s.differs("exclusion 2")
 }
+
+// testdata/format2_enums.sh tells how the database came to be.
+func TestUpgradeFreesTheTypesOfFormatTwo(t *testing.T) {
+	t.Parallel()
+	const replace = `ALTER TYPE mood RENAME TO old_mood; CREATE TYPE mood AS ENUM ('mad', 'sad', 'ok');
+		ALTER TABLE parent ALTER mood TYPE mood USING mood::text::mood;
+		ALTER TABLE thing ALTER mood TYPE mood USING mood::text::mood, ALTER moods TYPE mood[] USING moods::text::mood[], ALTER grades TYPE int[];`
+	const drop = `DROP TYPE old_mood; DROP DOMAIN grade`
+	for name, test := range map[string]struct{ before, after string }{
+		"before the migration": {"", replace + drop},
+		"half-way through it":  {replace, drop},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := restoredFrom(t, "testdata/format2_enums", 2)
+			s.Exec(test.before)
+			s.counts(s.run("viewed"), "") // A view keeps its column's type. The run upgrades the other streams too.
+			s.Exec(test.after)
+			s.counts(s.run("ordered"), "")
+			s.expect("TABLE coat", "2|large")
+			s.sync("sliced", "k,mood,moods,grades", "4,sad,{mad},{5}")
+			s.expect("SELECT k, mood, moods, grades FROM thing", "1|sad|{ok}|{1}", "3|ok|{ok}|{3}", "4|sad|{mad}|{5}")
+			s.differsIn(couplet.Selection{Stream: "sliced"}, "override 1 mood: sad, not ok", "exclusion 2", "held 3")
+		})
+	}
+}

@@ -177,7 +177,11 @@ func (t *Table) Prepare(ctx context.Context, layout source.Layout, opts Options)
 			in.Source.Columns = columns
 			synced, _ := sqlgen.Mappings(&in, m.layout)
 			sqlgen.Copies(&in, synced, func(from string, to *catalog.Column, key bool) {
-				wanted[from] = append(wanted[from], to.Type)
+				typ := to.Type
+				if typ.Labels != nil && needsEnum(from, t.Config.Couples, append([]string{t.Config.DeletedWhen}, t.stream.config.Assert...)) {
+					typ.Labels = nil // The column then takes the enum itself.
+				}
+				wanted[from] = append(wanted[from], typ)
 				d.NotNull[from] = d.NotNull[from] || to.NotNull && !key
 				if limit := *to; !key && in.Config.Where == "" {
 					limit.NotNull = to.NotNull && in.Config.Insert && !in.Target.Triggers || slices.Contains(in.Config.Handle, to.Name)

@@ -39,7 +39,7 @@ func Schema(ctx context.Context, tx *session.Tx) (changed bool, err error) {
 	for _, group := range groups {
 		for _, m := range group {
 			// A user's view can keep a column as it is.
-			_ = session.Try(ctx, tx, false, func() error { return freeTypes(ctx, tx, m) })
+			_ = session.Try(ctx, tx, false, func() error { return freeTypes(ctx, tx, m, stored) })
 		}
 	}
 	_, err = tx.Exec(ctx, "SELECT couplet.hand_to_owner()")
@@ -65,14 +65,21 @@ func installBase(ctx context.Context, tx *session.Tx, c *store.Couple) error {
 }
 
 // freeTypes takes the target's types out of a stream table of format 2, once the couple no longer stores them either.
-func freeTypes(ctx context.Context, tx *session.Tx, m *member) error {
+func freeTypes(ctx context.Context, tx *session.Tx, m *member, all []*store.Couple) error {
 	if m.spec == nil || !m.input.Source.Managed {
 		return nil
+	}
+	var siblings []*config.Couple
+	for _, c := range all {
+		if c.Table.ID == m.table.State.ID {
+			siblings = append(siblings, c.Definition)
+		}
 	}
 	columns := map[string]string{}
 	for _, old := range m.stored.Layout.Fields {
 		i := slices.IndexFunc(m.spec.Fields, func(f sqlgen.Field) bool { return f.Name() == old.Name() })
-		if i >= 0 && old.From != "" && old.Type.Builtin == "" && m.input.Source.Types[old.From] == "" && m.spec.Fields[i].Type.Builtin != "" {
+		if i >= 0 && old.From != "" && old.Type.Builtin == "" && m.spec.Fields[i].Type.Builtin != "" &&
+			!needsEnum(old.From, siblings, m.stream.Assertions) {
 			columns[old.From] = m.spec.Fields[i].Type.Plain
 		}
 	}

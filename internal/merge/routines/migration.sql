@@ -91,7 +91,9 @@ BEGIN
     EXECUTE 'DROP VIEW ' || guard;
     FOR change IN
         SELECT format('ALTER TABLE %s %s', attrelid::regclass, string_agg(format('ALTER %I TYPE %s', attname, columns ->> attname), ', '))
-        FROM pg_attribute WHERE attrelid IN (rel, to_regclass(format('couplet.stream_%s_slices', stream_table))) AND columns ? attname GROUP BY attrelid
+        FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
+        WHERE attrelid IN (rel, to_regclass(format('couplet.stream_%s_slices', stream_table))) AND columns ? attname AND typnamespace <> 'pg_catalog'::regnamespace
+        GROUP BY attrelid
     LOOP
         EXECUTE change;
     END LOOP;
