@@ -148,6 +148,7 @@ RETURNS boolean LANGUAGE sql STABLE AS $$
                                                      ELSE NOT c.runtime -> 'synced' ? attname AND NOT (alone AND attname = ANY (untouched)) END)
         WHEN error ->> 'state' IN ('23503', '23001') THEN true -- A row of another table refers to the old value.
         WHEN error ->> 'type_name' <> '' OR c.runtime -> 'synced' ? (error ->> 'column_name') THEN false
+        WHEN error ->> 'state' = '22P02' AND NOT (error -> 'in_trigger')::boolean AND c.runtime @? '$.cells[*].to_column' THEN false -- It is not a label.
         -- A trigger does not say what it read, which may be any table of the application.
         ELSE (error -> 'in_trigger')::boolean OR overridden <> '{}' OR has_local_data END
 $$;
