@@ -215,7 +215,7 @@ func TestMigratedHandleIsCarriedOverByAnother(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct{ using, prefix string }{
 		"other values": {"text USING 'n' || num", "n"},
-		"no cast":      {"inet USING '10.0.0.0'::inet + num", "10.0.0."},
+		"no cast":      {"date USING date '2023-12-31' + num", "2024-01-0"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachBase(t, func(s *site, couple string) {

@@ -18,7 +18,7 @@ func TestValueThatIsNoLabelIsABadRow(t *testing.T) {
 	s.Exec("ALTER TYPE mood ADD VALUE 'fine'")
 	s.counts(s.run("in"), "inserted 2")
 
-	s.configure(fed("in", "", things+`, columns: {k: k, v: {sql: "replace(v, 'fine', 'odd')"}}`))
+	s.configure(fed("in", "", things+`, columns: {k: k, v: {sql: "replace(trim(v), 'fine', 'odd')"}}`))
 	s.fails("in", "line 3", "odd")
 	s.configure(fed("in", "", things+`, on_insert: {v: {value: odd}}, columns: {k: k}`))
 	s.misconfigured("in", `"odd" is not a label`)
