@@ -137,3 +137,17 @@ func TestUpgradeFreesTheTypesOfFormatTwo(t *testing.T) {
 		})
 	}
 }
+
+func TestRenamedLabelInTheConditionOfASharedTarget(t *testing.T) {
+	configuration := func(label string) string {
+		live := "handle: [k], target: thing, target_where: state <> '" + label + "', columns: {k: k, v: v}"
+		return fed("in", "", "name: first, "+live, "name: second, insert: false, "+live)
+	}
+	s := setup(t, moodType+thingWith("mood, state mood DEFAULT 'ok'"), configuration("sad"))
+	s.sync("in", "k,v", "1,sad", "2,sad", "3,sad")
+	s.Exec(`UPDATE thing SET v = 'ok' WHERE k = 1; ALTER TYPE mood RENAME VALUE 'sad' TO 'blue'`)
+	s.configure(configuration("blue"))
+	s.sync("in", "k,v", "1,blue", "2,blue", "3,ok")
+	s.expect("SELECT k, v FROM thing", "1|ok", "2|blue", "3|ok")
+	s.differs("override 1 v: ok, not blue")
+}

@@ -37,6 +37,9 @@ func (s *Stream) convertBases(ctx context.Context, group []*member, target *cata
 		if m.layout == nil {
 			continue
 		}
+		if err := s.followTargetWhere(ctx, m, target); err != nil {
+			return err
+		}
 		if conversions[m] = m.layout.Conversions(target, m.spec); conversions[m] != nil {
 			if err := s.materialiseBase(ctx, m, opts); err != nil {
 				return err
@@ -54,6 +57,19 @@ func (s *Stream) convertBases(ctx context.Context, group []*member, target *cata
 			return err
 		}
 	}
+	return nil
+}
+
+// followTargetWhere replaces a former target_where that names a column, a type or a label which is gone.
+func (s *Stream) followTargetWhere(ctx context.Context, m *member, target *catalog.Table) error {
+	if m.spec == nil || m.spec.TargetWhere == m.layout.TargetWhere {
+		return nil
+	}
+	_, err := s.prepare(ctx, "SELECT FROM "+target.SQL()+" target WHERE "+m.layout.Counts())
+	if !isFaultOfSQL(err) {
+		return err
+	}
+	m.layout.TargetWhere, m.layout.TargetWhereReads = m.spec.TargetWhere, m.spec.TargetWhereReads
 	return nil
 }
 
