@@ -3,10 +3,14 @@ package scheduler
 import (
 	"context"
 	"fmt"
+	"time"
 
-	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivermigrate"
+	"github.com/riverqueue/river/rivertype"
+
+	"github.com/couplet-db/couplet/internal/pg/session"
 )
 
 // install makes River's tables, and drops the queued runs of schedules that have changed.
@@ -14,33 +18,62 @@ func (s *Scheduler) install(ctx context.Context) error {
 	if err := s.client.Install(ctx); err != nil {
 		return err
 	}
-	migrator, err := rivermigrate.New(riverpgxv5.New(s.pool), &rivermigrate.Config{Schema: schema, Logger: warningsOnly(s.Log)})
+	// River migrates in transactions of its own, so the lock needs a connection beside the scheduler's, of which there may be only one.
+	locks, err := session.NewPool(s.settings.Database, 1)
 	if err != nil {
 		return err
 	}
-	// Each of River's steps needs a transaction of its own, so the lock is taken for each step.
-	for more := true; more; {
-		err := pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
-			if _, err := tx.Exec(ctx, "SELECT pg_catalog.pg_advisory_xact_lock(1668249968, 1)"); err != nil {
-				return err
-			}
-			result, err := migrator.MigrateTx(ctx, tx, rivermigrate.DirectionUp, &rivermigrate.MigrateOpts{MaxSteps: 1}) //nolint:staticcheck // It is deprecated for taking several steps.
-			if more = err == nil && len(result.Versions) > 0; more {
-				_, err = tx.Exec(ctx, "SELECT couplet.hand_to_owner()")
-			}
-			return err
-		})
+	defer locks.Close()
+	for {
+		done, err := s.tryMigrate(ctx, locks)
 		if err != nil {
 			return fmt.Errorf("setting up the queue: %w", err)
+		} else if done {
+			return s.dropOutdatedRuns(ctx)
+		}
+		sleep(ctx, 100*time.Millisecond)
+	}
+}
+
+// tryMigrate returns false while another process is migrating. Waiting for the lock could use up a pooler's connections, which that process needs.
+func (s *Scheduler) tryMigrate(ctx context.Context, locks *session.Pool) (bool, error) {
+	migrator, err := rivermigrate.New(riverpgxv5.New(s.pool), &rivermigrate.Config{Schema: schema, Logger: warningsOnly(s.Log)})
+	if err != nil {
+		return false, err
+	}
+	tx, err := locks.Begin(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer tx.End(ctx)
+	var locked bool
+	if err := tx.QueryRow(ctx, "SELECT pg_catalog.pg_try_advisory_xact_lock(1668249968, 1) FROM couplet.watch_client()").Scan(&locked); err != nil || !locked {
+		return false, err
+	}
+	if _, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
+		return false, err
+	}
+	if _, err := tx.Exec(ctx, "SELECT couplet.hand_to_owner()"); err != nil {
+		return false, err
+	}
+	return true, tx.Commit(ctx)
+}
+
+// dropOutdatedRuns keeps a run that is already due, unless its stream has no schedule any more.
+func (s *Scheduler) dropOutdatedRuns(ctx context.Context) error {
+	queued, err := s.queued(ctx)
+	if err != nil {
+		return err
+	}
+	var outdated []int64
+	for _, u := range queued {
+		if schedule := scheduleOf(s.streams[u.job.Stream]); u.Cause == bySchedule && u.job.Schedule != schedule && (schedule == "" || !u.Due) {
+			outdated = append(outdated, u.id)
 		}
 	}
-	var kinds, schedules []string
-	for name, o := range s.streams {
-		kinds, schedules = append(kinds, runJob{Stream: name}.Kind()), append(schedules, scheduleOf(o))
+	if len(outdated) > 0 {
+		_, err = s.queue.JobDeleteMany(ctx, river.NewJobDeleteManyParams().IDs(outdated...).First(maxListed).
+			States(rivertype.JobStateAvailable, rivertype.JobStateRetryable, rivertype.JobStateScheduled))
 	}
-	// A run that is already due stays, unless its stream has no schedule any more.
-	_, err = s.pool.Exec(ctx, `DELETE FROM couplet.river_job j USING unnest($1::text[], $2::text[]) mine (kind, schedule)
-		WHERE j.kind = mine.kind AND j.state IN ('scheduled', 'available', 'retryable') AND j.args ->> 'schedule' <> mine.schedule
-		  AND (mine.schedule = '' OR j.scheduled_at > now() AND j.attempted_at IS NULL)`, kinds, schedules)
 	return err
 }

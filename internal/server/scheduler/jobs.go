@@ -2,8 +2,8 @@ package scheduler
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -87,27 +87,45 @@ type Upcoming struct {
 	// Due is set once it is to run, even if it is held back by a pause or by after.
 	Due bool `json:"due,omitempty"`
 
-	stream string
+	id  int64
+	job runJob
 }
 
 // Upcoming has an entry for each stream that has a run queued.
 func (s *Scheduler) Upcoming(ctx context.Context) (map[string]*Upcoming, error) {
 	jobs, err := s.queued(ctx)
 	next := map[string]*Upcoming{}
-	for _, job := range slices.Backward(jobs) {
-		next[job.stream] = &job
+	for _, u := range slices.Backward(jobs) {
+		next[u.job.Stream] = &u
 	}
 	return next, err
 }
 
 // queued lists the runs that are not finished, earliest first.
 func (s *Scheduler) queued(ctx context.Context) ([]Upcoming, error) {
-	rows, _ := s.pool.Query(ctx, `SELECT kind, scheduled_at, args ->> 'cause', errors IS NOT NULL, state = 'running', scheduled_at <= now() OR attempted_at IS NOT NULL
-		FROM couplet.river_job WHERE state IN ('available', 'retryable', 'running', 'scheduled') AND queue = $1 AND kind = ANY ($2::text[])
-		ORDER BY scheduled_at`, runQueue, slices.Collect(maps.Keys(s.streamByKind)))
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (u Upcoming, err error) {
-		err = row.Scan(&u.stream, &u.At, &u.Cause, &u.Retry, &u.Running, &u.Due)
-		u.stream = s.streamByKind[u.stream]
-		return u, err
-	})
+	listed, err := s.queue.JobList(ctx, river.NewJobListParams().Queues(runQueue).States(unfinished...).
+		OrderBy(river.JobListOrderByScheduledAt, river.SortOrderAsc).First(maxListed))
+	if err != nil {
+		return nil, err
+	}
+	// River fetches jobs by the database's clock.
+	var now time.Time
+	if err := s.pool.QueryRow(ctx, "SELECT now()").Scan(&now); err != nil {
+		return nil, err
+	}
+	var queued []Upcoming
+	for _, row := range listed.Jobs {
+		if !s.runKinds[row.Kind] {
+			continue
+		}
+		var job runJob
+		if err := json.Unmarshal(row.EncodedArgs, &job); err != nil {
+			return nil, err
+		}
+		queued = append(queued, Upcoming{
+			At: row.ScheduledAt, Cause: job.Cause, Retry: len(row.Errors) > 0, Running: row.State == rivertype.JobStateRunning,
+			Due: !row.ScheduledAt.After(now) || row.AttemptedAt != nil, id: row.ID, job: job,
+		})
+	}
+	return queued, nil
 }

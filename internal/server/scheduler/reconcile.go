@@ -17,7 +17,7 @@ const (
 	outageThreshold = time.Minute
 )
 
-// reconcileLoop queues the runs that are missing, and announces changes in the streams' health. It reads the run history,
+// reconcileLoop queues the runs that are missing or abandoned, and announces changes in the streams' health. It reads the run history,
 // so it sees the runs of every process, including couplet run.
 func (s *Scheduler) reconcileLoop(ctx context.Context) {
 	var failing string
@@ -39,6 +39,9 @@ func (s *Scheduler) reconcileLoop(ctx context.Context) {
 }
 
 func (s *Scheduler) reconcile(ctx context.Context) error {
+	if err := s.queueTakeover(ctx); err != nil {
+		return err
+	}
 	queued, err := s.queued(ctx)
 	if err != nil {
 		return err
@@ -54,7 +57,7 @@ func (s *Scheduler) reconcile(ctx context.Context) error {
 	for _, own := range statuses {
 		o := s.streams[own.Stream]
 		notQueued := func(cause string) bool {
-			return !slices.ContainsFunc(queued, func(u Upcoming) bool { return u.stream == o.Name && u.Cause == cause })
+			return !slices.ContainsFunc(queued, func(u Upcoming) bool { return u.job.Stream == o.Name && u.Cause == cause })
 		}
 		upstream := slices.DeleteFunc(slices.Clone(statuses), func(other couplet.StreamStatus) bool { return !slices.Contains(o.After, other.Stream) })
 		if o.Schedule != nil && notQueued(bySchedule) {

@@ -10,6 +10,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"log/slog"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,6 +28,10 @@ const (
 	schema      = "couplet"
 	runQueue    = "runs"
 	noticeQueue = "notices"
+	// takeoverQueue has a worker of its own, so that a takeover waits for no run or webhook.
+	takeoverQueue = "takeovers"
+	// maxListed is the most jobs that River lists at once. A stream has only a few unfinished.
+	maxListed = 10_000
 )
 
 // Options configure a [Scheduler].
@@ -42,11 +47,11 @@ type Scheduler struct {
 	client   *couplet.Client
 	settings couplet.ServiceSettings
 	streams  map[string]couplet.StreamOutline
-	// streamByKind maps each River job kind of this configuration to its stream.
-	streamByKind map[string]string
-	pool         *pgxpool.Pool
-	queue        *river.Client[pgx.Tx]
-	// activeJobs has the IDs of the jobs that this process is running.
+	// runKinds has the job kinds of this configuration's runs.
+	runKinds map[string]bool
+	pool     *pgxpool.Pool
+	queue    *river.Client[pgx.Tx]
+	// activeJobs maps each attempt that this process is running to its job's ID.
 	activeJobs sync.Map
 	// lastContact is when the database last answered, in Unix nanoseconds.
 	lastContact atomic.Int64
@@ -54,25 +59,30 @@ type Scheduler struct {
 
 // New prepares the database for the configuration, and starts nothing.
 func New(ctx context.Context, client *couplet.Client, settings couplet.ServiceSettings, opts Options) (s *Scheduler, err error) {
-	s = &Scheduler{Options: opts, client: client, settings: settings, streams: map[string]couplet.StreamOutline{}, streamByKind: map[string]string{}}
+	s = &Scheduler{Options: opts, client: client, settings: settings, streams: map[string]couplet.StreamOutline{}, runKinds: map[string]bool{}}
 	workers := river.NewWorkers()
+	river.AddWorker(workers, &takeoverWorker{Scheduler: s})
 	for _, o := range settings.Streams {
 		run := runJob{Stream: o.Name}
-		s.streams[o.Name], s.streamByKind[run.Kind()] = o, o.Name
+		s.streams[o.Name], s.runKinds[run.Kind()] = o, true
 		river.AddWorkerArgs(workers, run, &runWorker{Scheduler: s})
 		river.AddWorkerArgs(workers, Notice{Stream: o.Name}, &noticeWorker{Scheduler: s})
 	}
-	if s.pool, err = session.Connections(s.settings.Database); err != nil {
+	if s.pool, err = connect(ctx, s.settings.Database); err != nil {
 		return nil, err
 	}
 	s.queue, err = river.NewClient(riverpgxv5.New(s.pool), &river.Config{
 		Schema: schema, Workers: workers, Logger: warningsOnly(opts.Log),
-		Queues: map[string]river.QueueConfig{runQueue: {MaxWorkers: s.settings.Workers}, noticeQueue: {MaxWorkers: 1}},
+		Queues: map[string]river.QueueConfig{
+			runQueue: {MaxWorkers: s.settings.Workers}, noticeQueue: {MaxWorkers: 1}, takeoverQueue: {MaxWorkers: 1, FetchPollInterval: tick},
+		},
 		// Other configurations may use the same database.
 		FetchOnlyKnownKinds: true,
 		// LISTEN does not work through a pooler in transaction mode.
 		PollOnly: true, FetchPollInterval: 500 * time.Millisecond,
 		JobTimeout: -1, SoftStopTimeout: s.settings.Drain,
+		// River's rescue goes by a job's age, and discards the jobs of other configurations. The leases replace it.
+		RescueStuckJobsAfter: math.MaxInt64,
 		// The run history is the record. These tables stay too small to need reindexing.
 		CompletedJobRetentionPeriod: 10 * time.Minute, ReindexerSchedule: river.NeverSchedule(),
 	})
@@ -85,6 +95,23 @@ func New(ctx context.Context, client *couplet.Client, settings couplet.ServiceSe
 	}
 	s.lastContact.Store(time.Now().UnixNano())
 	return s, nil
+}
+
+// connect makes a pool whose transactions the server ends once they have been idle for a lease. Otherwise one that a lost machine
+// left open would keep its locks on the queue for hours. A pooler's sessions have another PID, and are left alone since they are shared.
+func connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
+	plain, err := session.Connections(url)
+	if err != nil {
+		return nil, err
+	}
+	defer plain.Close()
+	config := plain.Config()
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, "SELECT set_config('idle_in_transaction_session_timeout', $1, false) WHERE pg_backend_pid() = $2::bigint",
+			fmt.Sprint(lease.Milliseconds()), conn.PgConn().PID())
+		return err
+	}
+	return pgxpool.NewWithConfig(ctx, config)
 }
 
 // Close closes the connections. Call it after [Scheduler.Run] has returned.

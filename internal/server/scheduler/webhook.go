@@ -70,7 +70,7 @@ type noticeWorker struct {
 }
 
 func (w *noticeWorker) Work(ctx context.Context, job *river.Job[Notice]) error {
-	defer w.trackJob(job.ID)()
+	defer w.trackJob(job.JobRow)()
 	return w.post(ctx, job.Args)
 }
 

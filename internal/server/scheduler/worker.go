@@ -19,7 +19,7 @@ type runWorker struct {
 
 // Work returns an error only for what is worth another attempt. The history has every outcome.
 func (w *runWorker) Work(ctx context.Context, job *river.Job[runJob]) error {
-	defer w.trackJob(job.ID)()
+	defer w.trackJob(job.JobRow)()
 	o, started := w.streams[job.Args.Stream], time.Now()
 	wait, needed, err := w.checkReady(ctx, o, job)
 	if err == nil && wait > 0 {
@@ -95,7 +95,7 @@ func (w *runWorker) checkReady(ctx context.Context, o couplet.StreamOutline, job
 		return later, true, nil
 	}
 	for _, first := range upstream {
-		due := slices.ContainsFunc(queued, func(u Upcoming) bool { return u.stream == first.Stream && u.Due })
+		due := slices.ContainsFunc(queued, func(u Upcoming) bool { return u.job.Stream == first.Stream && u.Due })
 		if first.Running && !w.streams[first.Stream].Watched || cause != byRequest && due && !first.Paused {
 			return soon, true, nil
 		}

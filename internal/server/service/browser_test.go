@@ -159,7 +159,7 @@ func TestEveryPageOfTheDemoFitsItsScreen(t *testing.T) {
 	_, err := demo.Showcase(t.Context(), s.URL, s.dir)
 	s.must(err)
 	s.start()
-	s.Await("(SELECT count(*) FROM couplet.river_job) >= 2")
+	s.awaitJobs(2, anyJob)
 	latest := func(condition string) string {
 		return "/runs/" + s.Value("SELECT max(id) FROM couplet.runs WHERE "+condition)
 	}

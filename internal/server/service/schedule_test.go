@@ -1,6 +1,7 @@
 package service_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -8,6 +9,10 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
+
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/rivertype"
 
 	"github.com/couplet-db/couplet"
 )
@@ -22,7 +27,7 @@ func TestAScheduleRunsUntilItIsPaused(t *testing.T) {
 	s.start()
 	s.awaitRuns(2, "status = 'done'")
 	s.api(200, "POST /api/streams/hr/pause")
-	s.Await("EXISTS (SELECT FROM couplet.river_job WHERE metadata ? 'snoozes' AND finalized_at IS NULL AND state <> 'running')")
+	s.awaitJobs(1, putOff)
 	s.deliver(4, "Oslo")
 	s.mentions(s.api(200, "GET /api/streams/hr"), `"health":"paused"`)
 	s.equal(s.Value("SELECT count(*) FROM person"), "3")
@@ -32,14 +37,21 @@ func TestAScheduleRunsUntilItIsPaused(t *testing.T) {
 
 func TestRunsThatWereMissedHappenOnce(t *testing.T) {
 	s := newSite(t, "", "hr: {source: {file: people.csv}, schedule: {at: '0 2 29 2 *', timezone: Asia/Tokyo}, "+people+"}")
-	const next = "SELECT to_char(scheduled_at AT TIME ZONE 'Asia/Tokyo', 'MM-DD HH24:MI') FROM couplet.river_job WHERE state = 'scheduled' AND scheduled_at > now()"
 	s.start()
-	s.Await("EXISTS (" + next + ")")
+	first := s.awaitJobs(1, scheduled)[0]
 	s.stop()
-	s.Exec("UPDATE couplet.river_job SET scheduled_at = scheduled_at - interval '12 years'")
+	queue := s.queue()
+	_, err := queue.JobDelete(t.Context(), first.ID)
+	s.must(err)
+	missed, err := queue.Insert(t.Context(), decode[storedRun](s, string(first.EncodedArgs)), &river.InsertOpts{
+		Queue: "runs", ScheduledAt: first.ScheduledAt.AddDate(-12, 0, 0), UniqueOpts: river.UniqueOpts{ByArgs: true, ByState: first.UniqueStates},
+	})
+	s.must(err)
+	s.equal(missed.Job.UniqueKey, first.UniqueKey)
 	s.start()
-	s.Await("EXISTS (" + next + ")")
-	s.equal(s.Rows(next), []string{"02-29 02:00"})
+	next := s.awaitJobs(1, func(job *rivertype.JobRow) bool { return job.ID > missed.Job.ID })
+	s.equal(len(next), 1)
+	s.equal(next[0].ScheduledAt.In(time.FixedZone("Tokyo", 9*60*60)).Format("01-02 15:04"), "02-29 02:00")
 	s.equal(s.Rows("SELECT status FROM couplet.runs"), []string{"done"})
 }
 
@@ -52,7 +64,7 @@ func TestAfterOrdersStreams(t *testing.T) {
 	s.write("people.csv", "id,name\nx,y\n")
 	s.start()
 	s.awaitRuns(1, "status = 'failed'")
-	s.Await("EXISTS (SELECT FROM couplet.river_job WHERE metadata ? 'snoozes')")
+	s.awaitJobs(1, putOff)
 	s.deliver(3, "Oslo")
 	s.api(202, "POST /api/streams/hr/run")
 	s.awaitRuns(4, "true")
@@ -79,7 +91,7 @@ func TestOnlyTransientFailuresAreTriedAgain(t *testing.T) {
 	s := newSite(t, "", "busy: {source: {file: '"+feed.URL+"/busy.csv'}, schedule: 1h}",
 		"bad: {source: {file: '"+feed.URL+"/bad.csv'}, schedule: 1h, columns: {id: int}}")
 	s.start()
-	s.Await("(SELECT count(*) FROM couplet.river_job WHERE scheduled_at > now() + interval '50 min') = 2")
+	s.awaitJobs(2, func(job *rivertype.JobRow) bool { return time.Until(job.ScheduledAt) > 50*time.Minute })
 	s.equal(s.Rows("SELECT stream, status FROM couplet.runs ORDER BY stream, id"), []string{"bad|failed", "busy|failed", "busy|done"})
 }
 
@@ -111,7 +123,10 @@ func TestWebhooksAnnounceEachChangeOnce(t *testing.T) {
 	s.must(s.run())
 	s.equal(next().Event, "recovery")
 
-	stored := s.Value("SELECT string_agg(j::text, '') FROM couplet.river_job j")
+	var stored string
+	for _, job := range s.awaitJobs(5, finished) {
+		stored += fmt.Sprintf("%s %s %v\n", job.EncodedArgs, job.Metadata, job.Errors)
+	}
 	if s.mentions(stored, "502"); strings.Contains(stored+s.log.String(), "hook-secret") || strings.Contains(stored+s.log.String(), s.token) {
 		t.Errorf("a secret is in the queue or the log:\n%s\n%s", stored, s.log)
 	}
@@ -166,6 +181,16 @@ func TestReloadKeepsTheOldConfigurationIfTheNewIsWrong(t *testing.T) {
 	s.mentions(s.api(200, "GET /api/streams"), `"schedule":"1s"`)
 }
 
+func TestRemovingAScheduleDropsItsQueuedRun(t *testing.T) {
+	s := newSite(t, "", hourly)
+	s.start()
+	s.awaitJobs(1, scheduled)
+	s.stop()
+	s.configure("", onRequest)
+	s.start()
+	s.equal(len(s.awaitJobs(0, scheduled)), 0)
+}
+
 // stuck is a site whose service is in the middle of a run.
 func stuck(t *testing.T, serve string) (s *site, unlock func()) {
 	s = newSite(t, serve, onRequest)
@@ -204,7 +229,7 @@ func TestARunShowsItsProgressAndCanBeCancelled(t *testing.T) {
 	s.Await("EXISTS (SELECT FROM couplet.progress WHERE progress ->> 'phase' = 'coupling')")
 	s.mentions(s.api(200, "GET /api/streams/hr"), `"health":"running"`, `"phase":"coupling"`)
 	s.api(200, "POST /api/streams/hr/cancel")
-	s.Await("NOT EXISTS (SELECT FROM couplet.river_job WHERE finalized_at IS NULL)")
+	s.awaitJobs(1, finished)
 	s.equal(s.Rows("SELECT status FROM couplet.runs ORDER BY id"), []string{"done", "cancelled"})
 	s.equal(s.Rows("SELECT DISTINCT city FROM person"), []string{"Oslo"})
 }
