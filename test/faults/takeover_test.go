@@ -22,6 +22,25 @@ func (l *lab) await(condition string) {
 	}
 }
 
+// serve starts a service, whose sessions have the name as their application_name.
+func (l *lab) serve(name string, env ...string) *process {
+	service := l.command("serve", "--listen", "127.0.0.1:0")
+	service.Env = append(append(service.Env, "PGAPPNAME="+name), env...)
+	l.must(service.Start())
+	l.Cleanup(func() {
+		if l.kill(service); l.Failed() {
+			l.Logf("%s logged:\n%s", name, &service.output)
+		}
+	})
+	return service
+}
+
+// kill does nothing to a service that has ended.
+func (l *lab) kill(service *process) {
+	_ = service.Process.Kill()
+	_ = service.Wait()
+}
+
 // stop drains a service, which must not have logged an error.
 func (l *lab) stop(service *process) {
 	l.Helper()
@@ -56,20 +75,17 @@ func TestThreeProcessesShareFiftyStreamsAndOutliveOne(t *testing.T) {
 	l.write("couplet.yaml", config)
 	services := map[string]*process{}
 	for _, name := range []string{"first", "second", "third"} {
-		services[name] = l.command("serve", "--listen", "127.0.0.1:0")
-		services[name].Env = append(services[name].Env, "PGAPPNAME="+name)
-		l.must(services[name].Start())
+		services[name] = l.serve(name)
 	}
 
 	l.await("(SELECT is_called FROM stalls)")
 	victim := l.sql("work", `SELECT application_name FROM pg_stat_activity JOIN pg_locks USING (pid)
 		WHERE locktype = 'advisory' AND granted AND objid = hashtext('s7')::oid`)[0]
-	l.must(services[victim].Process.Kill())
+	l.kill(services[victim])
 	killed := l.sql("work", "SELECT now()")[0]
-	_ = services[victim].Wait()
 	delete(services, victim)
 
-	l.await("(SELECT count(*) = 50 FROM couplet.river_job WHERE scheduled_at > now() + interval '50 min')")
+	l.await("(SELECT count(DISTINCT stream) = 50 FROM spell)")
 	for _, service := range services {
 		l.stop(service)
 	}
@@ -81,4 +97,29 @@ func TestThreeProcessesShareFiftyStreamsAndOutliveOne(t *testing.T) {
 	takeover := l.sql("work", "SELECT lower(during) - '"+killed+"', lower(during) - '"+killed+"' < '60 s' FROM spell WHERE stream = 's7'")[0]
 	l.Log("taken over after", takeover)
 	l.mentions(takeover, "|t")
+}
+
+func TestARunIsTakenOverFromALostMachine(t *testing.T) {
+	t.Parallel()
+	n := newNetwork(t)
+	n.sql("work", takeoverSchema, "CREATE TABLE s7 (id bigint PRIMARY KEY); CREATE TRIGGER note AFTER INSERT ON s7 FOR EACH ROW EXECUTE FUNCTION note()")
+	n.write("couplet.yaml", "streams: {s7: {source: none, schedule: 1s, couples: [{name: c, from: {query: SELECT txid_current() AS id}, target: s7, handle: [id], missing: keep}]}}")
+	first := n.serve("lost", "DATABASE_URL="+n.url)
+	n.await("(SELECT is_called FROM stalls)")
+	survivor := n.serve("survivor")
+
+	// A run that outlasts its first lease is left alone while its process lives.
+	n.await("EXISTS (SELECT FROM pg_stat_activity WHERE application_name = 'lost' AND xact_start < now() - interval '30 s')")
+	n.lose()
+	lost := n.sql("work", "SELECT now()")[0]
+	n.await("EXISTS (SELECT FROM spell WHERE process = 'survivor')")
+	takeover := n.sql("work", "SELECT after, after < '60 s' FROM (SELECT min(lower(during)) - '"+lost+"' AS after FROM spell) s")[0]
+	n.Log("taken over after", takeover)
+	n.mentions(takeover, "|t")
+	n.stop(survivor)
+
+	n.restore()
+	n.await("EXISTS (SELECT FROM spell WHERE process = 'lost')")
+	n.kill(first)
+	n.equal("takeovers", strings.Count(first.output.String()+survivor.output.String(), "stopped responding"), 1)
 }
