@@ -23,6 +23,8 @@ type ServiceSettings struct {
 	URL string
 	// Webhook, if set, is where alerts are posted.
 	Webhook string
+	// WebhookFormat is "json" or "teams".
+	WebhookFormat string
 	// Workers is how many scheduled runs one process does at once.
 	Workers int
 	// Drain is how long runs may go on after the service is told to stop or reload.
@@ -37,7 +39,7 @@ func (c *Client) ServiceSettings() (ServiceSettings, error) {
 	serve := c.file.Serve
 	settings := ServiceSettings{
 		Database: c.file.Database, Tokens: serve.Tokens, Hosts: serve.Hosts, URL: serve.URL,
-		Webhook: serve.Webhook, Workers: serve.Workers, Drain: serve.Drain, Zone: serve.Zone,
+		Webhook: serve.Webhook, WebhookFormat: serve.WebhookFormat, Workers: serve.Workers, Drain: serve.Drain, Zone: serve.Zone,
 	}
 	problems := []error{serve.Unset.OrNil()}
 	for _, name := range c.file.Order {

@@ -16,15 +16,17 @@ type Serve struct {
 	// URL, if set, is where people find the console.
 	URL     string
 	Webhook string
-	Workers int
-	Drain   time.Duration
+	// WebhookFormat is "json" or "teams".
+	WebhookFormat string
+	Workers       int
+	Drain         time.Duration
 	// Zone is nil for UTC.
 	Zone *time.Location
 	// Unset lists the variables that these settings lack. Only the service needs them.
 	Unset Error
 }
 
-var defaultServe = Serve{Workers: 4, Drain: time.Minute}
+var defaultServe = Serve{WebhookFormat: "json", Workers: 4, Drain: time.Minute}
 
 const minToken = 16
 
@@ -37,6 +39,8 @@ var serveSettings = object("serve",
 		webAddress, func(s *Serve) *string { return &s.URL }),
 	optional("webhook", "A URL to which failures, recoveries, guard stops and stale streams are posted.",
 		webAddress, func(s *Serve) *string { return &s.Webhook }),
+	optional("webhook_format", "What is posted to webhook: json, which also suits Slack, or teams, a card for a Microsoft Teams workflow. Default: json.",
+		oneOf("json", "teams"), func(s *Serve) *string { return &s.WebhookFormat }),
 	optional("workers", "How many scheduled runs one process does at once. Default: 4.",
 		count.then(func(d *decoder, n node, workers *int) {
 			if *workers < 1 || *workers > 1000 {

@@ -31,7 +31,7 @@ var headlines = map[string]string{
 	eventStale:    "%s has had no success within its stale_after",
 }
 
-// Notice is the body of a webhook.
+// Notice is a webhook to be posted.
 type Notice struct {
 	// ID is the same each time that one notice is posted.
 	ID     string    `json:"id"`
@@ -89,7 +89,7 @@ func (s *Scheduler) post(ctx context.Context, n Notice) error {
 	if s.settings.Webhook == "" {
 		return nil
 	}
-	err := send(ctx, s.settings.Webhook, n)
+	err := send(ctx, s.settings.Webhook, payload(n, s.settings.WebhookFormat))
 	if quoting, ok := errors.AsType[*url.Error](err); ok {
 		err = quoting.Err
 	}
@@ -99,8 +99,8 @@ func (s *Scheduler) post(ctx context.Context, n Notice) error {
 	return err
 }
 
-func send(ctx context.Context, address string, n Notice) error {
-	body, err := json.Marshal(n)
+func send(ctx context.Context, address string, payload any) error {
+	body, err := json.Marshal(payload)
 	if err != nil {
 		return err
 	}

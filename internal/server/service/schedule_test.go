@@ -2,6 +2,7 @@ package service_test
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -110,6 +111,7 @@ func TestWebhooksAnnounceEachChangeOnce(t *testing.T) {
 	_ = s.run()
 	n := next()
 	s.equal([]string{n.Event, n.Stream, n.URL}, []string{"guard", "hr", "https://sync.example.org/runs/2"})
+	s.equal(n.Text, "hr was stopped by a guard: "+n.URL)
 	s.write("people.csv", "id,name,city\nx,,\n")
 	_ = s.run()
 	n = next()
@@ -130,6 +132,26 @@ func TestWebhooksAnnounceEachChangeOnce(t *testing.T) {
 	if s.mentions(stored, "502"); strings.Contains(stored+s.log.String(), "hook-secret") || strings.Contains(stored+s.log.String(), s.token) {
 		t.Errorf("a secret is in the queue or the log:\n%s\n%s", stored, s.log)
 	}
+}
+
+func TestTeamsGetsAnAdaptiveCard(t *testing.T) {
+	s := newSite(t, "", onRequest)
+	var body atomic.Value
+	teams := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		text, _ := io.ReadAll(r.Body)
+		body.Store(string(text))
+		w.WriteHeader(http.StatusAccepted)
+	}))
+	t.Cleanup(teams.Close)
+	s.configure("webhook: '"+teams.URL+"', webhook_format: teams, url: 'https://sync.example.org'", onRequest)
+	s.write("people.csv", "id,name,city\nx,,\n")
+	_ = s.run()
+	s.start()
+	s.awaitJobs(1, finished)
+	s.equal(decode[any](s, body.Load().(string)), decode[any](s, `{"type": "message", "attachments": [{
+		"contentType": "application/vnd.microsoft.card.adaptive", "contentUrl": null,
+		"content": {"$schema": "http://adaptivecards.io/schemas/adaptive-card.json", "type": "AdaptiveCard", "version": "1.2", "body": [
+			{"type": "TextBlock", "wrap": true, "text": "hr has failed: [https://sync.example.org/runs/1](https://sync.example.org/runs/1)"}]}}]}`))
 }
 
 func TestADirectoryIsWatchedAndMeasured(t *testing.T) {
