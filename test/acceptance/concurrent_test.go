@@ -187,6 +187,17 @@ func TestStreamsWithTheirOwnTargetsDoNotWaitForEachOther(t *testing.T) {
 	wait()
 }
 
+func TestFirstRunsDoNotWaitForEachOther(t *testing.T) {
+	s := setup(t, personTable+thingWith("text"), hr(""), fed("in", "", things))
+	s.deliver("hr", hrHeader, ann)
+	end := s.begin(`LOCK person IN SHARE MODE`)
+	wait := s.start("hr")
+	s.WaitForLock()
+	s.counts(s.sync("in", "k,v", "1,a"), "inserted 1")
+	end("COMMIT")
+	s.counts(wait(), "inserted 1")
+}
+
 func TestCancelStopsTheServerAndRollsBack(t *testing.T) {
 	s := staffed(t, "")
 	s.deliver("hr", hrHeader, "1,Ann,Bern", bob, "4,Di,Pisa")

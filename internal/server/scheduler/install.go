@@ -50,6 +50,13 @@ func (s *Scheduler) tryMigrate(ctx context.Context, locks *session.Pool) (bool, 
 	if err := tx.QueryRow(ctx, "SELECT pg_catalog.pg_try_advisory_xact_lock(1668249968, 1) FROM couplet.watch_client()").Scan(&locked); err != nil || !locked {
 		return false, err
 	}
+	applied, err := migrator.Validate(ctx, nil)
+	if err == nil && !applied.OK {
+		_, err = tx.Exec(ctx, "SELECT couplet.protect_subscribers('the tables of the queue')")
+	}
+	if err != nil {
+		return false, err
+	}
 	if _, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
 		return false, err
 	}
