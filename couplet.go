@@ -23,11 +23,11 @@ const Format = store.Format
 
 // Open reads a configuration file. It connects when a method first needs the database.
 func Open(path string, opts Options) (*Client, error) {
-	file, err := config.Load(path, config.Vars{Given: opts.Vars, File: opts.VarsFile, Env: os.LookupEnv})
+	file, err := config.Load(path, config.Vars{Given: opts.Vars, File: opts.VarsFile, Env: os.LookupEnv, Environ: os.Environ()})
 	if err != nil {
 		return nil, err
 	}
-	e, err := engine.New(file, connect.Sources{Stdin: opts.Stdin, Connectors: opts.Connectors})
+	e, err := engine.New(file, connect.Sources{Stdin: opts.Stdin, Connectors: opts.Connectors, Mask: file.Mask})
 	if err != nil {
 		return nil, err
 	}

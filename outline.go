@@ -41,9 +41,9 @@ type CoupleOutline struct {
 	Lookups []string `json:"lookups,omitempty"`
 }
 
-func outlineStream(s *config.Stream) StreamOutline {
+func outlineStream(file *config.File, s *config.Stream) StreamOutline {
 	o := StreamOutline{
-		Name: s.Name, Source: s.Source.String(), Load: string(s.Load), Couples: []CoupleOutline{},
+		Name: s.Name, Source: file.Mask(s.Source.String()), Load: string(s.Load), Couples: []CoupleOutline{},
 		Directory: s.Source.Kind == config.Directory, Runnable: s.Unset == nil && s.Source.File != "-",
 		Schedule: newSchedule(s.Schedule), After: s.After, StaleAfter: s.StaleAfter,
 	}

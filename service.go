@@ -42,7 +42,7 @@ func (c *Client) ServiceSettings() (ServiceSettings, error) {
 	problems := []error{serve.Unset.OrNil()}
 	for _, name := range c.file.Order {
 		s := c.file.Stream(name)
-		o := outlineStream(s)
+		o := outlineStream(c.file, s)
 		settings.Streams = append(settings.Streams, o)
 		switch unattended := o.Watched || s.Schedule != nil || len(s.After) > 0; {
 		case o.Runnable || !unattended:

@@ -2,6 +2,7 @@
 package config
 
 import (
+	"strings"
 	"time"
 
 	"github.com/couplet-db/couplet/internal/read/remote"
@@ -18,6 +19,8 @@ type File struct {
 	// Order lists the streams' names, each after the streams in its After.
 	Order []string
 	Serve Serve
+	// masks is nil if no variable holds a secret.
+	masks *strings.Replacer
 }
 
 // Stream is what one transaction loads and merges: some tables, and their couples.

@@ -32,7 +32,7 @@ var (
 )
 
 func databaseKeys(kind Kind, description string, location reader[string]) reader[Source] {
-	query := sourceSQL(kind)
+	query := confidential(sourceSQL(kind))
 	keys := []key[Source]{
 		required(string(kind), description, location, func(s *Source) *string { return &s.URL }),
 		optional("table", "The table or view to read.", tableName, func(s *Source) *string { return &s.Table }),
@@ -62,7 +62,7 @@ func databaseKeys(kind Kind, description string, location reader[string]) reader
 
 var commandKeys = object("a command source", slices.Concat([]key[Source]{
 	required("command", "A program and its arguments. It runs without a shell, and prints CSV or JSON Lines.",
-		listOf(nullAsText(text)).then(atLeastOne), func(s *Source) *[]string { return &s.Command }),
+		confidential(listOf(nullAsText(text))).then(atLeastOne), func(s *Source) *[]string { return &s.Command }),
 	cursorKey,
 	optional("incremental", "The program prints only what changed since COUPLET_SINCE. A cursor implies it.",
 		boolean, func(s *Source) *bool { return &s.Incremental }),
@@ -73,7 +73,7 @@ var connectorKeys = object("a connector source",
 	required("connector", "The name under which a program that embeds Couplet registered a connector.",
 		nonEmpty("a connector's name"), func(s *Source) *string { return &s.Connector }),
 	optional("settings", "Values for the connector.",
-		reader[map[string]string]{schema: varsSchema, read: readSettings}, func(s *Source) *map[string]string { return &s.Settings }),
+		confidential(reader[map[string]string]{schema: varsSchema, read: readSettings}), func(s *Source) *map[string]string { return &s.Settings }),
 	fullEveryKey,
 )
 
@@ -86,7 +86,7 @@ func readSettings(d *decoder, n node, into *map[string]string) {
 }
 
 // connection never shows its value in an error, which may hold a password.
-var connection = nonEmpty("a connection URL")
+var connection = confidential(nonEmpty("a connection URL"))
 
 // kinds lists the kinds of source. A source has the kind whose name is one of its keys.
 var kinds = []struct {

@@ -41,7 +41,7 @@ func decode(path, content string, vars Vars) (*File, error) {
 	problems := &Error{Path: path}
 	d := &decoder{
 		dir:      filepath.Dir(absolute),
-		vars:     &variables{Vars: vars, fromFile: fromFile, defaulted: map[string]bool{}},
+		vars:     &variables{Vars: vars, fromFile: fromFile, defaulted: map[string]bool{}, confidential: map[string]bool{}},
 		problems: problems,
 		unset:    problems,
 	}
@@ -50,6 +50,10 @@ func decode(path, content string, vars Vars) (*File, error) {
 	}
 	file := &File{Path: absolute, Serve: defaultServe}
 	d.readFile(parseYAML(content, problems), file)
+	file.masks = d.vars.masks()
+	for i, p := range problems.Problems {
+		problems.Problems[i].Message = file.Mask(p.Message)
+	}
 	if len(problems.Problems) > 0 {
 		return nil, sortedByLine(problems)
 	}
@@ -66,6 +70,7 @@ func (d *decoder) readFile(root node, file *File) {
 	}
 	if !root.has("database") {
 		file.Database, _ = d.vars.lookup("DATABASE_URL")
+		d.vars.confidential["DATABASE_URL"] = true
 	}
 	fileKeys.read(d, root, file)
 	if len(d.problems.Problems) == 0 {

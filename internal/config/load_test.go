@@ -57,7 +57,7 @@ func withStream(keys ...string) string {
 
 func equal(t *testing.T, want, got any, options ...cmp.Option) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, options...); diff != "" {
+	if diff := cmp.Diff(want, got, append(options, cmpopts.IgnoreUnexported(File{}))...); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }

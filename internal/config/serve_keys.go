@@ -30,13 +30,13 @@ const minToken = 16
 
 var serveSettings = object("serve",
 	optional("token", "The console's token, or a map from people's names to their own tokens. Default: one is generated and printed at start.",
-		tokens, func(s *Serve) *map[string]string { return &s.Tokens }),
+		confidential(tokens), func(s *Serve) *map[string]string { return &s.Tokens }),
 	optional("hosts", "Host names by which the console may be reached, besides localhost, addresses and that of url.",
 		listOf(nonEmpty("a host name")), func(s *Serve) *[]string { return &s.Hosts }),
 	optional("url", "Where people find the console, for links in webhooks.",
 		webAddress, func(s *Serve) *string { return &s.URL }),
 	optional("webhook", "A URL to which failures, recoveries, guard stops and stale streams are posted.",
-		webAddress, func(s *Serve) *string { return &s.Webhook }),
+		confidential(webAddress), func(s *Serve) *string { return &s.Webhook }),
 	optional("workers", "How many scheduled runs one process does at once. Default: 4.",
 		count.then(func(d *decoder, n node, workers *int) {
 			if *workers < 1 || *workers > 1000 {

@@ -37,7 +37,7 @@ var sourceKeys = object("a source", slices.Concat([]key[Source]{
 	optional("region", "The region of an S3 bucket.",
 		nonEmpty("a region"), func(s *Source) *string { return &s.Region }),
 	optional("token", "A bearer token for an http or https URL. Give it as a variable.",
-		nonEmpty("a bearer token"), func(s *Source) *string { return &s.Token }),
+		confidential(nonEmpty("a bearer token")), func(s *Source) *string { return &s.Token }),
 	optional("identity_file", "The private key for an sftp URL.",
 		nonEmpty("a path").then(resolvePath), func(s *Source) *string { return &s.IdentityFile }),
 	optional("known_hosts", "The file of host keys for an sftp URL.",
@@ -81,6 +81,9 @@ var location = reader[string]{schema: scalarSchema, read: func(d *decoder, n nod
 	own := *d
 	own.unset = d.unsetInFile
 	nonEmpty("a path or a URL").then(resolvePath).read(&own, n, into)
+	if remote.IsURL(*into) {
+		d.vars.markConfidential(n)
+	}
 	if scheme := schemeOf(*into); remote.IsURL(*into) && !slices.Contains(schemes, scheme) && !hasVariable(scheme) {
 		d.refuse(n, "the scheme of a URL must be %s", joinWords(schemes, "or"))
 	}

@@ -11,7 +11,7 @@ import (
 
 // sql reads one expression or statement. The result has no comment and no semicolon, and is balanced,
 // so it is safe to put in parentheses. Variables become string constants.
-var sql = single("SQL", func(d *decoder, n node, into *string) { scanSQL(d, n, into, false) })
+var sql = confidential(single("SQL", func(d *decoder, n node, into *string) { scanSQL(d, n, into, false) }))
 
 // scanSQL lets the SQL have $1 if parameter is set.
 func scanSQL(d *decoder, n node, into *string, parameter bool) {

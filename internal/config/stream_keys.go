@@ -20,7 +20,7 @@ const JournalOff time.Duration = -1
 
 var fileKeys = object("the configuration",
 	optional("database", "A connection URL or key=value string. Default: DATABASE_URL, then the PG* variables.",
-		nonEmpty("a connection string"), func(f *File) *string { return &f.Database }),
+		confidential(nonEmpty("a connection string")), func(f *File) *string { return &f.Database }),
 	// Load reads vars before anything that could use them.
 	optional("vars", "Defaults for the variables that ${NAME} stands for.",
 		ignored[File](varsSchema), func(f *File) *File { return f }),

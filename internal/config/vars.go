@@ -17,6 +17,8 @@ type Vars struct {
 	File string
 	// Env may be nil, for no environment.
 	Env func(string) (string, bool)
+	// Environ lists the environment as NAME=VALUE, for [File.Mask].
+	Environ []string
 	// MayLackValues is for a file that is only validated. No variable then needs a value, not even the database's.
 	MayLackValues bool
 }
@@ -26,23 +28,29 @@ type variables struct {
 	fromFile, defaults map[string]string
 	// defaulted has an entry for each variable that was looked up: true if it took its default.
 	defaulted map[string]bool
+	// confidential has the variables that stand where a secret may.
+	confidential map[string]bool
 }
 
 func (v *variables) lookup(name string) (value string, ok bool) {
-	v.defaulted[name] = false
+	value, ok, v.defaulted[name] = v.find(name)
+	return value, ok
+}
+
+func (v *variables) find(name string) (value string, ok, defaulted bool) {
 	if value, ok = v.Given[name]; ok {
-		return value, true
+		return value, true, false
 	}
 	if value, ok = v.fromFile[name]; ok {
-		return value, true
+		return value, true, false
 	}
 	if v.Env != nil {
 		if value, ok = v.Env(name); ok {
-			return value, true
+			return value, true, false
 		}
 	}
-	value, v.defaulted[name] = v.defaults[name]
-	return value, v.defaulted[name]
+	value, ok = v.defaults[name]
+	return value, ok, ok
 }
 
 // refuseMisspelt refuses an unused --var whose name is close to one that took its default, since the typo would go unnoticed.

@@ -25,6 +25,8 @@ type Sources struct {
 	// Stdin is what the file "-" reads. The default is the process's standard input.
 	Stdin      io.Reader
 	Connectors map[string]source.Connector
+	// Mask hides secrets in what a command prints on standard error. It may be nil.
+	Mask func(string) string
 }
 
 // Options say how to open a source.
@@ -66,6 +68,7 @@ func (s Sources) Open(ctx context.Context, cfg *config.Table, o Options) (data s
 	case config.Command:
 		data, err = command.Open(ctx, src.Command, command.Options{
 			Dir: src.Dir, File: reading, Cursor: src.Cursor, Incremental: src.Incremental || src.Cursor != "", Since: o.Since, Overlap: src.Overlap,
+			Mask: s.Mask,
 		})
 	case config.Connector:
 		connector := s.Connectors[src.Connector]

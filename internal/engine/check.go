@@ -68,11 +68,11 @@ func (e *Engine) CheckTables(ctx context.Context) (findings []types.Finding, err
 func (e *Engine) findings(s *config.Stream, failed error, warnings []config.Problem) (found []types.Finding) {
 	for _, err := range joinedErrors(failed) {
 		for _, p := range e.problemsOf(err, s) {
-			found = append(found, types.Finding{Severity: "error", Stream: s.Name, Line: p.Line, Message: p.Message})
+			found = append(found, types.Finding{Severity: "error", Stream: s.Name, Line: p.Line, Message: e.file.Mask(p.Message)})
 		}
 	}
 	for _, p := range warnings {
-		found = append(found, types.Finding{Severity: "warning", Stream: s.Name, Line: p.Line, Message: p.Message})
+		found = append(found, types.Finding{Severity: "warning", Stream: s.Name, Line: p.Line, Message: e.file.Mask(p.Message)})
 	}
 	slices.SortStableFunc(found, func(a, b types.Finding) int { return a.Line - b.Line })
 	return slices.Compact(found)

@@ -33,6 +33,7 @@ func (r *run) execute(ctx context.Context, commit bool, work func(context.Contex
 		r.report.Notices = r.installed.Notices
 	}
 	r.report.Status, r.report.Finished = types.Done, time.Now()
+	maskReport(r.file, r.report)
 	if err == nil && commit {
 		err = markConnectionLost(r.commit(ctx))
 	}
@@ -76,5 +77,6 @@ func (e *Engine) FailureReport(ctx context.Context, started *types.Report, err e
 		report.Guards = []string{guard.Message}
 	}
 	report.Error = err.Error()
+	maskReport(e.file, report)
 	return report, err
 }

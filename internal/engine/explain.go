@@ -24,7 +24,15 @@ func (e *rewordedError) Unwrap() error { return e.cause }
 func (e *Engine) explain(err error) error { return Explain(e.file, err) }
 
 // Explain readies an error for the caller: one [config.Error] with the file's name, or the server's message with its advice.
+// It masks the secrets.
 func Explain(file *config.File, err error) error {
+	if err == nil {
+		return nil
+	}
+	return maskError(file, reword(file, err))
+}
+
+func reword(file *config.File, err error) error {
 	var problems config.Error
 	for _, leaf := range joinedErrors(err) {
 		if found, ok := errors.AsType[*config.Error](leaf); ok {

@@ -37,6 +37,8 @@ type Options struct {
 	Since *source.Since
 	// Overlap is taken off the times that the program is given. Zero means [DefaultOverlap].
 	Overlap time.Duration
+	// Mask, if set, hides secrets in the program's standard error, before the end of that is taken for a message.
+	Mask func(string) string
 }
 
 // Open returns the data set that a program prints. It does not start the program.
@@ -86,7 +88,7 @@ func (d *dataSet) start(since *source.Since) error {
 		sinceTime = since.Time.Add(-d.opts.Overlap).UTC().Format(time.RFC3339)
 	}
 	started := time.Now()
-	p, err := startProcess(d.argv, d.opts.Dir, "COUPLET_CURSOR="+cursor, "COUPLET_SINCE="+sinceTime)
+	p, err := startProcess(d.argv, d.opts, "COUPLET_CURSOR="+cursor, "COUPLET_SINCE="+sinceTime)
 	if err != nil {
 		return fmt.Errorf("cannot run %s: %w", d.name, err)
 	}

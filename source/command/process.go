@@ -28,16 +28,16 @@ type process struct {
 	stop func()
 }
 
-func startProcess(argv []string, dir string, env ...string) (*process, error) {
+func startProcess(argv []string, opts Options, env ...string) (*process, error) {
 	// Wait would close a pipe that exec made, perhaps before all of it was read.
 	output, feed, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer feed.Close()
-	var complaints tail
+	complaints := tail{mask: opts.Mask}
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = dir, feed, &complaints, grace
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = opts.Dir, feed, &complaints, grace
 	cmd.Env = append(cmd.Environ(), env...)
 	isolate(cmd)
 	if err := cmd.Start(); err != nil {

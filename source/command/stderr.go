@@ -23,7 +23,10 @@ const (
 var valuePart = regexp.MustCompile(`(?i)(?:^-[a-z]|(?:[=:]\s*)?\b(?:bearer|basic|token) |[=:]\s*)["']?([^\s"'&;@=:]+)`)
 
 // tail keeps the end of a program's standard error.
-type tail struct{ kept []byte }
+type tail struct {
+	kept []byte
+	mask func(string) string
+}
 
 func (t *tail) Write(p []byte) (int, error) {
 	if t.kept = append(t.kept, p...); len(t.kept) > 2*keptBytes {
@@ -35,7 +38,11 @@ func (t *tail) Write(p []byte) (int, error) {
 // quote returns the last lines, fit to end an error that goes to a terminal and to the run history.
 func (t *tail) quote(arguments []string) string {
 	// Strip would take a stray byte of another encoding for the start of an escape sequence, and drop the text after it.
-	text := mask(ansi.Strip(strings.ToValidUTF8(string(t.kept), "\uFFFD")), arguments)
+	text := ansi.Strip(strings.ToValidUTF8(string(t.kept), "\uFFFD"))
+	if t.mask != nil {
+		text = t.mask(text)
+	}
+	text = mask(text, arguments)
 	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
 	text = strings.Join(lines[max(0, len(lines)-shownLines):], "\n")
 	text = strings.TrimSpace(strings.Map(func(r rune) rune {

@@ -75,7 +75,7 @@ func (s *Stream) findTables(ctx context.Context) error {
 			t.State = stored[i]
 		}
 		settings := store.TableSettings{
-			StreamID: s.State.ID, Position: i, Source: cfg.Source.String(), Load: cfg.Load, Scope: []string{}, Key: append([]string{}, cfg.Key...),
+			StreamID: s.State.ID, Position: i, Source: s.file.Mask(cfg.Source.String()), Load: cfg.Load, Scope: []string{}, Key: append([]string{}, cfg.Key...),
 			MaxRejects: cfg.MaxRejects,
 		}
 		for _, column := range cfg.Scope {
