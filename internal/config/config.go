@@ -35,6 +35,8 @@ type Stream struct {
 	Journal  time.Duration
 	Timezone string
 	Assert   []string
+	// AssertVariables has the constants of Assert that variables gave.
+	AssertVariables Variables
 	// LockTimeout is 0 where the database's setting, or else the default, bounds a wait.
 	LockTimeout time.Duration
 	Timing

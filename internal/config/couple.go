@@ -32,7 +32,9 @@ type Couple struct {
 	MaxBlank     *Limit    `json:"max_blank,omitempty"`
 	MaxOverrides *Limit    `json:"max_overrides,omitempty"`
 	AllowEmpty   bool      `json:"allow_empty,omitempty"`
-	Line         int       `json:"-"`
+	// Variables has the constants of the couple's SQL, values and args that variables gave.
+	Variables Variables `json:"variables,omitempty"`
+	Line      int       `json:"-"`
 }
 
 // From is a couple source. The zero value is the stream table.

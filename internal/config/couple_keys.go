@@ -87,7 +87,9 @@ var (
 func readCouple(d *decoder, n node, c *Couple) {
 	half := Limit{Amount: 50, Percent: true}
 	*c = Couple{LocalEdits: Keep, Insert: true, MaxDelete: Limit{Amount: 20, Percent: true}, MaxBlank: new(half), MaxOverrides: new(half), Line: n.line}
-	coupleKeys.read(d, n, c)
+	own := *d
+	own.constants = &c.Variables
+	coupleKeys.read(&own, n, c)
 	if !c.Insert {
 		refuseInsertsAndDeletes(d, n, c)
 	}

@@ -19,6 +19,8 @@ type decoder struct {
 	unset *Error
 	// unsetInFile collects the unset variables in a source's file key, which --file may replace.
 	unsetInFile *Error
+	// constants, unless it is nil, collects those that variables give.
+	constants *Variables
 }
 
 // refuse reports a problem with the value of n.

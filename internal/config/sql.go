@@ -16,8 +16,9 @@ var sql = confidential(single("SQL", func(d *decoder, n node, into *string) { sc
 // scanSQL lets the SQL have $1 if parameter is set.
 func scanSQL(d *decoder, n node, into *string, parameter bool) {
 	s := sqlScanner{rest: n.text, folded: n.folded, parameter: parameter, substitute: func(text string) string {
-		text, _ = d.substitute(n, text)
-		return text
+		value, _ := d.substitute(n, text)
+		d.noteConstant(value, text)
+		return value
 	}}
 	result, err := s.scan()
 	if err != nil {

@@ -60,12 +60,18 @@ var streamKeys = object("a stream", slices.Concat([]key[Stream]{
 	optional("max_rejects", "How many bad rows may be set aside before the run fails. Default: 0.",
 		count, func(s *Stream) *int { return &s.MaxRejects }),
 	optional("assert", "Queries that must each give true before the run commits.",
-		listOf(sql), func(s *Stream) *[]string { return &s.Assert }),
+		assertions, func(s *Stream) *Stream { return s }),
 	optional("lock_timeout", "How long a run waits for any one lock. Default: the role's lock_timeout, else 5m.",
 		lockTimeout, func(s *Stream) *time.Duration { return &s.LockTimeout }),
 	optional("couples", "The couples, which run in this order.",
 		couples, func(s *Stream) *[]*Couple { return &s.Couples }),
 }, directoryStreamKeys, timingKeys)...)
+
+var assertions = reader[Stream]{schema: listOf(sql).schema, read: func(d *decoder, n node, s *Stream) {
+	own := *d
+	own.constants = &s.AssertVariables
+	listOf(sql).read(&own, n, &s.Assert)
+}}
 
 var journalRetention = scalar("off or a length of time, such as 12h or 90d", func(s string) (time.Duration, bool, string) {
 	if strings.EqualFold(s, "off") {

@@ -19,7 +19,9 @@ var (
 	tableName  = nonEmpty("a table name")
 
 	// constant is a value for the database, where nil is NULL.
-	constant = forms[*string]{want: "a single value, or null", null: ignored[*string](nullSchema), scalar: pointer(confidential(text))}.reader()
+	constant = forms[*string]{want: "a single value, or null", null: ignored[*string](nullSchema), scalar: pointer(constantText)}.reader()
+
+	constantText = confidential(text).then(func(d *decoder, n node, value *string) { d.noteConstant(*value, n.text) })
 
 	boolean = scalar("true or false", func(s string) (bool, bool, string) {
 		i := slices.Index([]string{"true", "yes", "on", "false", "no", "off"}, strings.ToLower(s))

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/couplet-db/couplet/internal/names"
+	"github.com/couplet-db/couplet/internal/pg/sqltext"
 )
 
 // Vars are the places that give each ${NAME} its value, in order of precedence. The file's own vars come last.
@@ -103,6 +104,29 @@ func (d *decoder) valueOf(n node, name string) (string, bool) {
 		return value, true
 	}
 	return "${" + name + "}", false
+}
+
+// Variables maps each string constant that has a variable's value in it to the way it is written, such as "7-%" to "${T}-%".
+type Variables map[string]string
+
+// Gave reports whether a constant, as SQL, is one of them.
+func (v Variables) Gave(constant string) bool {
+	for value := range v {
+		if sqltext.Literal(value) == constant {
+			return true
+		}
+	}
+	return false
+}
+
+func (d *decoder) noteConstant(value, written string) {
+	if d.constants == nil || value == "" || value == written || !hasVariable(written) {
+		return
+	}
+	if *d.constants == nil {
+		*d.constants = Variables{}
+	}
+	(*d.constants)[value] = written
 }
 
 // hasVariable reports whether text has a ${ that is not escaped.

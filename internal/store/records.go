@@ -31,6 +31,8 @@ type Settings struct {
 	History    int64    `json:"history_seconds"`
 	// Journal is 0 where none is kept.
 	Journal int64 `json:"journal_seconds"`
+	// Variables are those of the assertions.
+	Variables config.Variables `json:"variables"`
 }
 
 // Table is a row of couplet.table_state: one of a stream's tables.
@@ -106,7 +108,7 @@ func SaveStream(ctx context.Context, tx pgx.Tx, settings Settings) (*Stream, err
 	if s != nil {
 		id = s.ID
 	}
-	const columns = "name, config_path, position, assertions, search_path, timezone, history_seconds, journal_seconds"
+	const columns = "name, config_path, position, assertions, search_path, timezone, history_seconds, journal_seconds, variables"
 	err = saveRow(ctx, tx, "couplet.stream_state", columns, id, settings).Scan(&s)
 	return s, err
 }

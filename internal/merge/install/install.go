@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -142,9 +143,11 @@ func (s *Stream) register(ctx context.Context) error {
 	settings := store.Settings{
 		Name: cfg.Name, ConfigPath: s.file.Path, Position: slices.Index(s.file.Streams, cfg),
 		Assertions: append([]string{}, cfg.Assert...), SearchPath: s.tx.SearchPath, Timezone: s.tx.Timezone,
-		History: int64(cmp.Or(cfg.History, config.DefaultHistory).Seconds()),
-		Journal: int64(math.Ceil(max(0, cmp.Or(cfg.Journal, config.DefaultJournal)).Seconds())),
+		Variables: config.Variables{},
+		History:   int64(cmp.Or(cfg.History, config.DefaultHistory).Seconds()),
+		Journal:   int64(math.Ceil(max(0, cmp.Or(cfg.Journal, config.DefaultJournal)).Seconds())),
 	}
+	maps.Copy(settings.Variables, cfg.AssertVariables)
 	if cfg.Timezone != "" {
 		settings.Timezone = cfg.Timezone
 	} else if err := s.checkInferredZone(ctx); err != nil {

@@ -75,6 +75,10 @@ func (s *Stream) findSource(ctx context.Context, m *member) (err error) {
 		}
 		in.Source.Addressable = in.Source.StreamTable && (table.Kind == "r" || table.Kind == "p")
 	}
+	// A hidden constant has a fixed type, and the digest does not cover every column that it may be compared with.
+	if own && m.stored != nil && s.parseHidden(ctx, m.stored.Layout.Hidden) != nil {
+		m.stored.Digest = ""
+	}
 	for _, name := range m.table.State.Scope {
 		column, _ := names.Match(name, in.Source.Columns)
 		in.Stream.Scope = append(in.Stream.Scope, column)
@@ -243,5 +247,5 @@ func (s *Stream) verify(ctx context.Context, m *member) error {
 			return sqlProblem(cfg, cfg.Line, "column "+w.Column, err)
 		}
 	}
-	return nil
+	return s.hideVariables(ctx, spec)
 }

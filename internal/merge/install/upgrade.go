@@ -43,6 +43,9 @@ func Schema(ctx context.Context, tx *session.Tx) (changed bool, err error) {
 func installBase(ctx context.Context, tx *session.Tx, c *store.Couple) error {
 	source := sqlgen.Source{SQL: c.Runtime.Source, Alias: c.Runtime.Alias, Managed: c.Runtime.Row == sqlgen.RowColumn, Addressable: c.Runtime.Row == "ctid"}
 	spec := sqlgen.FromLayout(c.Layout, c.Definition, sqlgen.Stream{SearchPath: c.Stream.SearchPath, Timezone: c.Stream.Timezone}, source)
+	if err := hideInBase(ctx, tx, spec); err != nil {
+		return err
+	}
 	functions, err := spec.BaseFunctions()
 	if err == nil {
 		_, err = tx.Exec(ctx, functions)

@@ -31,6 +31,8 @@ type Layout struct {
 	Rewrites bool `json:"rewrites,omitempty"`
 	// Basis is a digest of all that decides which rows the couple source gives.
 	Basis string `json:"basis"`
+	// Hidden has what variables gave.
+	Hidden Hidden `json:"hidden,omitzero"`
 	// Matched fixes the columns of a couple that lists none.
 	Matched []config.Mapping `json:"matched,omitempty"`
 	// Scope names the source columns that a slice is made of.

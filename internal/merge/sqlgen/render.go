@@ -16,7 +16,7 @@ import (
 var templateFiles embed.FS
 
 // Generation must rise with any change to the Go code that alters the generated SQL.
-const Generation = 6
+const Generation = 7
 
 // Version differs between builds that would generate different SQL.
 var Version = sync.OnceValue(func() string {
@@ -123,6 +123,7 @@ func (s *Spec) BaseFunctions() (string, error) { return s.create(s.baseFunctions
 func (s *Spec) create(functions []function) (string, error) {
 	var sql strings.Builder
 	fmt.Fprintf(&sql, "SET LOCAL check_function_bodies = off; -- They read temporary tables that a run makes.\nCREATE TYPE %s AS (%s);\n", s.RowType(), s.rowColumns())
+	public := s.publicText()
 	for _, f := range functions {
 		body, err := execute(templates(), f.name, s)
 		if err != nil {
@@ -142,7 +143,7 @@ func (s *Spec) create(functions []function) (string, error) {
 				settings = " SET enable_hashjoin = off SET enable_mergejoin = off"
 			}
 		}
-		fmt.Fprintf(&sql, "CREATE FUNCTION %s(%s) RETURNS %s LANGUAGE %s%s AS %s;\n", s.Function(f.name), f.parameters, f.returns, f.language, settings, sqltext.Body(body))
+		fmt.Fprintf(&sql, "CREATE FUNCTION %s(%s) RETURNS %s LANGUAGE %s%s AS %s;\n", s.Function(f.name), f.parameters, f.returns, f.language, settings, sqltext.Body(public.Replace(body)))
 	}
 	return sql.String(), nil
 }

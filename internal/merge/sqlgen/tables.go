@@ -145,8 +145,8 @@ func (s *Spec) RehandleObstacle(previous *Layout) string {
 		show(previous.Identity(), "base"), strings.Join(values, ", "), anyOf(edited), s.Base(), s.Target.SQL(), previous.Locates("target", "base"))
 }
 
-// StreamIndex returns the statement that indexes the stream table by the couple's identity.
-func (s *Spec) StreamIndex() string {
-	keys := each(s.Identity(), func(f Field) string { return "(" + f.Expr + ")" })
+// StreamIndex returns the statement that indexes the stream table by fields of the couple's identity.
+func (s *Spec) StreamIndex(fields []Field) string {
+	keys := each(fields, func(f Field) string { return "(" + f.Expr + ")" })
 	return fmt.Sprintf("CREATE INDEX IF NOT EXISTS %s ON %s (%s)", sqltext.Ident(fmt.Sprintf("couplet_handle_%d", s.ID)), s.Source.SQL, strings.Join(keys, ", "))
 }

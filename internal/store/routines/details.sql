@@ -64,6 +64,6 @@ BEGIN
     END LOOP;
     -- The settings are spelled as format 2 had them, so that an approval outlasts the upgrade. Neither limit alters what is written.
     EXECUTE format('SELECT md5(ROW(%s)::text)', array_to_string('$1'::text || sums, ', ')) INTO digest
-    USING ARRAY(SELECT '{"adopt": "local"}' || (definition - '{max_blank,max_overrides}'::text[]) FROM couplet.couple_state WHERE stream_id = stream ORDER BY position);
+    USING ARRAY(SELECT '{"adopt": "local"}' || (definition - '{max_blank,max_overrides,variables}'::text[]) FROM couplet.couple_state WHERE stream_id = stream ORDER BY position);
     RETURN digest;
 END $$;

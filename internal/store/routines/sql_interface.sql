@@ -1,12 +1,14 @@
 -- What users call and query from SQL.
 
 CREATE OR REPLACE VIEW couplet.streams AS
-SELECT s.name, t.source, quote_ident(t.table_schema) || '.' || quote_ident(t.table_name) AS stream_table, t.load, t.scope, s.assertions, s.timezone
+SELECT s.name, t.source, quote_ident(t.table_schema) || '.' || quote_ident(t.table_name) AS stream_table, t.load, t.scope,
+       ARRAY(SELECT couplet.mask(unnest(s.assertions), s.variables)) AS assertions, s.timezone
 FROM couplet.stream_state s JOIN couplet.table_state t ON t.stream_id = s.id;
 
 CREATE OR REPLACE VIEW couplet.couples AS
 SELECT s.name AS stream, c.name, c.position, c.target, ARRAY(SELECT jsonb_array_elements_text(c.definition -> 'handle')) AS handle,
-       ARRAY(SELECT jsonb_array_elements_text(c.runtime -> 'synced')) AS columns, c.runtime ->> 'source' AS source, c.definition, c.behind,
+       ARRAY(SELECT jsonb_array_elements_text(c.runtime -> 'synced')) AS columns, couplet.mask(c.runtime ->> 'source', c.definition -> 'variables') AS source,
+       couplet.mask(c.definition - 'variables', c.definition -> 'variables') AS definition, c.behind,
        (SELECT coalesce(sum(known), 0)::bigint FROM couplet.slice_state WHERE couple_id = c.id) AS upstream_rows,
        'couplet.couple_' || c.id || '_*' AS functions
 FROM couplet.couple_state c JOIN couplet.stream_state s ON s.id = c.stream_id;
@@ -47,6 +49,9 @@ DECLARE
     options couplet.merge_options := couplet.default_options();
     reports jsonb;
     run couplet.runs;
+    detail text;
+    hint text;
+    context text;
 BEGIN
     IF running ? stream THEN
         RETURN; -- A trigger that this very stream's run fired.
@@ -59,7 +64,13 @@ BEGIN
     options.force := force IS TRUE;
     options.full := "full" IS TRUE;
     PERFORM set_config('couplet.running', (running || to_jsonb(stream))::text, true);
-    reports := couplet.merge(stream, options);
+    BEGIN
+        reports := couplet.merge(stream, options);
+    EXCEPTION WHEN OTHERS OR query_canceled OR assert_failure THEN
+        GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT, context = PG_EXCEPTION_CONTEXT;
+        PERFORM couplet.raise_masked(stream, SQLSTATE, SQLERRM, detail, hint, context);
+        RAISE;
+    END;
     PERFORM set_config('couplet.running', running::text, true);
     INSERT INTO couplet.runs (stream, command, status, started_at, couples) VALUES (stream, 'sql', 'done', started, reports) RETURNING * INTO run;
     PERFORM couplet.close_journal(run), couplet.prune_history(stream);
