@@ -68,7 +68,8 @@ func (l *Loader) defineTable(ctx context.Context, conn *pgx.Conn, sql *script) (
 		switch existing := l.existing(c); {
 		case s.Existing == nil:
 		case existing == nil && c.constant != nil:
-			sql.addf("ALTER TABLE %s ADD %s DEFAULT %s", name, c.definition(), sqltext.Literal(c.constantText()))
+			// A default that is not volatile would stay in pg_attribute, where every role can read it.
+			sql.addf("ALTER TABLE %s ADD %s DEFAULT CASE WHEN random() >= 0 THEN %s::%s END", name, c.definition(), sqltext.Literal(c.constantText()), c.typ.Plain)
 			sql.addf("ALTER TABLE %s ALTER %s DROP DEFAULT", name, sqltext.Ident(c.name))
 			notices = append(notices, fmt.Sprintf("added the scope column %q to %s; the rows that it had now belong to %q", c.name, s.Name, *c.constant))
 		case existing == nil:
