@@ -53,6 +53,9 @@ func reword(file *config.File, err error) error {
 	if raisedByCouplet(pgErr) {
 		lines[1] = "" // The detail is JSON for the program.
 	}
+	if pgErr.Code == "42501" && (pgErr.Routine == "check_enable_rls" || pgErr.Routine == "ExecWithCheckOptions") {
+		lines[2] = "row-level security must let Couplet read and write every row: give the role a policy on that table with USING (true), or BYPASSRLS"
+	}
 	text := strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
 	// The driver's wording is swapped within the whole message, to keep the context that callers have added around it.
 	return &rewordedError{text: strings.Replace(err.Error(), pgErr.Error(), text, 1), cause: err}

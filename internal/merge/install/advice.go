@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/merge/sqlgen"
+	"github.com/couplet-db/couplet/internal/pg/session"
 )
 
 // Warnings lists what will run, but perhaps not as the user means it to. It comes after Couples.
@@ -96,7 +98,7 @@ func (s *Stream) Verify(ctx context.Context) error {
 	for _, m := range s.own {
 		var missing []string
 		var insteadOfDelete *string
-		err := s.tx.QueryRow(ctx, `SELECT couplet.missing_grants(ARRAY[$1::integer]),
+		err := s.tx.QueryRow(ctx, `SELECT couplet.missing_grants(couplet.needed_privileges(ARRAY[$1::integer])),
 			(SELECT min(rulename::text) FROM pg_rewrite WHERE ev_class = $2 AND ev_type = '4' AND is_instead AND ev_enabled <> 'D')`,
 			m.input.ID, m.input.Target.OID).Scan(&missing, &insteadOfDelete)
 		if err != nil {
@@ -129,5 +131,17 @@ func (s *Stream) Verify(ctx context.Context) error {
 			problems.Addf(s.config.Line, "assert: %s", pgErr.Message)
 		}
 	}
-	return problems.OrNil()
+	return cmp.Or(problems.OrNil(), s.verifyPolicies(ctx))
+}
+
+// verifyPolicies reports row-level security that can hide rows of a couple's tables, or of any that the transaction has read.
+func (s *Stream) verifyPolicies(ctx context.Context) error {
+	err := session.Try(ctx, s.tx, false, func() error {
+		_, err := s.tx.Exec(ctx, "SELECT couplet.require_all_rows(couplet.needed_privileges(ARRAY(SELECT id FROM couplet.couple_state WHERE stream_id = $1)))", s.State.ID)
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("a run would fail: %w", err)
+	}
+	return nil
 }

@@ -76,7 +76,8 @@ func Lock(ctx context.Context, tx *session.Tx, cfg *config.Stream, watchClient b
 	}
 	// Naming the stream as running keeps a trigger from starting it again, half-way through.
 	_, err := tx.Exec(ctx, `SELECT CASE WHEN $4::bigint > 0 THEN set_config('lock_timeout', $4::text, true) END, CASE WHEN $5 THEN couplet.watch_client() END,
-		couplet.lock_stream($1, $2, $3), couplet.drop_temp_tables($1), set_config('couplet.running', json_build_array($1::text)::text, true)`,
+		couplet.lock_stream($1, $2, $3), couplet.drop_temp_tables($1), couplet.use_row_security(),
+		set_config('couplet.running', json_build_array($1::text)::text, true)`,
 		cfg.Name, targets, parents, cfg.LockTimeout.Milliseconds(), watchClient)
 	return err
 }

@@ -9,7 +9,7 @@ DECLARE
 BEGIN
     options.attempt := 1;
     options.first_load := false;
-    PERFORM couplet.use_settings(c);
+    PERFORM couplet.use_settings(c), couplet.use_row_security();
     PERFORM couplet.create_working_tables(ARRAY[c], options), couplet.temp_table('couplet_delta_' || c.id, c.runtime ->> 'delta_columns');
     PERFORM couplet.run_step(c, 'plan', options);
     EXECUTE format('SELECT couplet.couple_%s_apply($1, 0, 1, 1, NULL, NULL)', c.id) USING options;
@@ -19,4 +19,5 @@ BEGIN
             EXECUTE format('SELECT FROM %s LIMIT 0', child);
         END LOOP;
     END IF;
+    PERFORM couplet.require_all_rows('{}');
 END $$;

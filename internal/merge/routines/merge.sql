@@ -32,7 +32,9 @@ BEGIN
         PERFORM couplet.create_working_tables(couples, options);
         RETURN couplet.merge_in_attempts(stream, couples, first_loads, options);
     END IF;
+    PERFORM couplet.use_row_security();
     PERFORM couplet.expire_rows(loaded) FROM unnest(options.tables) loaded WHERE loaded.retain IS NOT NULL;
+    PERFORM couplet.require_all_rows('{}'); -- The load may have read a table of the user's.
     RETURN NULL;
 END $$;
 
@@ -66,6 +68,7 @@ BEGIN
             PERFORM couplet.check_assertions(stream, options);
             reports := couplet.finish_couples(couples, options);
             PERFORM couplet.expire_rows(loaded) FROM unnest(options.tables) loaded WHERE loaded.retain IS NOT NULL;
+            PERFORM couplet.require_all_rows(couplet.needed_privileges(ARRAY(SELECT id FROM unnest(couples)))) WHERE current_setting('row_security')::boolean;
             PERFORM set_config('lock_timeout', lock_timeout, true), set_config('couplet.holds_rows', 'on', true);
             RETURN reports;
         EXCEPTION

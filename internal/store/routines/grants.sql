@@ -1,12 +1,14 @@
--- The GRANT statements that the current role needs, and lacks, to run some couples.
-CREATE FUNCTION couplet.missing_grants(ids integer[]) RETURNS text[]
+CREATE TYPE couplet.privilege AS (rel regclass, is_sequence boolean, privilege text);
+
+-- The tables and sequences that some couples use, and how. A superuser needs none.
+CREATE FUNCTION couplet.needed_privileges(ids integer[]) RETURNS couplet.privilege[]
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    IF current_setting('is_superuser')::boolean THEN
+    IF current_setting('is_superuser')::boolean AND current_user = session_user THEN
         RETURN '{}';
     END IF;
     RETURN ARRAY(
-        SELECT format('GRANT %s ON %s%s TO %I;', string_agg(DISTINCT privilege, ', '), CASE WHEN is_sequence THEN 'SEQUENCE ' END, rel, current_user)
+        SELECT DISTINCT ROW(rel, is_sequence, privilege)::couplet.privilege
         FROM couplet.couple_state c,
              LATERAL (SELECT c.definition ->> 'missing' IN ('delete', 'force') AS deletes) d,
              LATERAL (
@@ -22,22 +24,36 @@ BEGIN
                 UNION ALL SELECT s::regclass, true, 'USAGE' FROM jsonb_array_elements_text(c.runtime -> 'defaults') s
                 UNION ALL SELECT value::regclass, true, unnest('{SELECT,UPDATE}'::text[]) FROM jsonb_each_text(c.runtime -> 'sequences')
              ) needed (rel, is_sequence, privilege)
-        WHERE c.id = ANY (ids) AND NOT CASE
+        WHERE c.id = ANY (ids));
+END $$;
+
+-- The GRANT statements for those of some privileges that the current role lacks.
+CREATE FUNCTION couplet.missing_grants(needed couplet.privilege[]) RETURNS text[]
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT format('GRANT %s ON %s%s TO %I;', string_agg(DISTINCT privilege, ', '), CASE WHEN is_sequence THEN 'SEQUENCE ' END, rel, current_user)
+        FROM unnest(needed)
+        WHERE NOT CASE
             WHEN is_sequence THEN has_sequence_privilege(rel, privilege)
             WHEN privilege IN ('INSERT', 'UPDATE') THEN has_any_column_privilege(rel, privilege)
             ELSE has_table_privilege(rel, privilege) END
         GROUP BY rel, is_sequence ORDER BY 1);
 END $$;
 
+-- Its caller must have row_security among its settings.
 CREATE FUNCTION couplet.require_grants(ids integer[]) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
-    missing constant text[] := couplet.missing_grants(ids);
+    needed constant couplet.privilege[] := couplet.needed_privileges(ids);
+    missing constant text[] := couplet.missing_grants(needed);
 BEGIN
     IF missing <> '{}' THEN
         PERFORM couplet.fail(NULL, format('the role %I lacks privileges that the run needs', current_user),
                              'have the owner run: ' || array_to_string(missing, ' '), 'CP004');
     END IF;
+    PERFORM couplet.use_row_security();
+    PERFORM couplet.require_all_rows(needed);
 END $$;
 
 -- Gives the objects that another role has just made, a superuser for instance, to the owner of the couplet schema.

@@ -103,8 +103,9 @@ LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog SET timezone = 'UTC' SET datestyle = 'ISO, YMD' SET intervalstyle = postgres SET extra_float_digits = 1
 SET jit = off SET row_security = off AS $$
 BEGIN
-    PERFORM couplet.use_settings(c);
+    PERFORM couplet.use_settings(c), couplet.use_row_security();
     RETURN QUERY EXECUTE format('SELECT * FROM couplet.couple_%s_differences($1, $2)', c.id) USING scope, handles;
+    PERFORM couplet.require_all_rows('{}');
 END $$;
 
 -- PostgreSQL inlines it, so a condition on run_id or at reads only those runs' changes.
