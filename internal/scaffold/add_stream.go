@@ -75,6 +75,10 @@ func draftFromSource(ctx context.Context, pool *session.Pool, stream *config.Str
 		return nil, err
 	}
 	defer tx.End(ctx)
+	// A hidden row can only make the draft miss a lookup, and check refuses the policy.
+	if _, err := tx.Exec(ctx, "SET LOCAL row_security = on"); err != nil {
+		return nil, err
+	}
 	in := Input{Source: yaml, Name: opts.Name, Target: opts.Target, Handle: opts.Handle, NoHeader: len(opts.Columns) > 0}
 	if in.Table, err = catalog.Describe(ctx, tx, catalog.ParseName(opts.Target)); err != nil {
 		return nil, err
