@@ -2,6 +2,7 @@
 package config
 
 import (
+	"strings"
 	"time"
 
 	"github.com/couplet-db/couplet/internal/read/remote"
@@ -18,6 +19,8 @@ type File struct {
 	// Order lists the streams' names, each after the streams in its After.
 	Order []string
 	Serve Serve
+	// masks is nil if no variable holds a secret.
+	masks *strings.Replacer
 }
 
 // Stream is what one transaction loads and merges: some tables, and their couples.
@@ -32,6 +35,8 @@ type Stream struct {
 	Journal  time.Duration
 	Timezone string
 	Assert   []string
+	// AssertVariables has the constants of Assert that variables gave.
+	AssertVariables Variables
 	// LockTimeout is 0 where the database's setting, or else the default, bounds a wait.
 	LockTimeout time.Duration
 	Timing

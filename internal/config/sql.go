@@ -11,13 +11,14 @@ import (
 
 // sql reads one expression or statement. The result has no comment and no semicolon, and is balanced,
 // so it is safe to put in parentheses. Variables become string constants.
-var sql = single("SQL", func(d *decoder, n node, into *string) { scanSQL(d, n, into, false) })
+var sql = confidential(single("SQL", func(d *decoder, n node, into *string) { scanSQL(d, n, into, false) }))
 
 // scanSQL lets the SQL have $1 if parameter is set.
 func scanSQL(d *decoder, n node, into *string, parameter bool) {
 	s := sqlScanner{rest: n.text, folded: n.folded, parameter: parameter, substitute: func(text string) string {
-		text, _ = d.substitute(n, text)
-		return text
+		value, _ := d.substitute(n, text)
+		d.noteConstant(value, text)
+		return value
 	}}
 	result, err := s.scan()
 	if err != nil {

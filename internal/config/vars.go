@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/couplet-db/couplet/internal/names"
+	"github.com/couplet-db/couplet/internal/pg/sqltext"
 )
 
 // Vars are the places that give each ${NAME} its value, in order of precedence. The file's own vars come last.
@@ -17,6 +18,8 @@ type Vars struct {
 	File string
 	// Env may be nil, for no environment.
 	Env func(string) (string, bool)
+	// Environ lists the environment as NAME=VALUE, for [File.Mask].
+	Environ []string
 	// MayLackValues is for a file that is only validated. No variable then needs a value, not even the database's.
 	MayLackValues bool
 }
@@ -26,23 +29,29 @@ type variables struct {
 	fromFile, defaults map[string]string
 	// defaulted has an entry for each variable that was looked up: true if it took its default.
 	defaulted map[string]bool
+	// confidential has the variables that stand where a secret may.
+	confidential map[string]bool
 }
 
 func (v *variables) lookup(name string) (value string, ok bool) {
-	v.defaulted[name] = false
+	value, ok, v.defaulted[name] = v.find(name)
+	return value, ok
+}
+
+func (v *variables) find(name string) (value string, ok, defaulted bool) {
 	if value, ok = v.Given[name]; ok {
-		return value, true
+		return value, true, false
 	}
 	if value, ok = v.fromFile[name]; ok {
-		return value, true
+		return value, true, false
 	}
 	if v.Env != nil {
 		if value, ok = v.Env(name); ok {
-			return value, true
+			return value, true, false
 		}
 	}
-	value, v.defaulted[name] = v.defaults[name]
-	return value, v.defaulted[name]
+	value, ok = v.defaults[name]
+	return value, ok, ok
 }
 
 // refuseMisspelt refuses an unused --var whose name is close to one that took its default, since the typo would go unnoticed.
@@ -95,6 +104,29 @@ func (d *decoder) valueOf(n node, name string) (string, bool) {
 		return value, true
 	}
 	return "${" + name + "}", false
+}
+
+// Variables maps each string constant that has a variable's value in it to the way it is written, such as "7-%" to "${T}-%".
+type Variables map[string]string
+
+// Gave reports whether a constant, as SQL, is one of them.
+func (v Variables) Gave(constant string) bool {
+	for value := range v {
+		if sqltext.Literal(value) == constant {
+			return true
+		}
+	}
+	return false
+}
+
+func (d *decoder) noteConstant(value, written string) {
+	if d.constants == nil || value == "" || value == written || !hasVariable(written) {
+		return
+	}
+	if *d.constants == nil {
+		*d.constants = Variables{}
+	}
+	(*d.constants)[value] = written
 }
 
 // hasVariable reports whether text has a ${ that is not escaped.

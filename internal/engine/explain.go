@@ -24,7 +24,15 @@ func (e *rewordedError) Unwrap() error { return e.cause }
 func (e *Engine) explain(err error) error { return Explain(e.file, err) }
 
 // Explain readies an error for the caller: one [config.Error] with the file's name, or the server's message with its advice.
+// It masks the secrets.
 func Explain(file *config.File, err error) error {
+	if err == nil {
+		return nil
+	}
+	return maskError(file, reword(file, err))
+}
+
+func reword(file *config.File, err error) error {
 	var problems config.Error
 	for _, leaf := range joinedErrors(err) {
 		if found, ok := errors.AsType[*config.Error](leaf); ok {
@@ -44,6 +52,9 @@ func Explain(file *config.File, err error) error {
 	lines := []string{pgErr.Message, pgErr.Detail, pgErr.Hint}
 	if raisedByCouplet(pgErr) {
 		lines[1] = "" // The detail is JSON for the program.
+	}
+	if pgErr.Code == "42501" && (pgErr.Routine == "check_enable_rls" || pgErr.Routine == "ExecWithCheckOptions") {
+		lines[2] = "row-level security must let Couplet read and write every row: give the role a policy on that table with USING (true), or BYPASSRLS"
 	}
 	text := strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
 	// The driver's wording is swapped within the whole message, to keep the context that callers have added around it.

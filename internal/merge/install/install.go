@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -75,7 +76,8 @@ func Lock(ctx context.Context, tx *session.Tx, cfg *config.Stream, watchClient b
 	}
 	// Naming the stream as running keeps a trigger from starting it again, half-way through.
 	_, err := tx.Exec(ctx, `SELECT CASE WHEN $4::bigint > 0 THEN set_config('lock_timeout', $4::text, true) END, CASE WHEN $5 THEN couplet.watch_client() END,
-		couplet.lock_stream($1, $2, $3), couplet.drop_temp_tables($1), set_config('couplet.running', json_build_array($1::text)::text, true)`,
+		couplet.lock_stream($1, $2, $3), couplet.drop_temp_tables($1), couplet.use_row_security(),
+		set_config('couplet.running', json_build_array($1::text)::text, true)`,
 		cfg.Name, targets, parents, cfg.LockTimeout.Milliseconds(), watchClient)
 	return err
 }
@@ -142,9 +144,11 @@ func (s *Stream) register(ctx context.Context) error {
 	settings := store.Settings{
 		Name: cfg.Name, ConfigPath: s.file.Path, Position: slices.Index(s.file.Streams, cfg),
 		Assertions: append([]string{}, cfg.Assert...), SearchPath: s.tx.SearchPath, Timezone: s.tx.Timezone,
-		History: int64(cmp.Or(cfg.History, config.DefaultHistory).Seconds()),
-		Journal: int64(math.Ceil(max(0, cmp.Or(cfg.Journal, config.DefaultJournal)).Seconds())),
+		Variables: config.Variables{},
+		History:   int64(cmp.Or(cfg.History, config.DefaultHistory).Seconds()),
+		Journal:   int64(math.Ceil(max(0, cmp.Or(cfg.Journal, config.DefaultJournal)).Seconds())),
 	}
+	maps.Copy(settings.Variables, cfg.AssertVariables)
 	if cfg.Timezone != "" {
 		settings.Timezone = cfg.Timezone
 	} else if err := s.checkInferredZone(ctx); err != nil {

@@ -54,6 +54,9 @@ func installBase(ctx context.Context, tx *session.Tx, c *store.Couple) error {
 		return err
 	}
 	spec := sqlgen.FromLayout(*layout, c.Definition, sqlgen.Stream{SearchPath: c.Stream.SearchPath, Timezone: c.Stream.Timezone}, source)
+	if err := hideInBase(ctx, tx, spec); err != nil {
+		return err
+	}
 	functions, err := spec.BaseFunctions()
 	if err == nil {
 		_, err = tx.Exec(ctx, fmt.Sprintf("SELECT couplet.drop_functions(%d);\n%s", c.ID, functions))
