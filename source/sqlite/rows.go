@@ -25,6 +25,7 @@ func isNumber(postgresType string) bool { return postgresType != "" && postgresT
 
 type rows struct {
 	stmt *sqlite3.Stmt
+	file *file
 	// textClass is what a string is in each column: in a BLOB column, its bytes.
 	textClass []dbrows.Class
 }
@@ -32,7 +33,7 @@ type rows struct {
 // query prepares a statement, which the context interrupts.
 func (b *backend) query(ctx context.Context, sql string, args []string) (*rows, error) {
 	b.conn.SetInterrupt(ctx)
-	stmt, tail, err := b.conn.Prepare(sql)
+	stmt, tail, err := prepare(b.conn, sql)
 	switch {
 	case err != nil:
 	case tail != "":
@@ -45,7 +46,7 @@ func (b *backend) query(ctx context.Context, sql string, args []string) (*rows, 
 	if err != nil {
 		return nil, errors.Join(err, ctx.Err(), stmt.Close())
 	}
-	r := &rows{stmt: stmt, textClass: make([]dbrows.Class, stmt.ColumnCount())}
+	r := &rows{stmt: stmt, file: &b.file, textClass: make([]dbrows.Class, stmt.ColumnCount())}
 	for i, column := range r.columns() {
 		if column.Type == "bytea" {
 			r.textClass[i] = dbrows.Bytes
@@ -64,6 +65,9 @@ func (r *rows) columns() (columns []source.Column) {
 
 func (r *rows) Append(row []byte) ([]byte, error) {
 	if !r.stmt.Step() {
+		if err := r.file.verify(); err != nil {
+			return nil, err
+		}
 		if err := r.stmt.Err(); err != nil {
 			return nil, errors.Join(err, r.stmt.Conn().GetInterrupt().Err())
 		}

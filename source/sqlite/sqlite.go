@@ -12,8 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ncruces/go-sqlite3"
-
 	"github.com/couplet-db/couplet/internal/read/dbrows"
 	"github.com/couplet-db/couplet/source"
 	"github.com/couplet-db/couplet/source/database"
@@ -23,7 +21,7 @@ import (
 const lockWait = time.Minute
 
 type backend struct {
-	conn       *sqlite3.Conn
+	file
 	opts       database.Options
 	layout     source.Layout
 	extraction dbrows.Extraction
@@ -43,15 +41,12 @@ func Open(ctx context.Context, path string, opts database.Options) (source.DataS
 	if _, err := os.Stat(path); err != nil {
 		return nil, fmt.Errorf("%w: give the path of a SQLite database", err)
 	}
-	b := &backend{opts: opts}
-	if b.conn, err = sqlite3.OpenFlags(path, sqlite3.OPEN_READONLY); err == nil {
-		// A column may name a collation that only the file's own application has.
-		if err = errors.Join(b.conn.BusyTimeout(lockWait), b.conn.AnyCollationNeeded(), b.describe(ctx)); err != nil {
-			err = errors.Join(err, b.Close())
-		}
+	b := &backend{file: file{path: path}, opts: opts}
+	if err = b.open(ctx); err == nil {
+		err = errors.Join(configure(b.conn), b.describe(ctx))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", path, err)
+		return nil, errors.Join(fmt.Errorf("reading %s: %w", path, err), b.Close())
 	}
 	return database.New(b, opts), nil
 }
@@ -67,12 +62,12 @@ func (b *backend) describe(ctx context.Context) error {
 	}
 	defer r.Close()
 	b.layout = source.Layout{Name: b.opts.Name(), Dialect: b.extraction.Dialect(), Columns: r.columns()}
-	return nil
+	return errors.Join(checkNames(b.conn, b.opts.Query), checkNames(b.conn, b.opts.UpdatesQuery))
 }
 
 func (b *backend) Discover(ctx context.Context) (source.Layout, error) { return b.layout, ctx.Err() }
 
-func (b *backend) Close() error { return errors.Join(b.extraction.Close(), b.conn.Close()) }
+func (b *backend) Close() error { return errors.Join(b.extraction.Close(), b.close()) }
 
 func (b *backend) Table() string { return dbrows.Quote(strings.TrimPrefix(b.opts.Table, "main.")) }
 
@@ -93,8 +88,9 @@ func (b *backend) Marker(context.Context) (database.Marker, error) {
 	}, nil
 }
 
+// Observe allows for a file that is read as it was at an earlier time, as for a transaction that has been open since then.
 func (b *backend) Observe(ctx context.Context) (database.Moment, error) {
-	return database.Moment{Now: time.Now()}, ctx.Err()
+	return database.Moment{Now: time.Now(), Oldest: b.seen}, ctx.Err()
 }
 
 func (b *backend) Value(ctx context.Context, query string, args ...string) (string, error) {
