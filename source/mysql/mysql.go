@@ -136,9 +136,9 @@ func (b *backend) Read(ctx context.Context, request source.Request, selection da
 	}
 	ctx = b.extraction.Begin(ctx)
 	ranges := []string{selection.Where}
-	if selection.Where != "" && b.kindOf(b.opts.Cursor).dated {
+	if cursor := b.kindOf(b.opts.Cursor); selection.Where != "" && cursor.dated {
 		// A zero date says as little as NULL of when its row changed.
-		ranges[0] += " OR " + dbrows.Quote(b.opts.Cursor) + " < '0001-01-01'"
+		ranges[0] += " OR " + dbrows.Quote(b.opts.Cursor) + " < " + cursor.earliest()
 	} else if selection.IsTable && selection.Where == "" && b.opts.Parallel > 1 {
 		if ranges, err = b.keyRanges(ctx); err != nil {
 			return nil, err

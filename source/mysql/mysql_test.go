@@ -56,7 +56,7 @@ func TestCancellingKillsTheQuery(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		// Unlike SLEEP, this never looks whether its client is still there.
-		data, sets := extract(ctx, t, db.URL, database.Options{Query: "SELECT BENCHMARK(1e12, md5(seq)) AS n FROM seq_1_to_2"})
+		data, sets := extract(ctx, t, db.URL, database.Options{Query: "SELECT BENCHMARK(1e12, sha2(seq, 256)) AS n FROM " + mysqltest.Numbers(1)})
 		failed := make(chan error)
 		go func() {
 			_, err := drain(sets[0], 1)
@@ -78,7 +78,7 @@ func TestCancellingKillsTheQuery(t *testing.T) {
 func TestAQueryThatDiesHalfWayIsAnError(t *testing.T) {
 	for _, kill := range []string{"KILL CONNECTION ", "KILL QUERY "} {
 		db := mysqltest.New(t, "DO 0")
-		_, sets := extract(t.Context(), t, db.URL, database.Options{Query: "SELECT seq FROM seq_1_to_50000000"})
+		_, sets := extract(t.Context(), t, db.URL, database.Options{Query: "SELECT seq FROM " + mysqltest.Numbers(8)})
 		_, err := sets[0].Read()
 		must(t, err)
 		db.Exec(kill + db.Await(running, db.Name))
@@ -104,7 +104,23 @@ func TestAQueryCannotWrite(t *testing.T) {
 func TestTheServersSelectLimitIsNotApplied(t *testing.T) {
 	db := mysqltest.New(t, "SET sql_select_limit = DEFAULT, GLOBAL sql_select_limit = 2")
 	defer db.Exec("SET GLOBAL sql_select_limit = DEFAULT")
-	if rows, err := attempt(t, db.URL, "SELECT seq FROM seq_1_to_5"); err != nil || len(rows) != 5 {
+	if rows, err := attempt(t, db.URL, "SELECT seq FROM "+mysqltest.Numbers(1)); err != nil || len(rows) != 10 {
+		t.Errorf("got %v, %v", rows, err)
+	}
+}
+
+func TestTheServersTimeLimitIsNotApplied(t *testing.T) {
+	db := mysqltest.New(t, "DO 0")
+	var address string
+	if db.Server.MariaDB {
+		address = db.User(url.User("hurried"), "WITH MAX_STATEMENT_TIME 1")
+	} else {
+		address = db.User(url.User("hurried"), "")
+		db.Exec("SET GLOBAL max_execution_time = 1000")
+		defer db.Exec("SET GLOBAL max_execution_time = DEFAULT")
+	}
+	// SLEEP gives 1 if it is interrupted.
+	if rows, err := attempt(t, address, "SELECT SLEEP(0.15) + 0 * seq AS n FROM "+mysqltest.Numbers(1)); err != nil || strings.Join(rows, "") != "0000000000" {
 		t.Errorf("got %v, %v", rows, err)
 	}
 }
@@ -112,8 +128,7 @@ func TestTheServersSelectLimitIsNotApplied(t *testing.T) {
 func TestAddresses(t *testing.T) {
 	const password = "s3cret@/?#%"
 	db := mysqltest.New(t, "DO 0")
-	db.Exec("CREATE OR REPLACE USER reader@localhost IDENTIFIED BY ?; GRANT SELECT ON "+db.Name+".* TO reader@localhost", password)
-	good := db.Server.URL(url.UserPassword("reader", password), db.Name)
+	good := db.User(url.UserPassword("reader", password), "")
 	_, err := attempt(t, good, "SELECT 1")
 	must(t, err)
 	_, socket, _ := strings.Cut(db.URL, "?")
@@ -122,6 +137,7 @@ func TestAddresses(t *testing.T) {
 		good + "-missing":                                 "connecting",
 		good + "&allowAllFiles=true":                      "unknown parameter",
 		good + "&ssl-mode=REQUIRED":                       "TLS",
+		good + "&tls=true&allowCleartextPasswords=true":   "TLS",
 		good + "&tls=maybe":                               "ssl-mode must be",
 		"mysql://reader:12/s3cret@localhost/db?" + socket: "percent-encode",
 		"mysql://reader:s3cret%@localhost/db?" + socket:   "percent-encode",

@@ -37,7 +37,7 @@ func checkWhole(t *testing.T, sets []source.RecordSet) int {
 }
 
 func keyed(t *testing.T, definition, key string) *mysqltest.DB {
-	return mysqltest.New(t, "CREATE TABLE t (k "+definition+"; INSERT INTO t SELECT "+key+", 1000 + seq FROM seq_1_to_1000; ANALYZE TABLE t")
+	return mysqltest.New(t, "CREATE TABLE t (k "+definition+"; INSERT INTO t SELECT "+key+", 1000 + seq FROM "+mysqltest.Numbers(3)+"; ANALYZE TABLE t")
 }
 
 func TestKeysThatSplit(t *testing.T) {
@@ -49,7 +49,7 @@ func TestKeysThatSplit(t *testing.T) {
 		{"decimal(30, 2) PRIMARY KEY, n int)", "-100000000000000000000 - seq / 100", 4},
 		{"varchar(20) CHARSET latin1 PRIMARY KEY, n int)", `concat(elt(1 + seq % 4, 'é''', 'E\\', 'z?', 'Ö'), seq)`, 4},
 		{"varchar(20) PRIMARY KEY, n int)", "concat(elt(1 + seq % 4, 'a', 'B', 'é', ''''), seq)", 4},
-		{"binary(16) PRIMARY KEY, n int)", "unhex(md5(seq))", 4},
+		{"binary(16) PRIMARY KEY, n int)", "left(unhex(sha2(seq, 256)), 16)", 4},
 		{"int, n int, PRIMARY KEY (k, n))", "seq % 2", 3},
 		{"enum('b', 'a'), n int, PRIMARY KEY (k, n))", "1 + seq % 2", 1},
 		{"int, n int)", "NULL", 1},
@@ -68,8 +68,7 @@ func TestKeysThatSplit(t *testing.T) {
 
 func TestOneReaderUnlessMoreAreAskedForAndSafe(t *testing.T) {
 	db := keyed(t, "int PRIMARY KEY, n int)", "seq")
-	db.Exec("CREATE OR REPLACE USER selector@localhost; GRANT SELECT ON " + db.Name + ".* TO selector@localhost")
-	readers := []int{readAll(t, db.URL, 0), readAll(t, db.Server.URL(url.User("selector"), db.Name), 4)}
+	readers := []int{readAll(t, db.URL, 0), readAll(t, db.User(url.User("selector"), ""), 4)}
 	writer, err := db.Pool.Begin()
 	must(t, err)
 	_, err = writer.Exec("UPDATE t SET k = 5000 WHERE k = 1")
@@ -83,8 +82,9 @@ func TestOneReaderUnlessMoreAreAskedForAndSafe(t *testing.T) {
 
 func TestOneReaderWhereTheAccountHasTooFewConnections(t *testing.T) {
 	db := keyed(t, "int PRIMARY KEY, n int)", "seq")
-	db.Exec("CREATE OR REPLACE USER limited@localhost WITH MAX_USER_CONNECTIONS 3; GRANT SELECT, LOCK TABLES ON " + db.Name + ".* TO limited@localhost")
-	if got := readAll(t, db.Server.URL(url.User("limited"), db.Name), 4); got != 1 {
+	address := db.User(url.User("limited"), "WITH MAX_USER_CONNECTIONS 3")
+	db.Exec("GRANT LOCK TABLES ON " + db.Name + ".* TO limited@localhost")
+	if got := readAll(t, address, 4); got != 1 {
 		t.Errorf("there were %d readers", got)
 	}
 }

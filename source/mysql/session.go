@@ -17,8 +17,11 @@ const killTimeout = 5 * time.Second
 var sessionSettings = []string{
 	"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
 	// The server's own limits would cut a result short in silence, or drop a reader that waits for PostgreSQL.
+	// Only MySQL runs the first comment, and only MariaDB the second.
 	`SET time_zone = '+00:00', autocommit = 1, sql_select_limit = 18446744073709551615, group_concat_max_len = 1073741824,
-		net_write_timeout = 86400, wait_timeout = 86400`,
+		net_write_timeout = 86400, wait_timeout = 86400
+		/*!50708 , max_execution_time = 0 */
+		/*M!100300 , max_statement_time = 0, idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0 */`,
 }
 
 const whichServer = "SELECT CONCAT(@@hostname, ' ', @@port, ' ', @@server_id)"

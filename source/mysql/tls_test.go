@@ -43,19 +43,24 @@ func TestTLS(t *testing.T) {
 	// With a socket, the host is only the name that the certificate must bear.
 	named := server.URL(url.User(localmysql.Superuser), "mysql")
 	misnamed := strings.Replace(named, "@localhost", "@other.invalid", 1)
+	schema := "performance_schema"
+	if server.MariaDB {
+		schema = "information_schema"
+	}
 	for address, want := range map[string]string{
-		named:                       "plain",
-		named + "&tls=skip-verify":  "encrypted",
-		named + "&tls=true":         "certificate",
-		named + "&ssl-ca=" + own:    "encrypted",
-		named + "&ssl-ca=" + other:  "certificate",
-		misnamed + "&ssl-ca=" + own: "certificate",
+		named:                      "plain",
+		named + "&tls=skip-verify": "encrypted",
+		named + "&tls=skip-verify&allowCleartextPasswords=true": "encrypted",
+		named + "&tls=true":                              "certificate",
+		named + "&ssl-ca=" + own:                         "encrypted",
+		named + "&ssl-ca=" + other:                       "certificate",
+		misnamed + "&ssl-ca=" + own:                      "certificate",
 		misnamed + "&ssl-mode=VERIFY_CA&ssl-ca=" + own:   "encrypted",
 		misnamed + "&ssl-mode=VERIFY_CA&ssl-ca=" + other: "certificate",
 		named + "&ssl-cert=" + own + "&ssl-key=" + own:   "encrypted",
 	} {
 		got, err := attempt(t, address, `SELECT IF(variable_value = '', 'plain', 'encrypted') AS state
-			FROM information_schema.session_status WHERE variable_name = 'ssl_cipher'`)
+			FROM `+schema+`.session_status WHERE variable_name = 'ssl_cipher'`)
 		if err != nil {
 			got = []string{err.Error()}
 		}

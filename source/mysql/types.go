@@ -15,6 +15,14 @@ type kind struct {
 	bits bool
 }
 
+// earliest is the least value of a dated kind, other than zero. MySQL finds nothing below a value that is out of the type's range.
+func (k kind) earliest() string {
+	if k.instant {
+		return "'1970-01-01 00:00:01'"
+	}
+	return "'0001-01-01'"
+}
+
 func exact(postgres string) kind { return kind{postgres: postgres, class: dbrows.Number, exact: true} }
 
 var (

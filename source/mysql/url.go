@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,7 +21,7 @@ const connectTimeout = 30 * time.Second
 
 // parameters are all that a URL may have. None of the driver's own is passed on, so none can
 // allow LOCAL INFILE or several statements, or change how values are read.
-var parameters = []string{"socket", "ssl-mode", "ssl-ca", "ssl-cert", "ssl-key", "tls"}
+var parameters = []string{"socket", "ssl-mode", "ssl-ca", "ssl-cert", "ssl-key", "tls", "allowCleartextPasswords"}
 
 // tlsModes gives the ssl-mode for each value of tls, which is how Go programs spell it.
 var tlsModes = map[string]string{"true": "verify_identity", "skip-verify": "required", "preferred": "preferred", "false": "disabled"}
@@ -51,7 +52,21 @@ func parseURL(address string) (*mysql.Config, error) {
 		config.Net, config.Addr = "unix", socket
 	}
 	config.Logger = &mysql.NopLogger{}
-	return config, errors.Join(config.Apply(mysql.Charset("utf8mb4", ""), mysql.TinyInt1IsBool(false)), secure(config, host, query))
+	if err := secure(config, host, query); err != nil {
+		return nil, err
+	}
+	return config, errors.Join(config.Apply(mysql.Charset("utf8mb4", ""), mysql.TinyInt1IsBool(false)), allowCleartext(config, query))
+}
+
+// allowCleartext lets the server ask for the password itself, as it does for PAM, LDAP and IAM tokens.
+func allowCleartext(config *mysql.Config, query url.Values) (err error) {
+	if config.AllowCleartextPasswords, err = strconv.ParseBool(cmp.Or(query.Get("allowCleartextPasswords"), "false")); err != nil {
+		return errors.New("allowCleartextPasswords must be true or false")
+	}
+	if config.AllowCleartextPasswords && (config.TLS == nil || config.AllowFallbackToPlaintext) {
+		return errors.New("allowCleartextPasswords needs a connection that always has TLS: set ssl-mode to verify_identity, verify_ca or required")
+	}
+	return nil
 }
 
 func secure(config *mysql.Config, host string, query url.Values) error {

@@ -11,7 +11,14 @@ func fromMySQL(up *mysqltest.DB, source, settings string, couples ...string) str
 	return stream("erp", joined(fmt.Sprintf("source: {mysql: %q, table: t%s}", up.URL, source), settings), couples...)
 }
 
+// allowZeroDates lifts MySQL's default refusal of them.
+const allowZeroDates = "SET sql_mode = ''; "
+
 func TestMySQLValuesArriveExactly(t *testing.T) {
+	up, jsonType := mysqltest.New(t, "DO 0"), "json"
+	if up.Server.MariaDB {
+		jsonType = "text"
+	}
 	cases := []struct{ declared, value, want string }{
 		{"bigint unsigned", "18446744073709551615", "numeric 18446744073709551615"},
 		{"bigint", "-9223372036854775808", "bigint -9223372036854775808"},
@@ -31,7 +38,7 @@ func TestMySQLValuesArriveExactly(t *testing.T) {
 		{"year", "2155", "smallint 2155"},
 		{"varbinary(9)", "X'00ff5c'", `bytea \x00ff5c`},
 		{"blob", "''", `bytea \x`},
-		{"json", `'{"n": 9007199254740993}'`, `text {"n": 9007199254740993}`},
+		{"json", `'{"n": 9007199254740993}'`, jsonType + ` {"n": 9007199254740993}`},
 		{"enum('a', 'b')", "'b'", "text b"},
 		{"set('a', 'b')", "'b,a'", "text a,b"},
 		{"varchar(9) CHARSET latin1", "'é€'", "text é€"},
@@ -43,7 +50,7 @@ func TestMySQLValuesArriveExactly(t *testing.T) {
 	for i, c := range cases {
 		create, insert = fmt.Sprintf("%s, c%d %s", create, i, c.declared), insert+", "+c.value
 	}
-	up := mysqltest.New(t, create+"); "+insert+"); INSERT INTO t (id) VALUES (2)")
+	up.Exec(create + "); " + insert + "); INSERT INTO t (id) VALUES (2)")
 	s := setup(t, "SELECT", fromMySQL(up, "", ""))
 	s.Exec("DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET timezone = %L', current_database(), 'America/New_York'); END $$; SET timezone = UTC")
 	s.run("erp")
@@ -64,7 +71,7 @@ func TestMySQLFlagsAndTimesSuitTheirUsualTargets(t *testing.T) {
 }
 
 func TestMySQLZeroDatesAreRefusedUnlessListed(t *testing.T) {
-	up := mysqltest.New(t, "CREATE TABLE t (born date, seen datetime(3), stamp timestamp NULL); INSERT INTO t VALUES (0, 0, 0)")
+	up := mysqltest.New(t, allowZeroDates+"CREATE TABLE t (born date, seen datetime(3), stamp timestamp NULL); INSERT INTO t VALUES (0, 0, 0)")
 	s := setup(t, "SELECT", fromMySQL(up, "", ""))
 	s.fails("erp", "born", "0000-00-00")
 	s.configure(fromMySQL(up, `, nulls: ["0000-00-00"]`, ""))
@@ -86,6 +93,22 @@ func TestMySQLCursor(t *testing.T) {
 			s.expect("SELECT string_agg(id || name, ' ' ORDER BY id) FROM item", "1a 2b 3b 4b 5new")
 			s.justRan = "" // A full run would rightly find row 1.
 		})
+	}
+}
+
+func TestMySQLRowWithAZeroCursorArrives(t *testing.T) {
+	for _, declared := range []string{"timestamp NOT NULL", "timestamp(6) NULL", "datetime NOT NULL", "datetime(6)", "date"} {
+		for _, index := range []string{"", ", KEY (changed)"} {
+			t.Run(declared+index, func(t *testing.T) {
+				up := mysqltest.New(t, "CREATE TABLE t (id int PRIMARY KEY, changed "+declared+index+`);
+					INSERT INTO t SELECT seq, '2020-01-01' + INTERVAL seq DAY FROM `+mysqltest.Numbers(2))
+				s := setup(t, "SELECT", fromMySQL(up, `, cursor: changed, nulls: ["0000-00-00"]`, "load: upsert, key: [id]"))
+				s.run("erp")
+				up.Exec(allowZeroDates + "INSERT INTO t VALUES (0, 0); ANALYZE TABLE t")
+				s.run("erp")
+				s.expect("SELECT id FROM couplet_data.erp WHERE changed IS NULL", "0")
+			})
+		}
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package localmysql runs a private, throwaway MariaDB for the tests and the benchmark.
+// Package localmysql runs a private, throwaway MariaDB or MySQL for the tests and the benchmark.
 //
 // The server reads no option file, and listens only on a socket that no other user can reach.
 package localmysql
@@ -8,8 +8,10 @@ import (
 	"database/sql"
 	"fmt"
 	"net/url"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"github.com/go-sql-driver/mysql"
 
@@ -19,43 +21,69 @@ import (
 // Superuser is the account that a new server has. It needs no password.
 const Superuser = "root"
 
-// Server is a running MariaDB that would not survive a crash. Its time zone is UTC.
-type Server struct{ temp *tempserver.Server }
+// BinEnv names the environment variable that gives the directory of another server's programs: mariadbd, or MySQL's mysqld.
+const BinEnv = "COUPLET_MYSQL_BIN"
 
-// Start returns a new server once it takes connections. The settings are options of mariadbd.
+// Server is a running server that would not survive a crash. Its time zone is UTC.
+type Server struct {
+	// MariaDB is false for MySQL.
+	MariaDB bool
+	temp    *tempserver.Server
+}
+
+// Start returns a new server once it takes connections. The settings are options of its program.
 // The context bounds only the start.
 func Start(ctx context.Context, settings ...string) (*Server, error) {
-	install, err := find("mariadb-install-db")
-	if err != nil {
-		return nil, err
-	}
 	daemon, err := find("mariadbd")
+	s := &Server{MariaDB: err == nil}
+	if !s.MariaDB && os.Getenv(BinEnv) != "" {
+		daemon, err = find("mysqld")
+	}
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{}
-	if s.temp, err = tempserver.New("couplet-maria-"); err != nil {
+	if s.temp, err = tempserver.New("couplet-mysql-"); err != nil {
 		return nil, err
 	}
-	// The directories are relative because the installer, a shell script, splits its options at spaces.
-	err = s.temp.Run(ctx, install, "--no-defaults", "--datadir=./data", "--tmpdir=.", "--innodb-log-file-size=16M", "--debug-no-sync",
-		"--auth-root-authentication-method=normal", "--skip-test-db", "--force")
+	own, err := s.initialise(ctx, daemon)
 	if err == nil {
-		args := append([]string{
+		err = s.temp.Serve(ctx, s.ping, daemon, slices.Concat([]string{
 			"--no-defaults", "--datadir=" + s.temp.DataDir(), "--tmpdir=" + s.temp.DataDir(), "--socket=" + s.socket(),
-			"--skip-networking", "--character-set-server=utf8mb4", "--debug-no-sync", "--innodb-log-file-size=16M",
-			"--innodb-flush-log-at-trx-commit=0", "--innodb-fast-shutdown=2",
-		}, settings...)
-		err = s.temp.Serve(ctx, s.ping, daemon, args...)
+			"--skip-networking", "--character-set-server=utf8mb4", "--innodb-flush-log-at-trx-commit=0", "--innodb-fast-shutdown=2",
+		}, own, settings)...)
 	}
 	if err != nil {
-		return nil, s.temp.StartFailed("MariaDB", err)
+		return nil, s.temp.StartFailed(filepath.Base(daemon), err)
 	}
 	return s, nil
 }
 
+// initialise fills the data directory, and returns the options that only this kind of server has.
+func (s *Server) initialise(ctx context.Context, daemon string) (options []string, err error) {
+	if !s.MariaDB {
+		options = []string{"--mysqlx=off", "--skip-log-bin", "--innodb-doublewrite=off", "--auto-generate-certs=off"}
+		return options, s.temp.Run(ctx, daemon, "--no-defaults", "--initialize-insecure",
+			"--datadir="+s.temp.DataDir(), "--tmpdir="+s.temp.DataDir(), "--innodb-doublewrite=off", "--auto-generate-certs=off")
+	}
+	install, err := find("mariadb-install-db")
+	if err != nil {
+		return nil, err
+	}
+	// The directories are relative because the installer, a shell script, splits its options at spaces.
+	return []string{"--debug-no-sync", "--innodb-log-file-size=16M"},
+		s.temp.Run(ctx, install, "--no-defaults", "--datadir=./data", "--tmpdir=.", "--innodb-log-file-size=16M", "--debug-no-sync",
+			"--auth-root-authentication-method=normal", "--skip-test-db", "--force")
+}
+
 // find also looks where packages put the server, off an ordinary user's PATH.
 func find(program string) (string, error) {
+	if dir := os.Getenv(BinEnv); dir != "" {
+		path, err := exec.LookPath(filepath.Join(dir, program))
+		if err != nil {
+			return "", fmt.Errorf("%w: set %s to the directory of MariaDB's or MySQL's programs", err, BinEnv)
+		}
+		return filepath.Abs(path)
+	}
 	for _, dir := range []string{"", "/usr/sbin", "/usr/libexec"} {
 		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil {
 			return path, nil

@@ -1,4 +1,4 @@
-// Package mysqltest gives each test a database of its own on a private MariaDB.
+// Package mysqltest gives each test a database of its own on a private MariaDB, or on the server that COUPLET_MYSQL_BIN names.
 // The server starts on first use, and goes when the test program does.
 package mysqltest
 
@@ -7,6 +7,7 @@ import (
 	"database/sql"
 	"fmt"
 	"net/url"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -50,6 +51,26 @@ func New(t testing.TB, statements string) *DB {
 	t.Cleanup(func() { db.Pool.Close() })
 	db.Exec(statements)
 	return db
+}
+
+// Numbers is a table, to follow FROM, whose column seq has the numbers from 1 to 10 to the power of digits.
+func Numbers(digits int) string {
+	const digit = "(SELECT 0 AS d UNION SELECT 1 UNION SELECT 2 UNION SELECT 3 UNION SELECT 4 " +
+		"UNION SELECT 5 UNION SELECT 6 UNION SELECT 7 UNION SELECT 8 UNION SELECT 9)"
+	sum, tables := "0", make([]string, digits)
+	for i := range tables {
+		sum, tables[i] = fmt.Sprintf("(%s) * 10 + d%d.d", sum, i), fmt.Sprintf("%s d%d", digit, i)
+	}
+	return fmt.Sprintf("(SELECT 1 + %s AS seq FROM %s) numbers", sum, strings.Join(tables, ", "))
+}
+
+// User creates an account that may read the database, and returns its URL. The options are those of CREATE USER.
+func (db *DB) User(user *url.Userinfo, options string) string {
+	db.t.Helper()
+	password, _ := user.Password()
+	db.Exec(fmt.Sprintf("DROP USER IF EXISTS %[1]s; CREATE USER %[1]s IDENTIFIED BY ? %[2]s; GRANT SELECT ON %[3]s.* TO %[1]s",
+		user.Username()+"@localhost", options, db.Name), password)
+	return db.Server.URL(user, db.Name)
 }
 
 // Exec runs statements.
