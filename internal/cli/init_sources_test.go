@@ -30,8 +30,8 @@ func TestInitFromOtherSources(t *testing.T) {
 			return []string{withUser(t, db.URL, "postgres"), "--table", "staff"}
 		},
 		"mysql": func(t *testing.T, _ *site) []string {
-			db := mysqltest.New(t, upstream+"GRANT SELECT ON staff TO drafter@localhost IDENTIFIED BY '"+password+"'")
-			return []string{withUser(t, db.URL, "drafter"), "--query", "SELECT * FROM staff"}
+			db := mysqltest.New(t, upstream)
+			return []string{db.User(url.UserPassword("drafter", password), ""), "--query", "SELECT * FROM staff"}
 		},
 		"sqlite": func(t *testing.T, s *site) []string {
 			path := filepath.Join(s.dir, "app.db")
