@@ -21,29 +21,29 @@ var redirects = []int{
 	http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect,
 }
 
-func (f fetcher) http(ctx context.Context, u *url.URL) (io.Reader, int64, error) {
+func (f fetcher) http(ctx context.Context, u *url.URL) (content, error) {
 	response, err := f.get(ctx, u)
 	if err != nil {
-		return nil, 0, err
+		return content{}, err
 	}
 	context.AfterFunc(ctx, func() { _ = response.Body.Close() })
 	if response.StatusCode != http.StatusOK {
-		return nil, 0, statusError(response.StatusCode)
+		return content{}, statusError(response.StatusCode)
 	}
 	if response.ContentLength < 0 && response.ProtoMajor < 2 && !slices.Contains(response.TransferEncoding, "chunked") {
-		return nil, 0, errors.New("the server does not say where the file ends, so a cut download would pass for a whole one; " +
+		return content{}, errors.New("the server does not say where the file ends, so a cut download would pass for a whole one; " +
 			"have it send Content-Length or use chunked encoding")
 	}
-	body := bufio.NewReader(response.Body)
-	head, err := body.Peek(512)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, 0, source.Unavailable(fmt.Errorf("it was cut short after %d bytes: %w; run again", len(head), err))
+	return content{response.Body, response.ContentLength, response.Header}, nil
+}
+
+func refusePage(t *transfer, body *bufio.Reader) error {
+	head, _ := body.Peek(512) // The transfer keeps the error.
+	if isPage(head, t.content.header.Get("Content-Type")) {
+		return t.fail(errors.New("the server sent an HTML page, perhaps a login page, in place of the file; " +
+			"check the credentials, and that the URL is that of the file itself"))
 	}
-	if isPage(head, response.Header.Get("Content-Type")) {
-		return nil, 0, errors.New("the server sent an HTML page, perhaps a login page, in place of the file; " +
-			"check the credentials, and that the URL is that of the file itself")
-	}
-	return body, response.ContentLength, nil
+	return t.failure()
 }
 
 // get follows redirects itself. An http.Client would pass credentials to subdomains and other ports,

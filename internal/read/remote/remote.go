@@ -34,7 +34,8 @@ type Options struct {
 // Download is a file's content. Reading one that was cut short ends in an error, never in io.EOF.
 // Close may be called during a Read, which it ends.
 type Download struct {
-	io.ReadCloser
+	io.Reader
+	io.Closer
 	// Name is the last element of the path.
 	Name string
 }
@@ -44,8 +45,16 @@ func Open(ctx context.Context, location string, opts Options) (*Download, error)
 	return newFetcher(opts).open(ctx, location)
 }
 
-// fetcher has a method for each scheme. Each returns the content and its size or unknownSize,
-// and releases all that it holds when its context ends.
+// content is a file as its server sends it.
+type content struct {
+	io.Reader
+	// size may be unknownSize.
+	size int64
+	// header is nil for SFTP.
+	header http.Header
+}
+
+// fetcher has a method for each scheme. Each returns the content, and releases all that it holds when its context ends.
 type fetcher struct {
 	Options
 	idle      time.Duration
@@ -68,27 +77,34 @@ func (f fetcher) open(ctx context.Context, location string) (*Download, error) {
 	}
 	t := newTransfer(ctx, Redact(location), f.idle)
 	if err := t.await(func() (err error) {
-		t.content, t.size, err = f.fetch(t.ctx, u)
+		t.content, err = f.fetch(t.ctx, u)
 		return err
 	}); err != nil {
 		return nil, errors.Join(t.explain(err), t.Close())
 	}
+	body, err := decode(t, t.content.header)
+	if err == nil && strings.HasPrefix(u.Scheme, "http") {
+		err = refusePage(t, body)
+	}
+	if err != nil {
+		return nil, errors.Join(err, t.Close())
+	}
 	_, name := path.Split(strings.TrimRight(u.Path, "/"))
-	return &Download{ReadCloser: t, Name: cmp.Or(name, u.Host)}, nil
+	return &Download{Reader: body, Closer: t, Name: cmp.Or(name, u.Host)}, nil
 }
 
-func (f fetcher) fetch(ctx context.Context, u *url.URL) (io.Reader, int64, error) {
+func (f fetcher) fetch(ctx context.Context, u *url.URL) (content, error) {
 	switch u.Scheme {
 	case "http", "https":
 		return f.http(ctx, u)
 	case "s3", "sftp":
 		if u.RawQuery != "" || u.Fragment != "" || strings.HasSuffix("/"+u.Path, "/") {
-			return nil, 0, errors.New("the URL must end with a file's name; in that, write ? as %3F and # as %23")
+			return content{}, errors.New("the URL must end with a file's name; in that, write ? as %3F and # as %23")
 		}
 		if u.Scheme == "s3" {
 			return f.s3(ctx, u)
 		}
 		return f.sftp(ctx, u)
 	}
-	return nil, 0, fmt.Errorf("%s:// is not supported; use http://, https://, s3:// or sftp://", u.Scheme)
+	return content{}, fmt.Errorf("%s:// is not supported; use http://, https://, s3:// or sftp://", u.Scheme)
 }

@@ -15,14 +15,14 @@ import (
 	"github.com/couplet-db/couplet/internal/read/writers"
 )
 
-func (f fetcher) sftp(ctx context.Context, u *url.URL) (io.Reader, int64, error) {
+func (f fetcher) sftp(ctx context.Context, u *url.URL) (content, error) {
 	conn, err := f.dialSSH(ctx, u)
 	if err != nil {
-		return nil, 0, err
+		return content{}, err
 	}
 	client, err := sftp.NewClient(conn)
 	if err != nil {
-		return nil, 0, fmt.Errorf("the server does not offer SFTP: %w", err)
+		return content{}, fmt.Errorf("the server does not offer SFTP: %w", err)
 	}
 	const advice = "check the path and its permissions; a path in the home directory starts with /~/"
 	path := strings.TrimPrefix(u.Path, "/~/")
@@ -38,14 +38,14 @@ func (f fetcher) sftp(ctx context.Context, u *url.URL) (io.Reader, int64, error)
 		return watch.Settled(roundedUp{before}), nil
 	})
 	if err != nil {
-		return nil, 0, err
+		return content{}, err
 	}
 	file, err := client.Open(path)
 	if err != nil {
-		return nil, 0, fmt.Errorf("%w; %s", err, advice)
+		return content{}, fmt.Errorf("%w; %s", err, advice)
 	}
 	// WriteTo keeps many requests in flight, where Read would wait a round trip for each.
-	content, feed := io.Pipe()
+	received, feed := io.Pipe()
 	context.AfterFunc(ctx, func() { feed.CloseWithError(ctx.Err()) })
 	go func() {
 		err := copyUnchanged(feed, client, file, before)
@@ -55,7 +55,7 @@ func (f fetcher) sftp(ctx context.Context, u *url.URL) (io.Reader, int64, error)
 		}
 		feed.CloseWithError(err)
 	}()
-	return content, before.Size(), nil
+	return content{Reader: received, size: before.Size()}, nil
 }
 
 // roundedUp gives the latest time at which a file may have been written, since SFTP gives only whole seconds.

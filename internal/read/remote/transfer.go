@@ -17,10 +17,10 @@ type transfer struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	// where is the redacted URL.
-	where          string
-	idle           time.Duration
-	content        io.Reader
-	size, received int64
+	where    string
+	idle     time.Duration
+	content  content
+	received int64
 	// end is what every later Read returns, so that a failure is never followed by io.EOF.
 	end error
 }
@@ -53,12 +53,28 @@ func (t *transfer) Read(p []byte) (n int, err error) {
 	case err == nil:
 	case !errors.Is(err, io.EOF):
 		t.end = t.explain(source.Unavailable(fmt.Errorf("it was cut short after %d bytes: %w; run again", t.received, err)))
-	case t.size != unknownSize && t.received != t.size:
-		t.end = t.explain(source.Unavailable(fmt.Errorf("%d bytes arrived of a file of %d; run again", t.received, t.size)))
+	case t.content.size != unknownSize && t.received != t.content.size:
+		t.end = t.explain(source.Unavailable(fmt.Errorf("%d bytes arrived of a file of %d; run again", t.received, t.content.size)))
 	default:
 		t.end = io.EOF
 	}
 	return n, t.end
+}
+
+// failure is the error that has ended the transfer, if one has.
+func (t *transfer) failure() error {
+	if errors.Is(t.end, io.EOF) {
+		return nil
+	}
+	return t.end
+}
+
+// fail ends the transfer for a fault in its content, and returns the first failure: a cut download also looks damaged.
+func (t *transfer) fail(err error) error {
+	if t.failure() == nil {
+		t.end = t.explain(err)
+	}
+	return t.end
 }
 
 func (t *transfer) Close() error {
