@@ -2,7 +2,7 @@ GO ?= go
 GOLANGCI_LINT ?= golangci-lint
 GORELEASER ?= goreleaser
 
-.PHONY: build test test-long lint demo bench snapshot postgres mariadb chromium pgbouncer
+.PHONY: build test test-long test-mysql test-remote lint demo bench snapshot postgres mariadb chromium pgbouncer sshd
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -o bin/couplet ./cmd/couplet
@@ -14,6 +14,17 @@ test: postgres mariadb chromium
 test-long: postgres pgbouncer
 	$(GO) test -tags long -timeout 30m $(TESTFLAGS) ./test/faults
 	$(GO) test -timeout 30m $(TESTFLAGS) ./test/model -rapid.checks 20
+
+# The tests of MySQL sources again, on the server whose programs are in COUPLET_MYSQL_BIN.
+test-mysql: postgres
+	@: "$${COUPLET_MYSQL_BIN:?name the directory of mysqld; see CONTRIBUTING.md}"
+	$(GO) test $(TESTFLAGS) ./source/mysql
+	$(GO) test $(TESTFLAGS) -run MySQL ./test/acceptance
+
+# SFTP and S3 on OpenSSH and SeaweedFS. Linux only. It needs weed on the PATH or in COUPLET_SEAWEEDFS_BIN.
+test-remote: postgres sshd
+	$(GO) test -tags long $(TESTFLAGS) ./internal/read/remote
+	$(GO) test -tags long $(TESTFLAGS) -run RemoteServer ./test/acceptance
 
 lint:
 	$(GOLANGCI_LINT) run ./...
@@ -42,3 +53,6 @@ chromium:
 
 pgbouncer:
 	@sh scripts/ensure-program.sh pgbouncer
+
+sshd:
+	@sh scripts/ensure-sshd.sh

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -104,6 +106,8 @@ func TestAStalledDownloadEnds(t *testing.T) {
 	f.idle = 50 * time.Millisecond
 	fails(t, f, base+"/silent", "sent nothing for 50ms")
 	fails(t, f, base+"/a%20b.csv", "sent nothing for 50ms")
+	f.KnownHosts = write(t, filepath.Join(t.TempDir(), "hosts"), "")
+	fails(t, f, withPassword("sftp://"+listen(t, func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) })+"/a.csv"), "sent nothing for 50ms")
 
 	ctx, cancel := context.WithCancel(t.Context())
 	d := must(Open(ctx, base+"/a%20b.csv?v=1", Options{}))

@@ -43,6 +43,10 @@ func (f fetcher) dialSSH(ctx context.Context, u *url.URL) (*ssh.Client, error) {
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
 		return nil, fmt.Errorf("%w; check the server's algorithms, and that known_hosts has its current key", mismatch)
 	}
+	// After a wrong password, OpenSSH may refuse keyboard-interactive without a question, which the library takes for a protocol error.
+	if err != nil && strings.Contains(err.Error(), "unexpected message type 51 ") {
+		return nil, errors.New("unable to authenticate; check the user, and the password or identity_file")
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%w; check the port, the user, and the password or identity_file", err)
 	}
