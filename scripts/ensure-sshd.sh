@@ -17,4 +17,4 @@ if ! has sshd; then
 	as_root touch /etc/ssh/sshd_not_to_be_run
 	apt_install openssh-server
 fi
-has_wrapper() { [ -z "$(env LD_PRELOAD=libnss_wrapper.so true 2>&1)" ]; }
+has_wrapper || apt_install libnss-wrapper
