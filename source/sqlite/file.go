@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,7 +54,26 @@ func (f *file) open(ctx context.Context) (err error) {
 	} else {
 		f.conn, err = f.connect("vfs=" + vfsName)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return f.conn.BusyTimeout(lockWait)
+}
+
+// begin starts a read transaction, which lasts until the statement is closed, and has ctx interrupt the connection.
+func (f *file) begin(ctx context.Context) (stmt *sqlite3.Stmt, err error) {
+	f.conn.SetInterrupt(ctx)
+	waitErr := writers.Await(ctx, func() (bool, error) {
+		if stmt, _, err = f.conn.Prepare("PRAGMA schema_version"); err == nil && !stmt.Step() {
+			stmt, err = nil, stmt.Close()
+		}
+		// A reader that may not write the -shm file has to wait until an application that is starting has filled it.
+		return !errors.Is(err, sqlite3.IOERR_LOCK) && !errors.Is(err, sqlite3.READONLY_RECOVERY), nil
+	})
+	if err != nil {
+		err = errors.Join(err, cmp.Or(ctx.Err(), waitErr))
+	}
+	return stmt, err
 }
 
 func (f *file) connect(parameters string) (*sqlite3.Conn, error) {

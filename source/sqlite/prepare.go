@@ -17,7 +17,7 @@ import (
 // configure has a connection accept what the file's own application may have put in its schema.
 func configure(conn *sqlite3.Conn) error {
 	_, err := conn.Config(sqlite3.DBCONFIG_DQS_DML, true) // "Strings" in views.
-	return errors.Join(err, conn.BusyTimeout(lockWait), conn.AnyCollationNeeded(), fts5.Register(conn), rtree.Register(conn))
+	return errors.Join(err, conn.AnyCollationNeeded(), fts5.Register(conn), rtree.Register(conn))
 }
 
 func prepare(conn *sqlite3.Conn, sql string) (*sqlite3.Stmt, string, error) {

@@ -24,15 +24,18 @@ var types = map[string]string{
 func isNumber(postgresType string) bool { return postgresType != "" && postgresType != "bytea" }
 
 type rows struct {
-	stmt *sqlite3.Stmt
-	file *file
+	stmt, transaction *sqlite3.Stmt
+	file              *file
 	// textClass is what a string is in each column: in a BLOB column, its bytes.
 	textClass []dbrows.Class
 }
 
 // query prepares a statement, which the context interrupts.
 func (b *backend) query(ctx context.Context, sql string, args []string) (*rows, error) {
-	b.conn.SetInterrupt(ctx)
+	transaction, err := b.begin(ctx)
+	if err != nil {
+		return nil, err
+	}
 	stmt, tail, err := prepare(b.conn, sql)
 	switch {
 	case err != nil:
@@ -44,9 +47,9 @@ func (b *backend) query(ctx context.Context, sql string, args []string) (*rows, 
 		err = stmt.BindText(1, args[0])
 	}
 	if err != nil {
-		return nil, errors.Join(err, ctx.Err(), stmt.Close())
+		return nil, errors.Join(err, ctx.Err(), stmt.Close(), transaction.Close())
 	}
-	r := &rows{stmt: stmt, file: &b.file, textClass: make([]dbrows.Class, stmt.ColumnCount())}
+	r := &rows{stmt: stmt, transaction: transaction, file: &b.file, textClass: make([]dbrows.Class, stmt.ColumnCount())}
 	for i, column := range r.columns() {
 		if column.Type == "bytea" {
 			r.textClass[i] = dbrows.Bytes
@@ -65,6 +68,7 @@ func (r *rows) columns() (columns []source.Column) {
 
 func (r *rows) Append(row []byte) ([]byte, error) {
 	if !r.stmt.Step() {
+		_ = r.transaction.Close() // A lock kept after the last row would hold up the application.
 		if err := r.file.verify(); err != nil {
 			return nil, err
 		}
@@ -92,5 +96,5 @@ func (r *rows) Append(row []byte) ([]byte, error) {
 
 func (r *rows) Close() error {
 	_ = r.stmt.Close() // It repeats the error that Append has reported.
-	return nil
+	return r.transaction.Close()
 }

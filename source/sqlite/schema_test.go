@@ -21,7 +21,7 @@ func read(t *testing.T, path string, opts database.Options) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer data.Close()
+	defer func() { must(t, data.Close()) }()
 	layout, err := data.Discover(t.Context())
 	must(t, err)
 	sets, err := data.Extract(t.Context(), source.Request{})

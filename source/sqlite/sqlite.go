@@ -43,7 +43,7 @@ func Open(ctx context.Context, path string, opts database.Options) (source.DataS
 	}
 	b := &backend{file: file{path: path}, opts: opts}
 	if err = b.open(ctx); err == nil {
-		err = errors.Join(configure(b.conn), b.describe(ctx))
+		err = b.describe(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("reading %s: %w", path, err), b.Close())
@@ -52,6 +52,14 @@ func Open(ctx context.Context, path string, opts database.Options) (source.DataS
 }
 
 func (b *backend) describe(ctx context.Context) error {
+	transaction, err := b.begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer transaction.Close()
+	if err := configure(b.conn); err != nil {
+		return err
+	}
 	from := b.Table()
 	if b.opts.Table == "" {
 		from = database.Subquery(b.opts.Query)
