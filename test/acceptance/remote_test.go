@@ -25,9 +25,9 @@ func TestADownloadLoadsWholeOrNotAtAllAndKeepsItsSecrets(t *testing.T) {
 			part, _, _ := strings.Cut(feed, "500,")
 			fmt.Fprint(w, part)
 		},
-		"403":       func(w http.ResponseWriter, r *http.Request) { http.Error(w, r.RequestURI, http.StatusForbidden) },
-		"HTML page": func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "<html>Log in for ", r.RequestURI) },
-		"EOF":       func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+		"403":                   func(w http.ResponseWriter, r *http.Request) { http.Error(w, r.RequestURI, http.StatusForbidden) },
+		"HTML page":             func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "<html>Log in for ", r.RequestURI) },
+		"closed the connection": func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 	}
 	for name, source := range map[string]string{
 		"password": `{file: "http://ann:` + secret + `@%s/hr.csv?sig=` + secret + `"}`,
