@@ -61,9 +61,9 @@ func Start(ctx context.Context, settings ...string) (*Server, error) {
 // initialise fills the data directory, and returns the options that only this kind of server has.
 func (s *Server) initialise(ctx context.Context, daemon string) (options []string, err error) {
 	if !s.MariaDB {
-		options = []string{"--mysqlx=off", "--skip-log-bin", "--innodb-doublewrite=off", "--auto-generate-certs=off"}
-		return options, s.temp.Run(ctx, daemon, "--no-defaults", "--initialize-insecure",
-			"--datadir="+s.temp.DataDir(), "--tmpdir="+s.temp.DataDir(), "--innodb-doublewrite=off", "--auto-generate-certs=off")
+		options = []string{"--skip-log-bin", "--innodb-doublewrite=off", "--innodb-flush-method=nosync", "--auto-generate-certs=off"}
+		first := []string{"--no-defaults", "--initialize-insecure", "--datadir=" + s.temp.DataDir(), "--tmpdir=" + s.temp.DataDir()}
+		return append(options, "--mysqlx=off"), s.temp.Run(ctx, daemon, slices.Concat(first, options)...)
 	}
 	install, err := find("mariadb-install-db")
 	if err != nil {
