@@ -41,7 +41,7 @@ func Open(ctx context.Context, path string, opts database.Options) (source.DataS
 	if _, err := os.Stat(path); err != nil {
 		return nil, fmt.Errorf("%w: give the path of a SQLite database", err)
 	}
-	b := &backend{file: file{path: path}, opts: opts}
+	b := &backend{path: path, opts: opts}
 	if err = b.open(ctx); err == nil {
 		err = b.describe(ctx)
 	}

@@ -48,7 +48,7 @@ func (a application) as(user int, do func()) {
 		for _, path := range append(a.files(), filepath.Dir(a.path)) {
 			info, err := os.Stat(path)
 			must(a.t, errors.Join(err, os.Chmod(path, 0o555)))
-			defer os.Chmod(path, info.Mode())
+			defer func() { must(a.t, os.Chmod(path, info.Mode())) }()
 		}
 	}
 	do()

@@ -24,7 +24,8 @@ const BinEnv = "COUPLET_SEAWEEDFS_BIN"
 const (
 	AccessKey = "couplet"
 	// Bucket can be read with AccessKey, and PublicBucket by anyone.
-	Bucket, PublicBucket = "feeds", "public"
+	Bucket       = "feeds"
+	PublicBucket = "public"
 )
 
 const identities = `{"identities": [
