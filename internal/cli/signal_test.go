@@ -7,10 +7,10 @@ import (
 	"bytes"
 	"os"
 	"os/exec"
-	"runtime"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/couplet-db/couplet/internal/testdb/pgtest"
 )
@@ -66,10 +66,10 @@ func killWhileStuck(t *testing.T, binary string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	// Signals that arrive together count as one, so they are sent until the process has gone.
+	// Signals that arrive together count as one, so they are sent until the process has gone. With no pause they could overflow its signal stack.
 	go func() {
 		for plan.Process.Signal(syscall.SIGTERM) == nil {
-			runtime.Gosched()
+			time.Sleep(50 * time.Millisecond)
 		}
 	}()
 	_ = plan.Wait()

@@ -1,6 +1,7 @@
 package acceptance_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/couplet-db/couplet"
@@ -102,15 +103,38 @@ func TestTypeThatTheUserChoseIsNotDroppedSilently(t *testing.T) {
 	s.differs()
 }
 
-func TestMappingThatNamesADroppedTypeStopsTheRun(t *testing.T) {
-	s := setup(t, moodType+thingWith("mood"), fed("in", "", things+`, columns: {k: k, v: {sql: "lower(v)::mood"}}`))
-	s.sync("in", "k,v", "1,OK", "2,SAD")
-	s.Exec(`ALTER TABLE thing ALTER v TYPE text; DELETE FROM thing WHERE k = 2; DROP TYPE mood`)
-	s.configure(fed("in", "", things+`, columns: {k: k, v: {sql: lower(v)}}`))
-	s.fails("in", "mood", "put back", "--force")
-	s.Exec(moodType)
-	s.run("in")
-	s.differs("exclusion 2")
+func TestSQLThatFollowsAMigrationKeepsLocalEdits(t *testing.T) {
+	t.Parallel()
+	const mapped = `columns: {k: k, v: {sql: "%s"}}`
+	for migration, settings := range map[string][2]string{
+		`ALTER TABLE thing ALTER v TYPE text; DROP TYPE mood`: {fmt.Sprintf(mapped, "lower(v)::mood"), fmt.Sprintf(mapped, "lower(v)")},
+		`ALTER TYPE mood RENAME TO feeling`:                   {fmt.Sprintf(mapped, "lower(v)::mood"), fmt.Sprintf(mapped, "lower(v)::feeling")},
+		`ALTER TYPE mood RENAME VALUE 'mad' TO 'cross'`:       {`where: "v < 'mad'"`, `where: "v < 'cross'"`},
+	} {
+		t.Run(migration, func(t *testing.T) {
+			s := setup(t, `CREATE TYPE mood AS ENUM ('ok', 'sad', 'mad');`+thingWith("mood"), fed("in", "", things+", "+settings[0]))
+			s.sync("in", "k,v", "1,ok", "2,sad", "3,ok")
+			s.Exec(`UPDATE thing SET v = 'sad' WHERE k = 1; DELETE FROM thing WHERE k = 2;` + migration)
+			s.configure(fed("in", "", things+", "+settings[1]))
+			s.counts(s.sync("in", "k,v", "1,ok", "2,sad", "3,sad"), "updated 1")
+			s.differs("override 1 v: sad, not ok", "exclusion 2")
+		})
+	}
+}
+
+func TestColumnKeepsItsEnumUnlessTextWouldDo(t *testing.T) {
+	t.Parallel()
+	for condition, want := range map[string]string{
+		"v <> 'low'": "text", "v IN ('medium', 'high') AND v IS NOT NULL": "text", "v::text !~ 'w'": "text",
+		"coalesce(v, 'low') >= 'medium'": "level", "(v) > 'low'": "level", "v <> 'low'::level": "level", "v = ANY ('{medium,high}'::level[])": "level",
+	} {
+		t.Run(condition, func(t *testing.T) {
+			s := setup(t, `CREATE TYPE level AS ENUM ('low', 'medium', 'high');`+thingWith("level"), fed("in", "", things+`, where: "`+condition+`"`))
+			s.sync("in", "k,v", "1,low", "2,medium", "3,high")
+			s.expect(`SELECT k FROM thing`, "2", "3")
+			s.expect(`SELECT DISTINCT pg_typeof(v)::text FROM couplet_data."in"`, want)
+		})
+	}
 }
 
 // testdata/format2_enums.sh tells how the database came to be.

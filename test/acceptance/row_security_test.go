@@ -41,6 +41,32 @@ func TestPolicyThatShowsEveryRowWorks(t *testing.T) {
 	}
 }
 
+func TestPolicyThatHidesRowsFromTheOwnerOfASourceIsRefused(t *testing.T) {
+	t.Parallel()
+	for from, owner := range map[string]string{"listed": "<role>_owner", "{function: listing}": "<role>_owner", "invoked": "<role>"} {
+		t.Run(from, func(t *testing.T) {
+			s := setup(t, thingWith("text")+`CREATE TABLE feed AS SELECT n AS k, 'a' AS v FROM generate_series(1, 4) n;
+				CREATE VIEW listed AS TABLE feed; CREATE VIEW invoked WITH (security_invoker) AS TABLE feed`, stream("in", "source: none", things+", from: "+from))
+			exec := s.restrict()
+			exec(`CREATE ROLE <role>_owner; ALTER VIEW listed OWNER TO <role>_owner; GRANT ALL ON feed, thing, listed, invoked TO <role>, <role>_owner;
+				ALTER TABLE thing ENABLE ROW LEVEL SECURITY; CREATE POLICY whole ON thing USING (true)`)
+			if strings.Contains(from, "function") {
+				exec(`CREATE FUNCTION listing() RETURNS SETOF feed LANGUAGE plpgsql SECURITY DEFINER AS 'BEGIN RETURN QUERY TABLE feed; END';
+					ALTER FUNCTION listing OWNER TO <role>_owner`)
+			}
+			s.counts(s.run("in"), "inserted 4")
+			exec(`ALTER TABLE feed ENABLE ROW LEVEL SECURITY; CREATE POLICY few ON feed USING (k < 3)`)
+			if owner != "<role>" {
+				exec(`CREATE POLICY whole ON feed TO <role> USING (true)`)
+			}
+			_ = s.refuses("in", couplet.RunOptions{}, "can hide rows of feed")
+			s.equal("refused by check", strings.Contains(fmt.Sprint(s.check()), "can hide rows of feed"), !strings.Contains(from, "function"))
+			exec(`CREATE POLICY couplet ON feed TO ` + owner + ` USING (true)`)
+			s.counts(s.run("in"), "")
+		})
+	}
+}
+
 func TestPolicyThatCanHideRowsIsRefused(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
@@ -51,11 +77,13 @@ func TestPolicyThatCanHideRowsIsRefused(t *testing.T) {
 		"target":             {table: "person", change: `DROP POLICY whole ON person`},
 		"restrictive policy": {table: "person", change: `CREATE POLICY few ON person AS RESTRICTIVE FOR DELETE USING (emp = 1)`},
 		"only for reading":   {table: "person", change: `DROP POLICY whole ON person; CREATE POLICY whole ON person FOR SELECT USING (true)`},
-		"partition":          {table: "person_low", change: `ALTER POLICY whole ON person_low USING (emp = 1)`},
-		"referring table":    {table: "badge", change: `ALTER POLICY whole ON badge TO pg_monitor`},
-		"lookup's table":     {table: "place", change: `DROP POLICY whole ON place`},
-		"stream table":       {table: "feed", change: `CREATE POLICY few ON feed AS RESTRICTIVE FOR SELECT USING (emp = 1)`},
-		"function's table":   {table: "banned", change: `DROP POLICY whole ON banned`, unseen: true},
+		"no insert": {table: "person", change: `DROP POLICY whole ON person; DROP POLICY tenant ON person; CREATE POLICY r ON person FOR SELECT USING (true);
+			CREATE POLICY w ON person FOR UPDATE USING (true); CREATE POLICY d ON person FOR DELETE USING (true)`},
+		"partition":        {table: "person_low", change: `ALTER POLICY whole ON person_low USING (emp = 1)`},
+		"referring table":  {table: "badge", change: `ALTER POLICY whole ON badge TO pg_monitor`},
+		"lookup's table":   {table: "place", change: `DROP POLICY whole ON place`},
+		"stream table":     {table: "feed", change: `CREATE POLICY few ON feed AS RESTRICTIVE FOR SELECT USING (emp = 1)`},
+		"function's table": {table: "banned", change: `DROP POLICY whole ON banned`, unseen: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, exec := secured(t)

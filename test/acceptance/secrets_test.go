@@ -85,7 +85,7 @@ func TestVariableTakesTheTypeOfItsPlace(t *testing.T) {
 	s := setup(t, `CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE DOMAIN amount AS int NOT NULL;
 		CREATE TABLE feed AS SELECT n AS k, n AS tenant, n::text AS code, date '2027-01-31' AS day, 'glad'::mood AS mood, 'ab'::char(2) AS two FROM generate_series(1, 2000) n;
 		CREATE INDEX ON feed (tenant); ANALYZE feed; CREATE TABLE copy (k int PRIMARY KEY)`)
-	s.options.Vars = map[string]string{"N": "7", "DAY": "2027-01-31", "MOOD": "glad", "TWO": "ab", "LIST": "{7,8}", "FIELD": "year"}
+	s.options.Vars = map[string]string{"N": "7", "DAY": "2027-01-31", "MOOD": "glad", "TWO": "ab", "LIST": "{7,8}", "FIELD": "year", "OTHER": "3"}
 	configure := func(condition string) {
 		s.configure(stream("in", "source: none", `name: c, target: copy, handle: [k], from: {query: "SELECT k FROM feed WHERE tenant = ${N} AND `+condition+`"}`))
 	}
@@ -93,6 +93,8 @@ func TestVariableTakesTheTypeOfItsPlace(t *testing.T) {
 		"code = ${N}", "day = ${DAY}", "day = date '${DAY}'", "day = timestamp with time zone ${DAY}", "day + interval '${N}' day = '2027-02-07'",
 		"mood = ${MOOD}", "two = ${TWO}", "k = ANY (${LIST})", "k = ${N}::amount", "length(concat(${N}, ${TWO})) = 3", "code LIKE '${N}%' AND $$'$$ <> ${TWO}",
 		"code || 'ab' IN (SELECT code || ${TWO} FROM feed GROUP BY code || ${TWO})", "k + 1 IN (SELECT k + ${N} - 6 FROM feed GROUP BY k + ${N})",
+		"day + ${N}::interval day = '2027-02-07'", "extract(hour FROM CAST(${N} AS interval hour)) * 2 = 14",
+		"14 IN (SELECT DISTINCT ON (k + ${N}) k + ${N} FROM feed ORDER BY k + ${N})", "0 IN (SELECT (k - ${N}) * ${OTHER} FROM feed GROUP BY (k - ${N}) * ${OTHER})",
 		"extract('${FIELD}' FROM day) = 2027",
 	} {
 		configure(condition)

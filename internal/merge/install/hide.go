@@ -3,6 +3,7 @@ package install
 import (
 	"context"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -93,24 +94,27 @@ func (s *Stream) parseHidden(ctx context.Context, hidden sqlgen.Hidden) error {
 
 var (
 	// typeBefore and fieldsAfter find the rest of a constant such as timestamp with time zone '...' or interval '3' day.
-	typeBefore  = regexp.MustCompile(`(?i)(double\s+precision|(character|char|bit)\s+varying|((\w+|"[^"]+")\.)?(\w+|"[^"]+"))\s*(\([\d, ]+\))?(\s*with(out)?\s+time\s+zone)?\s*$`)
-	fieldsAfter = regexp.MustCompile(`(?i)^(\s*(year|month|day|hour|minute|second)\b(\s+to\s+\w+)?(\s*\(\d\))?)?`)
+	typeBefore   = regexp.MustCompile(`(?i)(double\s+precision|(character|char|bit)\s+varying|((\w+|"[^"]+")\.)?(\w+|"[^"]+"))\s*(\([\d, ]+\))?(\s*with(out)?\s+time\s+zone)?\s*$`)
+	intervalCast = regexp.MustCompile(`(?i)^[\s)]*(::|as\s)\s*interval\b`)
+	fieldsAfter  = regexp.MustCompile(`(?i)^(\s*(year|month|day|hour|minute|second)\b(\s+to\s+\w+)?(\s*\(\d\))?)?`)
 )
 
 // hideIn returns a fragment with calls in place of the constants that variables gave.
 // A constant has no type until its context gives it one, so the server is asked which it gives a parameter there.
 func (s *Stream) hideIn(ctx context.Context, spec *sqlgen.Spec, f sqlgen.Fragment) (string, error) {
 	parts := sqltext.SplitConstants(f.SQL, spec.Config.Variables.Gave)
-	grouped := map[string]string{}
+	original := slices.Clone(parts)
 	for i := 1; i < len(parts); i += 2 {
 		before, constant, after := strings.Join(parts[:i], ""), parts[i], strings.Join(parts[i+1:], "")
 		typ, refusal, err := s.parameterType(ctx, f.Query(before+" $1 "+after))
 		switch refusal {
-		case groupingError: // The expression is repeated, and must be equal each time.
-			if grouped[constant] == "" {
-				grouped[constant], _, err = s.parameterType(ctx, f.Query(before+" $1 "+strings.ReplaceAll(after, constant, " $1 ")))
+		case "":
+			// The fields say what a bare number means, which a later cast does not.
+			if cast := intervalCast.FindStringSubmatch(after); cast != nil {
+				constant = "interval " + constant + fieldsAfter.FindString(after[len(cast[0]):])
 			}
-			typ = grouped[constant]
+		case groupingError, distinctError: // The expression is repeated, and must be equal each time.
+			typ, _, err = s.parameterType(ctx, f.Query(withParameters(original, constant)))
 		case syntaxError:
 			name, fields := typeBefore.FindString(parts[i-1]), fieldsAfter.FindString(parts[i+1])
 			if name == "" { // It stands for a keyword, as in extract('year' FROM day).
@@ -128,7 +132,20 @@ func (s *Stream) hideIn(ctx context.Context, spec *sqlgen.Spec, f sqlgen.Fragmen
 	return strings.Join(parts, ""), nil
 }
 
+// withParameters joins the parts of some SQL, with a parameter for each distinct constant. The first one gets $1.
+func withParameters(parts []string, first string) string {
+	parts, constants := slices.Clone(parts), []string{first}
+	for i := 1; i < len(parts); i += 2 {
+		if !slices.Contains(constants, parts[i]) {
+			constants = append(constants, parts[i])
+		}
+		parts[i] = fmt.Sprintf(" $%d ", 1+slices.Index(constants, parts[i]))
+	}
+	return strings.Join(parts, "")
+}
+
 const (
+	distinctError = "42P10"
 	syntaxError   = "42601"
 	groupingError = "42803"
 )

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -37,6 +38,12 @@ func (s *Stream) materialiseBase(ctx context.Context, m *member, opts Options) e
 		if err = session.Try(ctx, s.tx, false, func() error { return s.copyDerivedEntries(ctx, m.stored) }); !isFaultOfSQL(err) {
 			return err
 		}
+		// They may name a type or a label that was renamed, and the configuration will then have followed.
+		if m.spec != nil && session.Try(ctx, s.tx, false, func() error { return s.copyByNewMappings(ctx, m) }) == nil {
+			s.Notices = append(s.Notices, fmt.Sprintf("couple %s: its former mappings no longer work, so the present ones were used to tell what upstream last said; "+
+				"if they give other rows or values, couplet overrides lists those", m.input.Config.Name))
+			return nil
+		}
 		if opts.Force {
 			return nil
 		}
@@ -54,6 +61,27 @@ func (s *Stream) copyDerivedEntries(ctx context.Context, c *store.Couple) error 
 		if err := installBase(ctx, s.tx, c); err != nil {
 			return err
 		}
+	}
+	_, err := s.tx.Exec(ctx, "SELECT couplet.revisit($1, 'base', 'true')", c.ID)
+	return err
+}
+
+// copyByNewMappings is copyDerivedEntries with the couple's present expressions in place of the stored ones.
+func (s *Stream) copyByNewMappings(ctx context.Context, m *member) error {
+	c, definition := *m.stored, *m.stored.Definition
+	definition.Where, definition.Variables = m.input.Config.Where, config.Variables{}
+	maps.Copy(definition.Variables, c.Definition.Variables)
+	maps.Copy(definition.Variables, m.input.Config.Variables)
+	c.Definition, c.Layout.Fields = &definition, slices.Clone(c.Layout.Fields)
+	for i, old := range c.Layout.Fields {
+		for _, f := range m.spec.Fields {
+			if f.Name() == old.Name() && f.Expr != "" && old.Expr != "" {
+				c.Layout.Fields[i].Expr = "(" + f.Expr + ")::text::" + old.Type.Sized
+			}
+		}
+	}
+	if err := installBase(ctx, s.tx, &c); err != nil {
+		return err
 	}
 	_, err := s.tx.Exec(ctx, "SELECT couplet.revisit($1, 'base', 'true')", c.ID)
 	return err

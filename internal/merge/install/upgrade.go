@@ -74,7 +74,7 @@ func freeTypes(ctx context.Context, tx *session.Tx, m *member, all []*store.Coup
 	}
 	var siblings []*config.Couple
 	for _, c := range all {
-		if c.Table.ID == m.table.State.ID {
+		if c.Table.ID == m.table.State.ID || queries(c.Definition, m.table.State.Relation().Name) {
 			siblings = append(siblings, c.Definition)
 		}
 	}

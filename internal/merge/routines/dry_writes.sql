@@ -11,6 +11,7 @@ BEGIN
     options.first_load := false;
     PERFORM couplet.use_settings(c), couplet.use_row_security();
     PERFORM couplet.create_working_tables(ARRAY[c], options), couplet.temp_table('couplet_delta_' || c.id, c.runtime ->> 'delta_columns');
+    EXECUTE format('SELECT FROM couplet.couple_%s_upstream() LIMIT 0', c.id);
     PERFORM couplet.run_step(c, 'plan', options);
     EXECUTE format('SELECT couplet.couple_%s_apply($1, 0, 1, 1, NULL, NULL)', c.id) USING options;
     IF c.definition ->> 'missing' IN ('delete', 'force') THEN
