@@ -34,7 +34,7 @@ type storedState struct {
 	Protection string `json:"protection"`
 	// Constrained is set if one row can keep another out, other than by an upsert's key.
 	Constrained bool `json:"constrained"`
-	// Viewed names the columns that a user's view reads.
+	// Viewed names the columns that a user's view, function or index expression reads.
 	Viewed []string `json:"viewed"`
 	// Types has the names that were asked about. One that names no type is nil.
 	Types map[string]*catalog.Type `json:"types"`

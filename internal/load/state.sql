@@ -11,8 +11,11 @@ SELECT json_build_object(
                            WHERE indrelid = $2::bigint::oid AND (indisunique OR indisexclusion) AND NOT starts_with(relname, 'couplet_key_')
                              AND pg_get_indexdef(indexrelid, 1, false) <> '_couplet_row'),
     'viewed', ARRAY(SELECT (SELECT attname FROM pg_attribute WHERE attrelid = refobjid AND attnum = refobjsubid) FROM pg_depend
-                    WHERE refclassid = 'pg_class'::regclass AND refobjid = $2::bigint::oid AND refobjsubid > 0 AND classid = 'pg_rewrite'::regclass
-                      AND (SELECT ev_class FROM pg_rewrite WHERE oid = objid) IS DISTINCT FROM to_regclass($3::text)),
+                    WHERE refclassid = 'pg_class'::regclass AND refobjid = $2::bigint::oid AND refobjsubid > 0 AND CASE classid
+                        WHEN 'pg_rewrite'::regclass THEN (SELECT ev_class FROM pg_rewrite WHERE oid = objid) IS DISTINCT FROM to_regclass($3::text)
+                        WHEN 'pg_class'::regclass THEN (SELECT num_nonnulls(indexprs, indpred) > 0 AND indexrelid::regclass::text !~ 'couplet_handle_'
+                                                        FROM pg_index WHERE indexrelid = objid)
+                        ELSE classid = 'pg_proc'::regclass END),
     'types', (SELECT json_object_agg(name, couplet.resolve_type(name)) FROM unnest($5::text[]) name)
 )::text
 FROM couplet.table_state s

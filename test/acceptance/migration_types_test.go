@@ -137,6 +137,39 @@ func TestColumnKeepsItsEnumUnlessTextWouldDo(t *testing.T) {
 	}
 }
 
+func TestColumnKeepsItsEnumForAnotherStream(t *testing.T) {
+	s := setup(t, `CREATE TYPE level AS ENUM ('low', 'medium', 'high'); CREATE TABLE urgent (k int PRIMARY KEY);`+thingWith("level"), fed("tasks", "", things),
+		stream("urgent", "source: none", `name: urgent, target: urgent, handle: [k], from: couplet_data.tasks, where: "v >= 'medium'"`))
+	s.sync("tasks", "k,v", "1,low", "2,medium", "3,high")
+	s.run("urgent")
+	s.expect(`TABLE urgent`, "2", "3")
+}
+
+func TestConditionWithAFormerLabelStopsTheRun(t *testing.T) {
+	s := setup(t, moodType+thingWith("mood"), fed("in", "", things+`, where: "v IN ('ok', 'sad')"`))
+	s.sync("in", "k,v", "1,ok", "2,sad")
+	s.Exec(`ALTER TYPE mood RENAME VALUE 'sad' TO 'blue'`)
+	s.deliver("in", "k,v", "1,ok", "2,blue")
+	_ = s.refuses("in", couplet.RunOptions{}, `"sad"`, "mood")
+	s.configure(fed("in", "", things+`, where: "v IN ('ok', 'blue')"`))
+	s.counts(s.run("in"), "")
+	s.differs()
+}
+
+func TestTwoStreamsFollowAMigrationOfTheirTargetWhere(t *testing.T) {
+	streams := func(label string) []string {
+		live := `, target_where: "state <> '` + label + `'"`
+		return []string{hr("columns: [name]" + live), fed("homes", "", homes+"handle: [emp]"+live)}
+	}
+	s := setup(t, moodType+personTable+`ALTER TABLE person ADD state mood DEFAULT 'ok'`, streams("sad")...)
+	s.sync("hr", hrHeader, ann, bob, cy)
+	s.sync("homes", "emp,city", "1,Oslo", "2,Rome")
+	s.Exec(`UPDATE person SET state = 'sad' WHERE emp = 1; ALTER TYPE mood RENAME VALUE 'sad' TO 'blue'`)
+	s.configure(streams("blue")...)
+	s.counts(s.sync("hr", hrHeader, ann, bob), "deleted 1")
+	s.counts(s.sync("homes", "emp,city", "1,Bern", "2,Bern"), "updated 1, excluded 1")
+}
+
 // testdata/format2_enums.sh tells how the database came to be.
 func TestUpgradeFreesTheTypesOfFormatTwo(t *testing.T) {
 	t.Parallel()

@@ -108,6 +108,24 @@ func TestVariableTakesTheTypeOfItsPlace(t *testing.T) {
 	s.counts(s.run("in"), "")
 }
 
+func TestVariableIsReadAsItsColumnsInterval(t *testing.T) {
+	s := setup(t, thingWith("interval day"), fed("in", "", things+`, columns: {v: {value: "${N}"}}`))
+	s.options.Vars = map[string]string{"N": "7"}
+	s.sync("in", "k", "1")
+	s.expect(`SELECT v::text FROM thing`, "7 days")
+}
+
+func TestKeyOfALookupThatAVariableGivesIsNotListed(t *testing.T) {
+	s := setup(t, thingWith("int")+`CREATE TABLE place (id int PRIMARY KEY, code text, token text); INSERT INTO place VALUES (1, 'A', 'hush-hush')`,
+		fed("in", "", things+`, columns: {v: {lookup: place, by: {code: v, token: {value: "${TOKEN}"}}}}`))
+	s.options.Vars = map[string]string{"TOKEN": "hush-hush"}
+	s.sync("in", "k,v", "1,A", "2,A")
+	s.Exec(`DELETE FROM thing WHERE k = 1`)
+	listed := s.Value(`SELECT upstream FROM couplet.overrides('in')`)
+	s.mentions(listed, `"A"`)
+	s.hides(listed, "hush-hush")
+}
+
 func TestHandleWithAVariableKeepsTheRestOfItsIndex(t *testing.T) {
 	things := func(tenant string) string {
 		return fed("in", "load: append", `name: c, target: thing, handle: [tenant, k], columns: {tenant: {value: "`+tenant+`"}, k: k}`)

@@ -176,7 +176,7 @@ func (s *Stream) resolve(ctx context.Context, m *member) (err error) {
 	}
 	if m.layout != nil && m.input.Config.Columns == nil {
 		for _, old := range m.layout.Matched {
-			if !slices.ContainsFunc(m.layout.Fields, func(f sqlgen.Field) bool { return f.Column == old.Column }) {
+			if m.input.Target.Column(old.Column) == nil && !slices.ContainsFunc(m.layout.Fields, func(f sqlgen.Field) bool { return f.Column == old.Column }) {
 				s.Notices = append(s.Notices, fmt.Sprintf("couple %s no longer syncs %s, which its target no longer has", m.input.Config.Name, old.Column))
 			}
 		}
@@ -215,8 +215,9 @@ func peersOf(m *member, group []*member) (peers []*sqlgen.Layout) {
 func (s *Stream) install(ctx context.Context, m *member, group []*member) error {
 	if m.spec == nil {
 		m.layout.Derived, m.layout.Basis = false, ""
-		_, err := s.tx.Exec(ctx, `UPDATE couplet.couple_state SET layout = layout || '{"derived": false, "basis": ""}' || jsonb_build_object('fields', $2::jsonb), digest = '', shape = ''
-			WHERE id = $1`, m.input.ID, store.JSON(m.layout.Fields))
+		_, err := s.tx.Exec(ctx, `UPDATE couplet.couple_state SET layout = layout || '{"derived": false, "basis": ""}' || jsonb_build_object('fields', $2::jsonb),
+			runtime = runtime || jsonb_build_object('locates', $3::text), digest = '', shape = '' WHERE id = $1`,
+			m.input.ID, store.JSON(m.layout.Fields), m.layout.Locates("target", "base"))
 		return err
 	}
 	m.spec.Peers = peersOf(m, group)

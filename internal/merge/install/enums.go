@@ -15,11 +15,18 @@ const sameAsText = `(?is)COLUMN\s*(::\s*text\b|is\s+(not\s+)?null\b|((=|<>|!=|is
 // allColumns matches a star that selects every column.
 var allColumns = regexp.MustCompile(`(?i)(\bselect|\bdistinct|[,.])\s*\*|\btable\s`)
 
+var constant = regexp.MustCompile(`'([^']*)'`)
+
+// forColumn compiles a pattern in which COLUMN stands for a name.
+func forColumn(pattern, column string) *regexp.Regexp {
+	return regexp.MustCompile(strings.ReplaceAll(pattern, "COLUMN", `"?\b`+regexp.QuoteMeta(column)+`\b"?`))
+}
+
 // needsEnum reports whether SQL could mean something else if a column of a stream table were text, and not the target's enum.
-// The couples and the statements are those that may read the table. Any use that is not known to be safe counts.
-func needsEnum(column string, couples []*config.Couple, statements []string) bool {
-	name := `"?\b` + regexp.QuoteMeta(column) + `\b"?`
-	named, safe := regexp.MustCompile("(?i)"+name), regexp.MustCompile(strings.ReplaceAll(sameAsText, "COLUMN", name))
+// The couples and the statements are those that may read the table. Any use that is not known to be safe counts,
+// and so does a constant that is no label: the server refuses that for the enum, and for text it would match no row.
+func needsEnum(column string, labels map[string]uint32, couples []*config.Couple, statements []string) bool {
+	named, safe := forColumn("(?i)COLUMN", column), forColumn(sameAsText, column)
 	statements = slices.Clone(statements)
 	for _, c := range couples {
 		if c.From.Function != "" {
@@ -31,20 +38,33 @@ func needsEnum(column string, couples []*config.Couple, statements []string) boo
 		}
 	}
 	return slices.ContainsFunc(statements, func(sql string) bool {
-		return allColumns.MatchString(sql) || named.MatchString(safe.ReplaceAllString(sql, " "))
+		compared := constant.FindAllStringSubmatch(strings.Join(safe.FindAllString(sql, -1), " "), -1)
+		return allColumns.MatchString(sql) || named.MatchString(safe.ReplaceAllString(sql, " ")) ||
+			slices.ContainsFunc(compared, func(label []string) bool { return labels[label[1]] == 0 })
 	})
 }
 
-// queries reports whether a couple's from is a query that may read a table.
-func queries(c *config.Couple, table string) bool {
-	return strings.Contains(strings.ToLower(c.From.Query), strings.ToLower(table))
+// mayRead reports whether a couple's SQL may read a table.
+func mayRead(c *config.Couple, table string) bool {
+	statements := []string{c.From.Relation, c.From.Query}
+	for _, e := range sqlgen.Expressions(c) {
+		statements = append(statements, e.SQL)
+	}
+	return c.From.Function != "" || mentions(statements, table)
 }
 
-// readers lists the table's couples, and those of other streams whose query may read it.
-func (t *Table) readers() []*config.Couple {
-	couples := slices.Clone(t.Config.Couples)
+func mentions(statements []string, name string) bool {
+	return slices.ContainsFunc(statements, forColumn("(?i)COLUMN", name).MatchString)
+}
+
+// needsEnum considers the table's own stream, and the couples and assertions of others that may read the table.
+func (t *Table) needsEnum(column string, labels map[string]uint32) bool {
+	couples, statements := slices.Clone(t.Config.Couples), append([]string{t.Config.DeletedWhen}, t.stream.config.Assert...)
 	for _, other := range t.stream.file.Streams {
-		couples = append(couples, slices.DeleteFunc(slices.Clone(other.Couples), func(c *config.Couple) bool { return !queries(c, t.name.Name) })...)
+		couples = append(couples, slices.DeleteFunc(slices.Clone(other.Couples), func(c *config.Couple) bool { return !mayRead(c, t.name.Name) })...)
+		if mentions(other.Assert, t.name.Name) {
+			statements = append(statements, other.Assert...)
+		}
 	}
-	return couples
+	return needsEnum(column, labels, couples, statements)
 }

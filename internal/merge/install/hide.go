@@ -110,7 +110,7 @@ func (s *Stream) hideIn(ctx context.Context, spec *sqlgen.Spec, f sqlgen.Fragmen
 		switch refusal {
 		case "":
 			// The fields say what a bare number means, which a later cast does not.
-			if cast := intervalCast.FindStringSubmatch(after); cast != nil {
+			if cast := intervalCast.FindStringSubmatch(after); cast != nil && typ == "interval" {
 				constant = "interval " + constant + fieldsAfter.FindString(after[len(cast[0]):])
 			}
 		case groupingError, distinctError: // The expression is repeated, and must be equal each time.

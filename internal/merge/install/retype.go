@@ -37,7 +37,7 @@ func (s *Stream) convertBases(ctx context.Context, group []*member, target *cata
 		if m.layout == nil {
 			continue
 		}
-		if err := s.followTargetWhere(ctx, m, target); err != nil {
+		if err := s.followTargetWhere(ctx, m, group, target); err != nil {
 			return err
 		}
 		if conversions[m] = m.layout.Conversions(target, m.spec); conversions[m] != nil {
@@ -61,15 +61,20 @@ func (s *Stream) convertBases(ctx context.Context, group []*member, target *cata
 }
 
 // followTargetWhere replaces a former target_where that names a column, a type or a label which is gone.
-func (s *Stream) followTargetWhere(ctx context.Context, m *member, target *catalog.Table) error {
-	if m.spec == nil || m.spec.TargetWhere == m.layout.TargetWhere {
+// A couple of another stream gets its new one only when that runs, and until then goes by that of a couple which has one.
+func (s *Stream) followTargetWhere(ctx context.Context, m *member, group []*member, target *catalog.Table) error {
+	spec := m.spec
+	if i := slices.IndexFunc(group, func(other *member) bool { return other.spec != nil }); spec == nil && i >= 0 {
+		spec = group[i].spec
+	}
+	if spec == nil || spec.TargetWhere == m.layout.TargetWhere {
 		return nil
 	}
 	_, err := s.prepare(ctx, "SELECT FROM "+target.SQL()+" target WHERE "+m.layout.Counts())
 	if !isFaultOfSQL(err) {
 		return err
 	}
-	m.layout.TargetWhere, m.layout.TargetWhereReads = m.spec.TargetWhere, m.spec.TargetWhereReads
+	m.layout.TargetWhere, m.layout.TargetWhereReads = spec.TargetWhere, spec.TargetWhereReads
 	return nil
 }
 

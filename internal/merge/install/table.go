@@ -178,7 +178,7 @@ func (t *Table) Prepare(ctx context.Context, layout source.Layout, opts Options)
 			synced, _ := sqlgen.Mappings(&in, m.layout)
 			sqlgen.Copies(&in, synced, func(from string, to *catalog.Column, key bool) {
 				typ := to.Type
-				if typ.Labels != nil && needsEnum(from, t.readers(), append([]string{t.Config.DeletedWhen}, t.stream.config.Assert...)) {
+				if typ.Labels != nil && t.needsEnum(from, typ.Labels) {
 					typ.Labels = nil // The column then takes the enum itself.
 				}
 				wanted[from] = append(wanted[from], typ)

@@ -74,7 +74,7 @@ func freeTypes(ctx context.Context, tx *session.Tx, m *member, all []*store.Coup
 	}
 	var siblings []*config.Couple
 	for _, c := range all {
-		if c.Table.ID == m.table.State.ID || queries(c.Definition, m.table.State.Relation().Name) {
+		if c.Table.ID == m.table.State.ID || mayRead(c.Definition, m.table.State.Relation().Name) {
 			siblings = append(siblings, c.Definition)
 		}
 	}
@@ -82,7 +82,7 @@ func freeTypes(ctx context.Context, tx *session.Tx, m *member, all []*store.Coup
 	for _, old := range m.stored.Layout.Fields {
 		i := slices.IndexFunc(m.spec.Fields, func(f sqlgen.Field) bool { return f.Name() == old.Name() })
 		if i >= 0 && old.From != "" && old.Type.Builtin == "" && m.spec.Fields[i].Type.Builtin != "" &&
-			!needsEnum(old.From, siblings, m.stream.Assertions) {
+			!needsEnum(old.From, cmp.Or(m.spec.Fields[i].Enum, &catalog.Type{}).Labels, siblings, m.stream.Assertions) {
 			columns[old.From] = m.spec.Fields[i].Type.Plain
 		}
 	}

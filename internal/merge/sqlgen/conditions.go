@@ -171,7 +171,7 @@ func (l *Layout) CellNames() string { return textArray(each(l.Cells(), Field.Lab
 func (s *Spec) HandleText(entry string) string {
 	return textArray(each(s.Locator(), func(f Field) string {
 		if l := s.LookupOf(f); l != nil {
-			return fmt.Sprintf("coalesce(%s::text, concat_ws(', ', %s))", f.Of(entry), columns(entry, l.Keys))
+			return fmt.Sprintf("coalesce(%s::text, concat_ws(', ', %s))", f.Of(entry), cmp.Or(columns(entry, s.Public(l.Keys)), "NULL"))
 		}
 		return asText(f.Of(entry), f)
 	}))

@@ -32,6 +32,11 @@ func (h Hidden) Hides(sql string) bool {
 	return slices.ContainsFunc(h.Fragments, func(f Fragment) bool { return f.SQL == sql })
 }
 
+// Public leaves out the keys of lookups that a variable gives. Unlike other fields, they are in no row of the target.
+func (l *Layout) Public(fields []Field) []Field {
+	return slices.DeleteFunc(slices.Clone(fields), func(f Field) bool { return f.Role == RoleKey && l.Hidden.Hides(f.Expr) })
+}
+
 // Hide stores a constant, and returns the call that gives it in a type. Equal constants get equal calls, as GROUP BY needs.
 func (l *Layout) Hide(constant, typ string) string {
 	if !slices.Contains(l.Hidden.Constants, constant) {

@@ -22,10 +22,13 @@ func Mappings(in *Input, previous *Layout) (synced []config.Mapping, later []str
 		followed := previous.Follow(target)
 		for _, m := range previous.Matched {
 			i := slices.IndexFunc(followed.Fields, func(f Field) bool { return f.Column == m.Column })
-			if i < 0 || maps(otherwise, m.Column) {
+			// A field is also missing if DROP TYPE ... CASCADE took it from the base.
+			if i < 0 && target.Column(m.Column) == nil || maps(otherwise, m.Column) {
 				continue
 			}
-			m.Column, m.Line = followed.Fields[i].current(), cfg.Line
+			if m.Line = cfg.Line; i >= 0 {
+				m.Column = followed.Fields[i].current()
+			}
 			if from, found := names.Match(m.Column, source); found && !slices.Contains(source, m.From) {
 				m.From = from // The column was renamed on both sides.
 			}
