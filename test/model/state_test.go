@@ -219,7 +219,7 @@ func (m *mergeModel) controls(c modelCouple, at rowKey, col int) bool {
 // overridden reports whether a cell that c maps differs from its base.
 func (m *mergeModel) overridden(c modelCouple, at rowKey, col int) bool {
 	base := m.bases[at][col]
-	return c.maps(col) && base.known && m.rows[at].cells[col] != base.stored
+	return c.maps(col) && base.known && m.rows[at].cells[col] != base.stored && m.rows[at].cells[col] != base.said
 }
 
 func (m *mergeModel) setBase(at rowKey, col int, cell baseCell) {
