@@ -252,6 +252,9 @@ func (m *mergeModel) insert(c modelCouple, at rowKey, want cellValues) {
 	m.resetOthers(c, at)
 	m.addRow(at)
 	m.written[at] = true
+	mem := m.memories[claim{c.name, at}]
+	mem.mayBeRestored = false
+	m.memories[claim{c.name, at}] = mem
 	for _, o := range m.others(c, at) {
 		m.memories[claim{o.name, at}] = memory{values: m.memories[claim{o.name, at}].values, applied: true}
 	}
