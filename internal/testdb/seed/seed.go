@@ -1,5 +1,5 @@
-// Package seed gives every property test its randomness. The seed comes from the commit, so each commit
-// searches somewhere new and a failure can be repeated. -rapid.seed overrides it, and 0 there picks one at random.
+// Package seed gives every property test its randomness. The seed comes from the commit's tree, so each change
+// searches somewhere new, and a failure can be repeated even after a rebase. -rapid.seed overrides it, and 0 there picks one at random.
 package seed
 
 import (
@@ -68,7 +68,7 @@ func given(name string) (found bool) {
 }
 
 func fromCommit(dir string) uint64 {
-	commit, err := exec.Command("git", "-C", dir, "rev-parse", "HEAD").Output()
+	commit, err := exec.Command("git", "-C", dir, "rev-parse", "HEAD^{tree}").Output()
 	if err != nil || len(commit) < 12 {
 		return outsideCheckout
 	}

@@ -1,12 +1,13 @@
 package seed
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
 )
 
-func TestEachCommitHasItsOwnSeed(t *testing.T) {
+func TestEachChangeHasItsOwnSeed(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("GIT_CEILING_DIRECTORIES", filepath.Dir(dir))
 	if got := fromCommit(dir); got != outsideCheckout {
@@ -22,10 +23,15 @@ func TestEachCommitHasItsOwnSeed(t *testing.T) {
 	git("init")
 	git("commit", "--allow-empty", "-m", "First")
 	first := fromCommit(dir)
+	git("commit", "--allow-empty", "--amend", "-m", "Reworded")
 	if again := fromCommit(dir); again != first {
-		t.Errorf("one commit gave the seeds %d and %d", first, again)
+		t.Errorf("the same files gave the seeds %d and %d", first, again)
 	}
-	git("commit", "--allow-empty", "-m", "Second")
+	if err := os.WriteFile(filepath.Join(dir, "file"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	git("add", "file")
+	git("commit", "-m", "Second")
 	if fromCommit(dir) == first {
 		t.Errorf("two commits gave the seed %d", first)
 	}
