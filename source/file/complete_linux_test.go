@@ -52,7 +52,10 @@ func TestAWriterThatNeverClosesIsRefused(t *testing.T) {
 }
 
 func TestAFileThatItsWriterRemovesIsNotRead(t *testing.T) {
-	_, _, err := discoverWhileWritten(t, Options{}, func(f *os.File) error { return errors.Join(os.Remove(f.Name()), f.Close()) })
+	_, _, err := discoverWhileWritten(t, Options{}, func(f *os.File) error {
+		defer f.Close() // The test may have ended, and closed it, by then.
+		return os.Remove(f.Name())
+	})
 	if !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("got %v", err)
 	}
