@@ -52,7 +52,7 @@ func TestFailedRunsBetweenRuns(t *testing.T) {
 		s.prepare(s.url, "")
 		second, third := s.ahead()
 		s.follow(second, third, func() {
-			for _, trigger := range []string{"TRIGGER t BEFORE UPDATE ON person", "TRIGGER t AFTER INSERT ON person", "CONSTRAINT TRIGGER t AFTER INSERT ON person INITIALLY DEFERRED"} {
+			for _, trigger := range []string{"TRIGGER t BEFORE INSERT ON person", "TRIGGER t AFTER INSERT ON person", "CONSTRAINT TRIGGER t AFTER INSERT ON person INITIALLY DEFERRED"} {
 				s.sql("work", `CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'not today'; END $$;
 					CREATE `+trigger+` FOR EACH ROW EXECUTE FUNCTION refuse()`)
 				s.mentions(s.couplet(1, "run"), "not today")
