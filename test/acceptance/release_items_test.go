@@ -235,3 +235,13 @@ func TestReleaseLeavesAHeldRowThatChangedInAnInheritingTable(t *testing.T) {
 	s.released(s.release("hr.people", picks), "held 3: left: it has changed since it was listed")
 	s.released(s.release("hr.people", s.listed()), "held 3: done")
 }
+
+func TestExclusionIsReleasedWhileItsRecordIsRejected(t *testing.T) {
+	s := setup(t, thingWith("int"), fed("in", "max_rejects: 1", things))
+	s.sync("in", "k,v", "1,1", "2,2", "3,3")
+	s.Exec(`DELETE FROM thing WHERE k = 1`)
+	s.sync("in", "k,v", "1,many", "2,2", "3,3")
+	s.counts(s.release("in.things", couplet.ReleaseOptions{All: true, Exclusions: true}), "inserted 1")
+	s.counts(s.run("in"), "waiting 1")
+	s.expect(`TABLE thing`, "1|1", "2|2", "3|3")
+}

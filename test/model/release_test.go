@@ -52,6 +52,8 @@ func (m *mergeModel) releaseRow(c modelCouple, at rowKey, column string, exclusi
 	case exclusions && mem.excluded:
 		m.forget(c, at)
 	case m.excluded(c, at) && exclusions && c.insert:
+		mem.waiting, mem.pending = false, nil // The next run finds out whether it still waits.
+		m.memories[claim{c.name, at}] = mem
 		m.insert(c, at, m.lastSaid(c, at))
 		delete(m.foundMissing, claim{c.name, at})
 	case m.excluded(c, at) && exclusions:
