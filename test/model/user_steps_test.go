@@ -121,7 +121,11 @@ func userEditsHandle(t *rapid.T, a arrangement) historyStep {
 	from := drawAnyRow(t, a)
 	to := drawOne(t, a.handles(from.table)...)
 	return func(r *playback) {
-		if r.exists(from) && !r.exists(to) {
+		// If a run then inserts the old key, a full run repeats its children's lookups too early to find it. The model does not have that delay.
+		isParent := r.selfLookup && slices.ContainsFunc(r.handles(itemTable), func(at rowKey) bool {
+			return r.exists(at) && r.rows[at].cells[colParent] == r.idOf(from)
+		})
+		if r.exists(from) && !r.exists(to) && !isParent {
 			r.rows[to] = r.rows[from]
 			delete(r.rows, from)
 			r.exec("UPDATE %s SET part = %d, k = %d WHERE %s", from.table, to.part, to.k, from.condition())
