@@ -39,7 +39,7 @@ func (m *mergeModel) refresh(stream string, delivery []feedRecord, slice int) er
 	case "upsert":
 		for i, r := range good {
 			if !slices.ContainsFunc(good[i+1:], recordOf(r.at)) {
-				table = upsert(table, r)
+				table = m.upsert(table, r)
 			}
 		}
 	default:
@@ -60,8 +60,15 @@ func (m *mergeModel) refresh(stream string, delivery []feedRecord, slice int) er
 }
 
 // upsert does not write a record that equals the stored row, which therefore keeps its age.
-func upsert(table []feedRecord, r feedRecord) []feedRecord {
-	if !r.deleted && slices.ContainsFunc(table, func(old feedRecord) bool { return old.sameAs(r) }) {
+func (m *mergeModel) upsert(table []feedRecord, r feedRecord) []feedRecord {
+	equal := func(old feedRecord) bool {
+		// Unless the target rounds them, spellings that it stores alike are equal in the stream table too.
+		if v := m.valueType; v.source == v.target && v.stored(old.fields[fieldValue]) == v.stored(r.fields[fieldValue]) {
+			old.fields[fieldValue] = r.fields[fieldValue]
+		}
+		return old.sameAs(r)
+	}
+	if !r.deleted && slices.ContainsFunc(table, equal) {
 		return table
 	}
 	if table = slices.DeleteFunc(table, recordOf(r.at)); r.deleted {
