@@ -92,6 +92,9 @@ const (
 	// Blank is an empty cell from a writer that cannot tell NULL from the empty string.
 	// It is NULL wherever the column allows that.
 	Blank
+	// Invalid is a cell that shows an error in place of a value, as #N/A does in a spreadsheet. Text is that error.
+	// The row is bad if anything uses the column. Otherwise the cell is NULL.
+	Invalid
 )
 
 // RecordError says why one record cannot be decoded.

@@ -66,6 +66,8 @@ type Loading struct {
 	MaxRejects int
 	// Columns is keyed by the column's name in the stream table.
 	Columns map[string]Column
+	// Ignore names the source columns that are neither stored nor compared.
+	Ignore []string
 }
 
 // Table is one of a stream's tables.
@@ -151,6 +153,11 @@ type Source struct {
 	Skip      int
 	Nulls     []string
 	Trim      bool
+	Member    string
+	// These are as written, and empty for the default.
+	Quote, Escape, Comment, Footer, ShortRows string
+	// HeaderRows is 0 where it is not stated.
+	HeaderRows int
 }
 
 // ScopeColumn is one of the columns that divide a stream table into slices.
@@ -158,15 +165,4 @@ type ScopeColumn struct {
 	Name string
 	// Constant is the column's value for this run, or nil if the source has the column.
 	Constant *string
-}
-
-// Column holds the settings for one column of the stream table.
-type Column struct {
-	Type   string
-	Format string
-	// Decimal and Thousands are the marks in a number; empty for a point, and for none.
-	Decimal, Thousands string
-	// Position counts from 1 in the order of the file; it names the cells of a source with no header.
-	Position int
-	Line     int
 }

@@ -57,6 +57,8 @@ var streamKeys = object("a stream", slices.Concat([]key[Stream]{
 		nonEmpty("a time zone"), func(s *Stream) *string { return &s.Timezone }),
 	optional("columns", "Settings by stream table column. With header: false, they name the cells in order.",
 		streamColumns, func(s *Stream) *map[string]Column { return &s.Columns }),
+	optional("ignore", "Source columns that are neither stored nor compared.",
+		listOf(nonEmpty("a column's name")), func(s *Stream) *[]string { return &s.Ignore }),
 	optional("max_rejects", "How many bad rows may be set aside before the run fails. Default: 0.",
 		count, func(s *Stream) *int { return &s.MaxRejects }),
 	optional("assert", "Queries that must each give true before the run commits.",
@@ -89,17 +91,6 @@ var lockTimeout = duration.then(func(d *decoder, n node, length *time.Duration) 
 		d.refuse(n, "must be from 1ms to 24d")
 	}
 })
-
-var columnKeys = object("a column of a stream",
-	optional("type", "A PostgreSQL type. Default: the source's, else that of the column it is copied to, else text.",
-		columnType, func(c *Column) *string { return &c.Type }),
-	optional("format", "The format of a date or time, such as DD/MM/YYYY.",
-		nonEmpty("a format"), func(c *Column) *string { return &c.Format }),
-	optional("decimal", "The decimal mark. Default: a point, unless that is the thousands mark.",
-		oneOf(".", ","), func(c *Column) *string { return &c.Decimal }),
-	optional("thousands", "The mark between groups of digits. Default: none.",
-		oneOf(",", ".", " ", "'"), func(c *Column) *string { return &c.Thousands }),
-)
 
 var streams = entriesOf("a map from names to streams", pointer(reader[Stream]{readStream, streamKeys.schema})).then(atLeastOne).then(refuseSharedTables)
 
@@ -152,31 +143,6 @@ var scopeItem = forms[[]ScopeColumn]{
 	mapping: entriesOf("a map of constants", at(pointer(nonEmpty("a value for this slice")), func(c *ScopeColumn) **string { return &c.Constant }).
 		then(func(_ *decoder, n node, c *ScopeColumn) { c.Name = n.key })),
 }.reader()
-
-var columnType = nonEmpty("a PostgreSQL type")
-
-var streamColumn = forms[Column]{
-	want:    "a type, or a map such as {type: date, format: DD/MM/YYYY}",
-	null:    ignored[Column](nullSchema),
-	scalar:  at(columnType, func(c *Column) *string { return &c.Type }),
-	mapping: columnKeys.then(refuseEqualMarks),
-}.reader()
-
-func refuseEqualMarks(d *decoder, n node, c *Column) {
-	if c.Thousands != "" && c.Thousands == c.Decimal {
-		d.refuse(n, "decimal and thousands are both %q; they must differ", c.Decimal)
-	}
-}
-
-var streamColumns = reader[map[string]Column]{readStreamColumns, entriesOf("", streamColumn).schema}
-
-func readStreamColumns(d *decoder, n node, into *map[string]Column) {
-	*into = map[string]Column{}
-	entriesOf("a map from column names to their settings", streamColumn.then(func(_ *decoder, n node, c *Column) {
-		c.Position, c.Line = len(*into)+1, n.line
-		(*into)[n.key] = *c
-	})).read(d, n, new([]Column))
-}
 
 // checkLoad refuses keys that do not go with the stream's load.
 func checkLoad(d *decoder, n node, s *Stream) {

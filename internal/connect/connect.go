@@ -45,7 +45,7 @@ type Options struct {
 func (s Sources) Open(ctx context.Context, cfg *config.Table, o Options) (data source.DataSet, repeatable bool, err error) {
 	src := cfg.Source
 	reading := file.Options{
-		Format: src.Format, Sheet: src.Sheet, Delimiter: src.Delimiter, Encoding: src.Encoding,
+		Format: src.Format, Sheet: src.Sheet, Member: src.Member, HeaderRows: src.HeaderRows, Delimiter: src.Delimiter, Encoding: src.Encoding,
 		NoHeader: src.NoHeader, Skip: src.Skip, Nulls: src.Nulls, Trim: src.Trim, Expected: o.Expected,
 		Settled: src.Kind == config.Directory && filepath.Dir(o.File) == filepath.Clean(src.Directory), // It has its own settle.
 	}

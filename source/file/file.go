@@ -23,6 +23,8 @@ type Options struct {
 	Format string
 	// Sheet names the worksheet of an xlsx file.
 	Sheet string
+	// Member names the file to read in an archive.
+	Member string
 	// Delimiter is one character, or "tab". By default it is whichever of comma, semicolon, tab
 	// and bar the file uses.
 	Delimiter string
@@ -31,6 +33,8 @@ type Options struct {
 	Encoding string
 	// NoHeader says that the first row is a record.
 	NoHeader bool
+	// HeaderRows is the number of rows in the header, whose cells are joined. The default is 1.
+	HeaderRows int
 	// Skip is the number of lines to ignore at the top. The first row after them is the header.
 	Skip int
 	// Nulls are spellings of NULL, besides the empty cell.

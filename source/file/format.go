@@ -109,7 +109,7 @@ func (d *dataSet) openText(c *content, format string) (r reader, size int64, err
 
 func (o Options) delimited() delimited.Options {
 	return delimited.Options{
-		Delimiter: o.Delimiter, NoHeader: o.NoHeader, Skip: o.Skip,
+		Delimiter: o.Delimiter, NoHeader: o.NoHeader, HeaderRows: o.HeaderRows, Skip: o.Skip,
 		Nulls: o.Nulls, Trim: o.Trim, Names: o.Names, Expected: o.Expected,
 	}
 }

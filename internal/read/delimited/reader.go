@@ -16,13 +16,14 @@ import (
 
 // Options are those of [github.com/couplet-db/couplet/source/file.Options] that concern this format.
 type Options struct {
-	Delimiter string
-	NoHeader  bool
-	Skip      int
-	Nulls     []string
-	Trim      bool
-	Names     []string
-	Expected  []string
+	Delimiter  string
+	NoHeader   bool
+	HeaderRows int
+	Skip       int
+	Nulls      []string
+	Trim       bool
+	Names      []string
+	Expected   []string
 }
 
 // ParseDelimiter returns the character that a setting stands for, or "" if there is no setting.
