@@ -38,6 +38,9 @@ type DataError struct {
 	// Lines and Column say where in the source the fault is, as far as that is known.
 	Lines  []int64
 	Column string
+	// Settings are the ways to read an ambiguous file that its content supports, the likeliest first.
+	// Each holds keys of the source that go together, with their plain values.
+	Settings []map[string]string
 	// Err gives the message, which says where, what and what to do.
 	Err error
 }

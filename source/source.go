@@ -103,7 +103,12 @@ type RecordError struct {
 	Column string
 	// Reason says what is wrong and what to do about it.
 	Reason string
+	// Settings are other ways to read the source that may cure the fault, the likeliest first.
+	Settings []Setting
 }
+
+// Setting holds keys of a source's configuration that go together, each with its plain value, such as "quote": "none".
+type Setting = map[string]string
 
 func (e *RecordError) Error() string {
 	if e.Column == "" {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/couplet-db/couplet/internal/read/delimited"
 	"github.com/couplet-db/couplet/internal/read/remote"
 )
 
@@ -19,6 +20,16 @@ var readingKeys = []key[Source]{
 		nonEmpty("a file's name"), func(s *Source) *string { return &s.Member }),
 	optional("delimiter", "One character, or tab. By default it is found from the file.",
 		delimiter, func(s *Source) *string { return &s.Delimiter }),
+	optional("quote", "The character that encloses a cell, or none. Default: the double quote.",
+		nonEmpty("one character, or none"), func(s *Source) *string { return &s.Quote }),
+	optional("escape", "With backslash, \\\" is a quote in a quoted cell; with quote: none, the escapes are those of a database's dump.",
+		oneOf("backslash", "none"), func(s *Source) *string { return &s.Escape }),
+	optional("comment", "Lines that start with this are skipped. With none, a line that starts with # is a record.",
+		nonEmpty("what starts a comment, or none"), func(s *Source) *string { return &s.Comment }),
+	optional("footer", "A regular expression for the last line, which must be there and is no record, or none. A group named rows must equal the number of records.",
+		footerPattern, func(s *Source) *string { return &s.Footer }),
+	optional("short_rows", "With pad, cells that are missing from the end of a row are NULL. Default: refuse.",
+		oneOf("refuse", "pad"), func(s *Source) *string { return &s.ShortRows }),
 	optional("encoding", "The text's encoding, such as windows-1252. Default: UTF-8.",
 		encoding, func(s *Source) *string { return &s.Encoding }),
 	optional("header", "Whether the first row names the columns. Default: true.",
@@ -108,12 +119,25 @@ var (
 	}
 	formatsOfKey = map[string][]string{
 		"sheet": {"xlsx"}, "delimiter": {"csv"}, "encoding": {"csv", "jsonl", "json"}, "header": {"csv", "xlsx"}, "skip": {"csv", "xlsx"},
+		"quote": {"csv"}, "escape": {"csv"}, "comment": {"csv"}, "short_rows": {"csv"}, "footer": {"csv", "xlsx"}, "header_rows": {"csv", "xlsx"},
 	}
 )
+
+// refuseBadDialect refuses settings of delimited text that do not go together.
+func refuseBadDialect(d *decoder, n node, s *Source) {
+	dialect := delimited.Options{Delimiter: s.Delimiter, Quote: s.Quote, Escape: s.Escape, Comment: s.Comment, NoHeader: s.NoHeader, HeaderRows: s.HeaderRows}
+	if _, err := delimited.ParseDelimiter(s.Delimiter); err != nil || hasVariable(s.Quote+s.Escape) {
+		return
+	}
+	if err := dialect.Validate(); err != nil {
+		d.refuse(n, "%v", err)
+	}
+}
 
 // refuseUnusedKeys refuses keys that do not apply to the URL's scheme or the file's format.
 // It allows them where a variable chooses the scheme or format, since another run may need them.
 func refuseUnusedKeys(d *decoder, n node, s *Source) {
+	refuseBadDialect(d, n, s)
 	file, _ := n.child("file")
 	format, _ := n.child("format")
 	written, _, _ := strings.Cut(file.text, "/")

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,6 +47,13 @@ var (
 	delimiter = scalar("one character that can separate cells, or tab", func(s string) (string, bool, string) {
 		_, err := delimited.ParseDelimiter(s)
 		return s, s != "" && err == nil, ""
+	})
+
+	footerPattern = scalar("none or a regular expression", func(s string) (string, bool, string) {
+		if _, err := regexp.Compile(s); err != nil {
+			return s, false, ": " + err.Error()
+		}
+		return s, s != "", ""
 	})
 
 	encoding = scalar("the name of an encoding, such as utf-8, windows-1252 or shift_jis", func(s string) (string, bool, string) {

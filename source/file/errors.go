@@ -37,7 +37,7 @@ func (d *dataSet) classify(err error) error {
 	}
 	fault := &failure.DataError{Code: failure.Unreadable, Source: d.name, Err: d.named(err)}
 	if at, ok := errors.AsType[*record.Error](err); ok {
-		if fault.Lines = []int64{at.Line}; at.InHeader {
+		if fault.Lines, fault.Settings = []int64{at.Line}, at.Settings; at.InHeader {
 			fault.Code = failure.BadHeader
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/couplet-db/couplet/internal/read/charset"
-	"github.com/couplet-db/couplet/internal/read/delimited"
+	"github.com/couplet-db/couplet/internal/read/footer"
 	"github.com/couplet-db/couplet/source"
 )
 
@@ -28,6 +28,18 @@ type Options struct {
 	// Delimiter is one character, or "tab". By default it is whichever of comma, semicolon, tab
 	// and bar the file uses.
 	Delimiter string
+	// Quote is the character that encloses a cell, or "none". The default is the double quote.
+	Quote string
+	// Escape is "backslash" where \" is a quote inside a quoted cell. If Quote is "none", the text
+	// then has the escapes of a database's dump. With "none", \N is text and raises no question.
+	Escape string
+	// Comment is what starts a line that is skipped, or "none".
+	Comment string
+	// Footer is a regular expression for the last line, which must be there and is no record. A group
+	// named rows must equal the number of records. With "none", a last line such as a total is a record.
+	Footer string
+	// PadShortRows makes NULL of the cells that are missing from the end of a record.
+	PadShortRows bool
 	// Encoding is an IANA name such as "windows-1252". The default is UTF-8. A byte-order mark
 	// overrules both.
 	Encoding string
@@ -55,10 +67,10 @@ func (o Options) validate() error {
 	if !slices.Contains([]string{"", formatCSV, formatLines, formatJSON, formatXLSX, formatParquet}, o.Format) {
 		return fmt.Errorf("unknown format %q; use csv, jsonl, json, xlsx or parquet", o.Format)
 	}
-	if o.Skip < 0 {
-		return fmt.Errorf("cannot skip %d lines; use 0 or more", o.Skip)
+	if err := o.delimited().Validate(); err != nil {
+		return err
 	}
-	if _, err := delimited.ParseDelimiter(o.Delimiter); err != nil {
+	if err := footer.Validate(o.Footer); err != nil {
 		return err
 	}
 	_, err := charset.Lookup(o.Encoding)

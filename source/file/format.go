@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/couplet-db/couplet/internal/read/charset"
 	"github.com/couplet-db/couplet/internal/read/delimited"
+	"github.com/couplet-db/couplet/internal/read/footer"
 	"github.com/couplet-db/couplet/internal/read/jsonrows"
 	"github.com/couplet-db/couplet/internal/read/parquet"
+	"github.com/couplet-db/couplet/internal/read/record"
 	"github.com/couplet-db/couplet/internal/read/xlsx"
 	"github.com/couplet-db/couplet/source"
 )
@@ -31,13 +34,40 @@ func (d *dataSet) readFormat() (source.RecordSet, source.Layout, error) {
 	if closer, ok := r.(io.Closer); ok {
 		d.opened = append(d.opened, closer)
 	}
+	line, hasLines := lineOf(r)
 	// Delimited text applies these options itself, since its quotes bear on them.
 	if _, done := r.(*delimited.Reader); !done && (d.opts.Trim || len(d.opts.Nulls) > 0) {
 		r = cellOptions{reader: r, trim: d.opts.Trim, nulls: slices.Sorted(slices.Values(d.opts.Nulls))}
 	}
 	layout := r.Layout()
 	layout.Size = size
+	switch {
+	case d.opts.Footer == footer.None:
+	case hasLines:
+		return footer.New(r, line, d.opts.Footer), layout, nil
+	case d.opts.Footer != "":
+		return nil, layout, errors.New("`footer` is only for delimited text and xlsx; remove it")
+	}
 	return r, layout, nil
+}
+
+// lineOf returns the function that gives a record as a line of text, for the formats that people add footers to.
+func lineOf(r reader) (line func(source.Record) string, ok bool) {
+	switch r.(type) {
+	case *delimited.Reader:
+		return func(r source.Record) string { return string(r.Raw) }, true
+	case *xlsx.Reader:
+		return func(r source.Record) string {
+			var cells []string
+			for rest := r.Raw; len(rest) > 0; {
+				var cell source.Cell
+				cell, _, rest = record.Cut(rest)
+				cells = append(cells, string(cell.Text))
+			}
+			return strings.Join(cells, ",")
+		}, true
+	}
+	return nil, false
 }
 
 // openFormat also returns the number of raw bytes to expect, or 0.
@@ -85,7 +115,7 @@ func (d *dataSet) openText(c *content, format string) (r reader, size int64, err
 	if err != nil {
 		return nil, 0, err
 	}
-	meantAsCSV := d.opts.Delimiter != "" || d.opts.NoHeader || d.opts.Skip > 0
+	meantAsCSV := d.opts.Delimiter+d.opts.Quote+d.opts.Escape != "" || d.opts.NoHeader || d.opts.Skip+d.opts.HeaderRows > 0
 	if format == formatCSV || format == "" && (meantAsCSV || !jsonrows.Recognise(head)) {
 		var text io.Reader
 		if text, _, err = charset.NewReader(c, encoding); err == nil {
@@ -110,6 +140,7 @@ func (d *dataSet) openText(c *content, format string) (r reader, size int64, err
 func (o Options) delimited() delimited.Options {
 	return delimited.Options{
 		Delimiter: o.Delimiter, NoHeader: o.NoHeader, HeaderRows: o.HeaderRows, Skip: o.Skip,
+		Quote: o.Quote, Escape: o.Escape, Comment: o.Comment, PadShortRows: o.PadShortRows,
 		Nulls: o.Nulls, Trim: o.Trim, Names: o.Names, Expected: o.Expected,
 	}
 }

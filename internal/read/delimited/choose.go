@@ -3,11 +3,13 @@ package delimited
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
 
 	"github.com/couplet-db/couplet/internal/read/record"
+	"github.com/couplet-db/couplet/source"
 )
 
 var (
@@ -41,7 +43,7 @@ func readPreamble(s *splitter, opts Options) ([]string, error) {
 	if stated != "" {
 		return []string{stated}, nil
 	}
-	return usualDelimiters, nil
+	return slices.DeleteFunc(slices.Clone(usualDelimiters), func(d string) bool { return d == opts.Quote }), nil
 }
 
 // candidate is the top of the file as it reads with one delimiter.
@@ -58,6 +60,8 @@ type candidate struct {
 	score int
 	// width is the usual number of cells, of which any past the columns are empty.
 	columns, width int
+	// topRow is the first row of a header that has several.
+	topRow *row
 	// body is the sampled records.
 	body []row
 }
@@ -106,8 +110,13 @@ func (c *candidate) doubt() error {
 		return nil
 	}
 	line := c.header().line
-	return record.ErrorAt(line, "the header could be this line or line %d; set `skip: %d` if it is this one, "+
-		"or list the header's names under `columns`", c.rows[0].line, line-1)
+	fault := &record.Error{Line: line, Reason: fmt.Sprintf("the header could be this line or line %d; set `skip: %d` if it is this one, ", c.rows[0].line, line-1)}
+	if c.at > 0 && !c.header().afterGap && !c.rows[c.at-1].lone() && !c.rows[c.at-1].comment() {
+		fault.Reason += "or `header_rows: 2` if the line above is part of it, "
+		fault.Settings = []source.Setting{{"header_rows": "2"}}
+	}
+	fault.Reason += "or list the header's names under `columns`"
+	return fault
 }
 
 // sampleEach reads the top of the file with each delimiter, and reads on where records are huge.
@@ -118,7 +127,7 @@ func sampleEach(s *splitter, delimiters []string, opts Options) ([]*candidate, e
 		fewest, plenty := sampleRows, 0
 		for _, delimiter := range delimiters {
 			ahead := *s
-			ahead.syntax = syntax{sep: []byte(delimiter), spaced: delimiter != " ", quoteAll: !opts.NoHeader}
+			ahead.syntax = opts.syntax(delimiter)
 			c := &candidate{syntax: ahead.syntax, rows: sample(&ahead)}
 			ahead.place = s.place
 			c.stuck = ahead.stuck()
@@ -137,9 +146,12 @@ func sampleEach(s *splitter, delimiters []string, opts Options) ([]*candidate, e
 func (c *candidate) measure(opts Options, expected expectation) {
 	switch {
 	case !opts.NoHeader:
-		if opts.Skip == 0 {
+		switch {
+		case opts.HeaderRows > 1:
+			c.joinHeader(opts, expected)
+		case opts.Skip == 0:
 			c.findHeader(expected)
-		} else {
+		default:
 			c.score = expected.matches(c.header())
 		}
 		c.body, c.columns, c.width = c.rows[c.at+1:], max(1, c.header().extent()), len(c.header().cells)

@@ -1,11 +1,13 @@
 package delimited
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/couplet-db/couplet/internal/read/record"
+	"github.com/couplet-db/couplet/source"
 )
 
 // columnNames takes the names from the header, or else from the options.
@@ -20,8 +22,8 @@ func (c *candidate) columnNames(opts Options) ([]string, error) {
 			if i < len(opts.Names) {
 				columns[i] = opts.Names[i]
 			}
-		} else if reason := header.cells[i].fault(); reason != "" {
-			return nil, record.HeaderError(header.line, "in the header, %s", reason)
+		} else if reason, settings := c.cellFault(header.cells[i].text, header.cells[i].how); reason != "" {
+			return nil, &record.Error{Line: header.line, Reason: "in the header, " + reason, InHeader: true, Settings: settings}
 		} else {
 			columns[i] = string(header.cells[i].text)
 		}
@@ -29,18 +31,16 @@ func (c *candidate) columnNames(opts Options) ([]string, error) {
 			columns[i] = unnamed + strconv.Itoa(i+1)
 		}
 		if first := slices.Index(columns[:i], columns[i]); first >= 0 {
-			return nil, record.HeaderError(header.line, "columns %d and %d are both named %.60q; rename one, "+
-				"or set `header: false` if this is a record", first+1, i+1, columns[i])
+			fault := &record.Error{Line: header.line, InHeader: true, Reason: fmt.Sprintf(
+				"columns %d and %d are both named %.60q; rename one, or set `header: false` if this is a record", first+1, i+1, columns[i])}
+			if opts.HeaderRows < 2 && len(c.body) > 0 && !slices.ContainsFunc(c.body[0].cells, cell.value) {
+				fault.Reason += ", or `header_rows: 2` if the next line is part of the header"
+				fault.Settings = []source.Setting{{"header_rows": "2"}}
+			}
+			return nil, fault
 		}
 	}
 	return columns, nil
-}
-
-func (c cell) fault() string {
-	if reason := record.BadText(c.text); reason != "" || c.how != broken {
-		return reason
-	}
-	return brokenQuote
 }
 
 // unnamed and its position make the name of a column that has none.

@@ -2,25 +2,27 @@ package delimited
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 
 	"github.com/couplet-db/couplet/internal/read/record"
 	"github.com/couplet-db/couplet/source"
 )
 
-const brokenQuote = "text follows the closing quote; quote the whole cell and double the quotes in it"
-
 // decoder turns a record into cells.
 type decoder struct {
 	syntax
+	questions
 	names []string
+	// header has the cells by which a repeated header is known.
+	header []string
 	// width is the number of cells in a record: the columns, and any empty ones that trail them.
 	width int
 	// padded is set when a space follows each delimiter.
 	padded bool
-	trim   bool
-	nulls  []string
+	// padShort is set when cells may be missing from the end of a record.
+	padShort bool
+	trim     bool
+	nulls    []string
 	// headerLine is 0 if there is no header.
 	headerLine int64
 	scratch    []byte
@@ -31,14 +33,20 @@ func newDecoder(c *candidate, opts Options) (decoder, error) {
 	if err != nil {
 		return decoder{}, err
 	}
-	d := decoder{names: names, width: c.width, trim: opts.Trim, nulls: slices.Sorted(slices.Values(opts.Nulls))}
+	d := decoder{
+		syntax: c.syntax, questions: c.questions(opts), names: names, header: slices.Clone(names), width: c.width,
+		padShort: opts.PadShortRows, trim: opts.Trim, nulls: slices.Sorted(slices.Values(opts.Nulls)),
+	}
+	for i := 0; c.topRow != nil && i < len(names); i++ {
+		d.header[i] = string(c.topRow.text(i))
+	}
 	witnesses := c.rows
 	if !opts.NoHeader {
 		header := c.header()
 		witnesses, d.headerLine = []row{header}, header.line
 		d.quoteAll = !slices.ContainsFunc(header.cells[:len(names)], func(c cell) bool { return c.how == bare })
 	}
-	d.sep, d.padded = c.sep, padded(witnesses)
+	d.padded = padded(witnesses)
 	d.spaced = (d.padded || d.trim) && c.spaced
 	return d, nil
 }
@@ -49,11 +57,20 @@ func (d *decoder) Decode(r source.Record, cells []source.Cell) error {
 	if record.BadText(raw) != "" {
 		return d.explain(raw)
 	}
+	if d.askComment && bytes.HasPrefix(raw, []byte("#")) {
+		if err := d.mayBeComment(r); err != nil {
+			return err
+		}
+	}
 	cells, d.scratch = cells[:len(d.names)], d.scratch[:0]
-	from, allQuoted := 0, d.quoteAll
+	from, allQuoted, someQuoted := 0, d.quoteAll, false
 	for i := range cells {
 		if from > len(raw) {
-			return d.explain(raw)
+			if !d.padShort {
+				return d.explain(raw)
+			}
+			cells[i] = source.Cell{Kind: source.Null}
+			continue
 		}
 		written, how, next := d.cut(raw, from)
 		text := written
@@ -67,17 +84,30 @@ func (d *decoder) Decode(r source.Record, cells []source.Cell) error {
 			text = d.trimmed(text)
 			written, allQuoted = text, false
 		default:
-			text = d.trimmed(unquote(written, how, &d.scratch))
+			text, someQuoted = d.trimmed(d.unquote(written, how, &d.scratch)), true
 		}
-		if len(written) == 0 || d.isNull(written) {
+		switch {
+		case len(written) == 0 && !d.dump() || d.isNull(written) || d.backslash && string(written) == dumpNull:
 			cells[i] = source.Cell{Kind: source.Null}
-		} else {
+		case d.askEscape && string(written) == dumpNull:
+			return d.mayBeDump(r.Line, i)
+		case how == bare && d.backslash && bytes.IndexByte(text, '\\') >= 0:
+			var err error
+			if cells[i], err = d.escapedCell(text, r.Line, i); err != nil {
+				return err
+			}
+		default:
 			cells[i] = source.Cell{Text: text}
 		}
 		from = next
 	}
 	if !d.endsWell(raw, from) {
 		return d.explain(raw)
+	}
+	if someQuoted && d.askQuote {
+		if err := d.mayBeRecords(r); err != nil {
+			return err
+		}
 	}
 	if d.isHeader(cells) {
 		return d.repeatedHeader(r.Line)
@@ -86,6 +116,24 @@ func (d *decoder) Decode(r source.Record, cells []source.Cell) error {
 		d.ignoreQuotes(cells)
 	}
 	return nil
+}
+
+// dumpNull is NULL in a database's dump.
+const dumpNull = `\N`
+
+// escapedCell decodes a cell that has a backslash outside quotes, where backslashes escape.
+func (d *decoder) escapedCell(text []byte, line int64, column int) (source.Cell, error) {
+	plain, ok := unescape(text, &d.scratch)
+	switch {
+	case d.dump() && !ok:
+		return source.Cell{}, &source.RecordError{Column: d.names[column],
+			Reason: `a backslash starts no escape that a database writes; double it, or remove ` + "`escape`"}
+	case d.dump():
+		return source.Cell{Text: plain}, nil
+	case d.askQuote && ok:
+		return source.Cell{}, d.mayBeUnquoted(line, column)
+	}
+	return source.Cell{Text: text}, nil
 }
 
 func (d *decoder) trimmed(text []byte) []byte {
@@ -115,10 +163,10 @@ func (d *decoder) ignoreQuotes(cells []source.Cell) {
 func (d *decoder) endsWell(raw []byte, from int) bool {
 	for range d.width - len(d.names) {
 		if from > len(raw) {
-			return false
+			return d.padShort
 		}
-		written, _, next := d.cut(raw, from)
-		if len(bytes.TrimSpace(written)) > 0 && string(written) != `""` {
+		written, how, next := d.cut(raw, from)
+		if len(bytes.TrimSpace(written)) > 0 && (how != quoted || len(written) > len(`""`)) {
 			return false
 		}
 		from = next
@@ -128,9 +176,9 @@ func (d *decoder) endsWell(raw []byte, from int) bool {
 
 func (d *decoder) isHeader(cells []source.Cell) bool {
 	if len(cells) == 1 { // One word is weak evidence.
-		return d.headerLine > 0 && string(cells[0].Text) == d.names[0]
+		return d.headerLine > 0 && string(cells[0].Text) == d.header[0]
 	}
-	for i, name := range d.names {
+	for i, name := range d.header {
 		text := bytes.TrimSpace(cells[i].Text)
 		if len(text) == 0 && i < len(cells)-1 && isUnnamed(name, i) {
 			continue
@@ -149,47 +197,4 @@ func (d *decoder) repeatedHeader(line int64) error {
 	}
 	return record.ErrorAt(line, "the header of line %d is repeated, as when two files are joined; "+
 		"remove it, and check that no rows are doubled", d.headerLine)
-}
-
-// explain finds what is wrong with a record that did not decode.
-func (d *decoder) explain(raw []byte) error {
-	count := 0
-	for from := 0; from <= len(raw); count++ {
-		written, how, next := d.cut(raw, from)
-		reason := record.BadText(written)
-		if reason == "" && how == broken {
-			reason = brokenQuote
-		}
-		if reason != "" {
-			fault := &source.RecordError{Reason: reason}
-			if count < len(d.names) {
-				fault.Column = d.names[count]
-			}
-			return fault
-		}
-		from = next
-	}
-	return &source.RecordError{Reason: d.misfit(count)}
-}
-
-func (d *decoder) misfit(count int) string {
-	const titleHint = "set `skip` if line %d is not the header"
-	if count == d.width {
-		reason := fmt.Sprintf("a value follows the last column, %q; remove it or name its column", d.names[len(d.names)-1])
-		if d.headerLine > 0 {
-			reason += fmt.Sprintf(", or "+titleHint, d.headerLine)
-		}
-		return reason
-	}
-	found, remedy := "1 cell", "add the missing cells, or quote a cell that has a line break"
-	if count > 1 {
-		found = fmt.Sprintf("%d cells", count)
-	}
-	if count > d.width {
-		remedy = fmt.Sprintf("quote a cell that has %q in it", d.sep)
-		if d.headerLine > 0 {
-			remedy += fmt.Sprintf(", or "+titleHint, d.headerLine)
-		}
-	}
-	return fmt.Sprintf("the record has %s instead of %d; %s", found, d.width, remedy)
 }

@@ -42,13 +42,13 @@ func NewGrid(top []GridRow, opts Options) (*Grid, error) {
 	if err := c.doubt(); err != nil {
 		return nil, err
 	}
-	names, err := c.columnNames(opts)
+	d, err := newDecoder(c, opts)
 	if err != nil {
 		return nil, err
 	}
-	g := &Grid{Names: names, decoder: decoder{names: names}}
+	g := &Grid{Names: d.names, decoder: d}
 	if !opts.NoHeader {
-		g.First, g.decoder.headerLine = c.at+1, c.header().line
+		g.First = c.at + 1
 	}
 	return g, nil
 }
@@ -63,5 +63,5 @@ func (g *Grid) Check(cells []source.Cell, line int64) error {
 
 // Overflow is the fault of a record with a value past the last column.
 func (g *Grid) Overflow() error {
-	return &source.RecordError{Reason: g.decoder.misfit(g.decoder.width)}
+	return g.decoder.misfit(nil, g.decoder.width)
 }

@@ -29,14 +29,16 @@ func expect(columns []string) expectation {
 	return e
 }
 
+func (e expectation) has(name []byte) bool {
+	return len(e) > 0 && len(name) <= maxNameSize && e[fold(string(name))]
+}
+
 // matches counts the expected names that a row has.
 func (e expectation) matches(r row) int {
 	found := map[string]bool{}
 	for _, c := range r.cells {
-		if len(e) > 0 && len(c.text) <= maxNameSize {
-			if name := fold(string(c.text)); e[name] {
-				found[name] = true
-			}
+		if e.has(c.text) {
+			found[fold(string(c.text))] = true
 		}
 	}
 	return len(found)
@@ -75,15 +77,13 @@ func (c *candidate) findByName(top []row, expected expectation) bool {
 }
 
 func (c *candidate) findByShape(top []row) {
-	// A lone name after an empty cell is a header, that of a table with row labels.
-	lone := func(r row) bool { return r.filled() == 1 && (len(r.cells) != 2 || r.cells[1].empty()) }
-	at := slices.IndexFunc(top, func(r row) bool { return !lone(r) && !r.comment() })
+	at := slices.IndexFunc(top, func(r row) bool { return !r.lone() && !r.comment() })
 	if at < 0 {
 		c.at = pastListTitle(top)
 		c.doubtful = c.at > 0
 		return
 	}
-	if at > 0 && !lone(top[at-1]) && len(top[at-1].cells) == len(top[at].cells) {
+	if at > 0 && !top[at-1].lone() && len(top[at-1].cells) == len(top[at].cells) {
 		at-- // The header itself starts with "#".
 	}
 	header, body := top[at], c.rows[at+1:]

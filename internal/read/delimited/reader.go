@@ -8,41 +8,18 @@ package delimited
 import (
 	"fmt"
 	"io"
-	"unicode/utf8"
 
 	"github.com/couplet-db/couplet/internal/read/record"
 	"github.com/couplet-db/couplet/source"
 )
-
-// Options are those of [github.com/couplet-db/couplet/source/file.Options] that concern this format.
-type Options struct {
-	Delimiter  string
-	NoHeader   bool
-	HeaderRows int
-	Skip       int
-	Nulls      []string
-	Trim       bool
-	Names      []string
-	Expected   []string
-}
-
-// ParseDelimiter returns the character that a setting stands for, or "" if there is no setting.
-func ParseDelimiter(setting string) (string, error) {
-	switch {
-	case setting == "tab" || setting == `\t`:
-		return "\t", nil
-	case utf8.RuneCountInString(setting) > 1 || !utf8.ValidString(setting),
-		setting == `"`, setting == "\r", setting == "\n", setting == "\x00":
-		return "", fmt.Errorf("%q cannot be a delimiter; use `tab`, or one character other than a quote or a line end", setting)
-	}
-	return setting, nil
-}
 
 // Reader is the [source.RecordSet] of one file.
 type Reader struct {
 	decoder
 	splitter *splitter
 	batch    []source.Record
+	// stated has the settings that are part of the dialect even at their defaults, since stating one ends a question.
+	stated []string
 }
 
 // NewReader reads the top of the text to learn its layout.
@@ -64,19 +41,22 @@ func NewReader(text io.Reader, opts Options) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := chosen.askSingleQuotes(opts); err != nil {
+		return nil, err
+	}
 	s.syntax = d.syntax
 	if !opts.NoHeader {
 		s.place = chosen.header().after
 	}
-	return &Reader{decoder: d, splitter: s}, nil
+	return &Reader{decoder: d, splitter: s, stated: []string{opts.Quote, opts.Escape, opts.Comment}}, nil
 }
 
 // Layout gives the columns and the dialect.
 func (r *Reader) Layout() source.Layout {
 	return source.Layout{
 		Columns: record.Untyped(r.names),
-		Dialect: fmt.Sprintf("delimited sep=%q padded=%t quoted=%t trim=%t nulls=%q cells=%d columns=%q",
-			r.sep, r.padded, r.quoteAll, r.trim, r.nulls, r.width, r.names),
+		Dialect: fmt.Sprintf("delimited sep=%q padded=%t quoted=%t trim=%t nulls=%q cells=%d columns=%q stated=%q pad=%t",
+			r.sep, r.padded, r.quoteAll, r.trim, r.nulls, r.width, r.names, r.stated, r.padShort),
 	}
 }
 
@@ -89,7 +69,7 @@ func (r *Reader) Read() ([]source.Record, error) {
 			if !ok {
 				break
 			}
-			if !s.blank(raw) {
+			if !s.blank(raw) && !s.isComment(raw) {
 				batch = append(batch, source.Record{Raw: raw, Line: line, Unterminated: s.unterminated()})
 			}
 		}

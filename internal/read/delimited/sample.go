@@ -38,6 +38,9 @@ func sample(ahead *splitter) []row {
 		if !ok {
 			break
 		}
+		if ahead.isComment(raw) {
+			continue
+		}
 		if ahead.blank(raw) {
 			gap = true
 			continue
@@ -46,7 +49,7 @@ func sample(ahead *splitter) []row {
 		for from := 0; from <= len(raw) && len(r.cells) <= maxCells; {
 			written, how, next := ahead.cut(raw, from)
 			indented := ahead.spaced && bytes.HasPrefix(raw[from:], []byte(" "))
-			r.cells = append(r.cells, cell{bytes.TrimSpace(unquote(written, how, &scratch)), how, indented})
+			r.cells = append(r.cells, cell{bytes.TrimSpace(ahead.unquote(written, how, &scratch)), how, indented})
 			from = next
 		}
 		rows, gap = append(rows, r), false
@@ -74,6 +77,9 @@ func (r row) extent() int {
 }
 
 func (r row) comment() bool { return bytes.HasPrefix(r.cells[0].text, []byte("#")) }
+
+// lone tells whether the row has one value, as a title does. A name after an empty cell is the header of a table with row labels.
+func (r row) lone() bool { return r.filled() == 1 && (len(r.cells) != 2 || r.cells[1].empty()) }
 
 // named tells whether the row could be a header by its looks: words, all different.
 func (r row) named() bool {

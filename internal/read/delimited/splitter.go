@@ -3,6 +3,7 @@ package delimited
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/couplet-db/couplet/internal/read/record"
@@ -28,7 +29,7 @@ type splitter struct {
 	// final is set once data ends where the text does.
 	final bool
 	// These hold where each byte next occurs, so that one which is rare is sought once a buffer.
-	lf, cr, quote int
+	lf, cr, nextQuote int
 	// opened is the line of the quote that the latest call of next found no end for, or 0.
 	opened int64
 }
@@ -48,10 +49,14 @@ func (s *splitter) next() (raw []byte, line int64, ok bool) {
 	inside := false
 	for from, at := start, s.line; s.pos < len(s.data); at++ {
 		end, after, whole := s.lineEnd(from)
-		if s.quote < from {
-			s.quote = s.seek(from, '"')
+		if s.nextQuote < from {
+			s.nextQuote = s.seek(from, s.quote)
 		}
-		if s.quote < end {
+		switch {
+		case from == start && s.isComment(s.data[from:end]):
+		case s.quote == 0: // The last line goes on to nothing, so its backslash is left for the decoder to refuse.
+			inside = s.backslash && endsInEscape(s.data[from:end]) && (after < len(s.data) || !s.final)
+		case s.nextQuote < end:
 			var moved bool
 			if inside, moved = s.quotedAfter(s.data[from:end], inside); !inside {
 				s.opened = 0
@@ -68,7 +73,7 @@ func (s *splitter) next() (raw []byte, line int64, ok bool) {
 		}
 		from = after
 	}
-	s.lf, s.cr, s.quote = -1, -1, -1 // They ran ahead of the record, which is to be started again.
+	s.lf, s.cr, s.nextQuote = -1, -1, -1 // They ran ahead of the record, which is to be started again.
 	return nil, 0, false
 }
 
@@ -122,18 +127,22 @@ func (s *splitter) full() bool { return len(s.data)-s.pos >= maxBuffer }
 
 // stuck says why no more can be read behind what is left in the buffer, or returns nil.
 func (s *splitter) stuck() error {
-	const remedy = "close it, or quote the whole cell and double the quotes in it"
 	switch {
 	case s.final && s.opened > 0:
-		return record.ErrorAt(s.opened, "a quote opens here and never closes; %s", remedy)
+		return s.unclosed("never closes")
 	case s.final:
 		return io.EOF
 	case s.full() && s.opened > 0:
-		return record.ErrorAt(s.opened, "a quote opens here and does not close within %d MB, the limit for a record; %s", record.MaxMB, remedy)
+		return s.unclosed(fmt.Sprintf("does not close within %d MB, the limit for a record", record.MaxMB))
 	case s.full():
 		return record.TooLong(s.line, "check that this is a text file with line ends")
 	}
 	return nil
+}
+
+func (s *splitter) unclosed(how string) error {
+	remedy, settings := s.quoteRemedy(s.data[s.pos:])
+	return &record.Error{Line: s.opened, Reason: "a quote opens here and " + how + "; " + remedy, Settings: settings}
 }
 
 // fill reads more text behind what is left. It fills the buffer to the brim and grows it by
@@ -157,7 +166,7 @@ func (s *splitter) fill() error {
 		read, err = s.text.Read(buffer[n:])
 		n += read
 	}
-	s.data, s.pos, s.lf, s.cr, s.quote = buffer[:n], 0, -1, -1, -1
+	s.data, s.pos, s.lf, s.cr, s.nextQuote = buffer[:n], 0, -1, -1, -1
 	if s.final = errors.Is(err, io.EOF); s.final {
 		return nil
 	}

@@ -64,7 +64,7 @@ func cellsOf(x syntax, raw []byte) []string {
 		if how == broken {
 			written = []byte(brokenCell)
 		}
-		cells, from = append(cells, string(unquote(written, how, new([]byte)))), next
+		cells, from = append(cells, string(x.unquote(written, how, new([]byte)))), next
 	}
 	return cells
 }
@@ -157,7 +157,7 @@ func (o outcome) equal(other outcome) bool {
 // checkSplitter ends the first chunk at every offset. It reports whether encoding/csv had a say.
 func checkSplitter(t *testing.T, text, sep string, spaced bool) bool {
 	t.Helper()
-	x, want := syntax{sep: []byte(sep), spaced: spaced}, model(text, sep, spaced)
+	x, want := syntax{sep: []byte(sep), quote: '"', spaced: spaced}, model(text, sep, spaced)
 	var got outcome
 	for size := 1; size <= len(text)+1; size++ {
 		if got = split(t, text, x, size); !got.equal(want) {

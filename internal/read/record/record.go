@@ -43,6 +43,8 @@ type Error struct {
 	Reason string
 	// InHeader is set where the line is a header that cannot name the columns.
 	InHeader bool
+	// Settings are the ways to read the file that its content supports, the likeliest first.
+	Settings []source.Setting
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Reason) }
