@@ -103,6 +103,7 @@ func readStream(d *decoder, n node, s *Stream) {
 	own.unset, own.unsetInFile = &Error{}, &Error{}
 	streamKeys.read(&own, n, s)
 	checkLoad(d, n, s)
+	checkIgnore(d, n, s)
 	checkDirectoryStream(d, n, s)
 	gather := func(problems ...[]Problem) *Error {
 		if all := slices.Concat(problems...); len(all) > 0 {

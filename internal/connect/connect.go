@@ -43,6 +43,13 @@ type Options struct {
 
 // Open opens a table's source, and reports whether opening it again gives the same data.
 func (s Sources) Open(ctx context.Context, cfg *config.Table, o Options) (data source.DataSet, repeatable bool, err error) {
+	if data, repeatable, err = s.open(ctx, cfg, o); err != nil {
+		return nil, false, err
+	}
+	return withoutIgnored(data, cfg, o.Expected), repeatable, nil
+}
+
+func (s Sources) open(ctx context.Context, cfg *config.Table, o Options) (data source.DataSet, repeatable bool, err error) {
 	src := cfg.Source
 	reading := file.Options{
 		Format: src.Format, Sheet: src.Sheet, Member: src.Member, HeaderRows: src.HeaderRows, Delimiter: src.Delimiter, Encoding: src.Encoding,

@@ -81,7 +81,7 @@ func NewLoader(ctx context.Context, tx pgx.Tx, s StreamTable, layout source.Layo
 		return nil, err
 	}
 	l.absent = slices.DeleteFunc(s.writable(), func(name string) bool {
-		return findColumn(l.columns, name) != nil || !s.Managed && (l.tableChanged() || !slices.Contains(l.state.Fed, name))
+		return findColumn(l.columns, name) != nil || slices.Contains(l.Drops(), name) || !s.Managed && (l.tableChanged() || !slices.Contains(l.state.Fed, name))
 	})
 	return l, nil
 }
@@ -115,7 +115,7 @@ func (l *Loader) assignSettings() error {
 	taken := map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(l.table.Config.Columns)) {
 		settings, name := l.table.Config.Columns[key], tableName(key, known)
-		if _, ignored := names.Match(key, l.ignored); !ignored && !slices.Contains(known, name) && len(l.layout.Columns) > 0 {
+		if _, ignored := names.Match(key, slices.Concat(l.ignored, l.table.Config.Ignore)); !ignored && !slices.Contains(known, name) && len(l.layout.Columns) > 0 {
 			// This is no DataError: the name may be misspelled, and then every delivery lacks it.
 			return fmt.Errorf("%s has no column %q, which the stream lists under columns%s", l.layout.Name, key, names.DidYouMean(key, known))
 		}

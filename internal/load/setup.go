@@ -21,7 +21,7 @@ func (l *Loader) SetUp(ctx context.Context, tx pgx.Tx) (table *catalog.Table, no
 		notices = append(notices, fmt.Sprintf("%s has no column to take %s from %s, so that is ignored", s.Name, quoteAll(l.ignored), l.layout.Name))
 	}
 	lacking := slices.ContainsFunc(l.columns, func(c *column) bool { return l.existing(c) == nil })
-	reshaped := l.tableChanged() || l.Retypes() || s.Managed && (lacking || l.state.Protection == "")
+	reshaped := l.tableChanged() || l.Retypes() || len(l.Drops()) > 0 || s.Managed && (lacking || l.state.Protection == "")
 	rescoped := l.state.Scope != l.sliceColumns()
 
 	var sql script
@@ -64,6 +64,7 @@ func (l *Loader) defineTable(ctx context.Context, conn *pgx.Conn, sql *script) (
 		}
 		sql.addf("CREATE TABLE %s (%s)", name, numbered(l.columns)+" NOT NULL")
 	}
+	notices = l.dropIgnored(sql)
 	for _, c := range l.columns {
 		switch existing := l.existing(c); {
 		case s.Existing == nil:

@@ -197,7 +197,7 @@ func (t *Table) Prepare(ctx context.Context, layout source.Layout, opts Options)
 	if err := t.checkDroppedColumns(ctx, opts); err != nil {
 		return nil, err
 	}
-	if d.Retypes() || t.relation == nil || t.State.Managed && !t.managed {
+	if d.Retypes() || len(d.Drops()) > 0 || t.relation == nil || t.State.Managed && !t.managed {
 		if err := t.leaveTable(ctx, opts); err != nil {
 			return nil, err
 		}

@@ -37,7 +37,7 @@ func split(t *testing.T, text string, x syntax, size int) outcome {
 	var out outcome
 	for {
 		if raw, line, ok := s.next(); ok {
-			if len(raw) > 0 {
+			if len(raw) > 0 && !x.isComment(raw) {
 				out.Records = append(out.Records, parsed{line, cellsOf(x, raw)})
 			}
 			continue
@@ -70,9 +70,10 @@ func cellsOf(x syntax, raw []byte) []string {
 }
 
 // model states the rules forwards and a byte at a time, also for text that encoding/csv refuses.
-func model(text, sep string, spaced bool) outcome {
+// It leaves a dump's escapes as they are written, and knows nothing of ="007".
+func model(text string, x syntax) outcome {
 	var out outcome
-	line := int64(1)
+	sep, quote, line := string(x.sep), string(x.quote), int64(1)
 	take := func(prefix string) (found bool) {
 		text, found = strings.CutPrefix(text, prefix)
 		return found
@@ -92,6 +93,14 @@ func model(text, sep string, spaced bool) outcome {
 	atLineEnd := func() bool { return text == "" || text[0] == '\r' || text[0] == '\n' }
 	rest := func() (cell string) {
 		for !atLineEnd() && !strings.HasPrefix(text, sep) {
+			if x.dump() && take(`\`) {
+				if cell += `\`; slices.Contains([]string{"", "\n", "\r", "\r\n"}, text) {
+					break
+				} else if take(sep) {
+					cell += sep
+					continue
+				}
+			}
 			cell += step()
 		}
 		return cell
@@ -99,16 +108,20 @@ func model(text, sep string, spaced bool) outcome {
 	for text != "" {
 		take(byteOrderMark)
 		r := parsed{Line: line}
+		for comment := x.isComment([]byte(text)); comment && !atLineEnd(); {
+			step()
+		}
 		for more := !atLineEnd(); more; more = take(sep) {
-			if opening := strings.TrimLeft(text, " "); spaced && strings.HasPrefix(opening, `"`) {
+			if opening := strings.TrimLeft(text, " "); x.spaced && x.quote != 0 && strings.HasPrefix(opening, quote) {
 				text = opening
 			}
-			if !take(`"`) {
+			if x.quote == 0 || !take(quote) {
 				r.Cells = append(r.Cells, rest())
 				continue
 			}
 			cell, opened := "", line
-			for !take(`"`) || strings.HasPrefix(text, `"`) {
+			for x.backslash && (strings.HasPrefix(text, `\\`) || strings.HasPrefix(text, `\`+quote)) && take(`\`) ||
+				!take(quote) || strings.HasPrefix(text, quote) {
 				if text == "" {
 					out.Unclosed = opened
 					return out
@@ -128,6 +141,12 @@ func model(text, sep string, spaced bool) outcome {
 		}
 	}
 	return out
+}
+
+// modes lists the ways of quoting. The first is the standard one.
+var modes = []syntax{
+	{quote: '"'}, {quote: '\''}, {}, {quote: '"', backslash: true}, {quote: '\'', backslash: true}, {backslash: true},
+	{quote: '"', comment: []byte("##")}, {backslash: true, comment: []byte("#")},
 }
 
 // standard reads text with encoding/csv, unless that refuses it or has other rules for it.
@@ -155,16 +174,19 @@ func (o outcome) equal(other outcome) bool {
 }
 
 // checkSplitter ends the first chunk at every offset. It reports whether encoding/csv had a say.
-func checkSplitter(t *testing.T, text, sep string, spaced bool) bool {
+func checkSplitter(t *testing.T, text, sep string, spaced bool, mode int) bool {
 	t.Helper()
-	x, want := syntax{sep: []byte(sep), quote: '"', spaced: spaced}, model(text, sep, spaced)
+	x := modes[mode]
+	x.sep, x.spaced = []byte(sep), spaced
+	want := model(text, x)
 	var got outcome
 	for size := 1; size <= len(text)+1; size++ {
 		if got = split(t, text, x, size); !got.equal(want) {
-			t.Fatalf("%q, spaced %t, buffer %d (-want +got):\n%s", text, spaced, size, cmp.Diff(want, got))
+			t.Fatalf("%q, spaced %t, mode %d, buffer %d (-want +got):\n%s", text, spaced, mode, size, cmp.Diff(want, got))
 		}
 	}
 	want, ok := standard(text, sep)
+	ok = ok && mode == 0
 	for _, r := range got.Records {
 		for i := range r.Cells {
 			r.Cells[i] = strings.ReplaceAll(r.Cells[i], "\r\n", "\n") // As encoding/csv does.
@@ -183,23 +205,24 @@ func FuzzSplitter(f *testing.F) {
 		"\"\",\"\"\"\",\"\"\"\n\"\"\"\n", "\"a,\"\n\",\"\n\",\n\",\"\n", "\"\n\"\n\"\n\"",
 		"a,\"b\nc\",\"d\ne\n", "a, \"b\n \" , c\n", "\"a\"b\"c,\"d\n\"\n", "\uFEFF\"a\nb\"\n\uFEFF",
 		"\"a\"¦\"b¦\"\n¦æ\"\n", "\"quoted\",then more than eight bytes without a quote\n#\"#\n",
+		"'a,''\n','b\\'\n'\n", "\"a\\\"\n\\\\\",\\\"\n", "a\\\nb\\,c\\\\\n\\\r\nd\\\n", "## \"a\\\n\"b\n## c\"\n",
 	} {
-		for _, option := range []bool{false, true} {
-			f.Add(seed, option, strings.Contains(seed, "¦"))
+		for i := range uint8(2 * len(modes)) {
+			f.Add(seed, i%2 == 0, strings.Contains(seed, "¦"), i/2)
 		}
 	}
-	f.Fuzz(func(t *testing.T, text string, spaced, wide bool) {
+	f.Fuzz(func(t *testing.T, text string, spaced, wide bool, mode uint8) {
 		sep := ","
 		if wide {
 			sep = "¦"
 		}
-		checkSplitter(t, text[:min(len(text), 200)], sep, spaced)
+		checkSplitter(t, strings.ReplaceAll(text[:min(len(text), 200)], "=", ""), sep, spaced, int(mode)%len(modes))
 	})
 }
 
 func TestSplitterOnRandomText(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	pieces := []string{`"`, `"`, `""`, ",", ",", "\n", "\r", "\r\n", " ", "a", "#########"}
+	pieces := []string{`"`, `"`, `""`, ",", ",", "\n", "\r", "\r\n", " ", "a", "#########", "'", `\`, `\`}
 	word := func() string {
 		var text strings.Builder
 		for range random.IntN(14) {
@@ -207,8 +230,8 @@ func TestSplitterOnRandomText(t *testing.T) {
 		}
 		return text.String()
 	}
-	for i := range 5000 {
-		checkSplitter(t, word()+word(), ",", i%2 == 0)
+	for i := range 24000 {
+		checkSplitter(t, word()+word(), ",", i%2 == 0, i/2%len(modes))
 	}
 	for range 300 {
 		var text bytes.Buffer
@@ -217,7 +240,7 @@ func TestSplitterOnRandomText(t *testing.T) {
 		if err := w.WriteAll([][]string{{word(), word()}, {word(), word(), word()}}); err != nil {
 			t.Fatal(err)
 		}
-		if !checkSplitter(t, text.String(), ",", false) {
+		if !checkSplitter(t, text.String(), ",", false, 0) {
 			t.Fatalf("encoding/csv did not read its own %q", text.String())
 		}
 	}

@@ -50,18 +50,22 @@ type reader struct {
 	released [1]source.Record
 	// count includes the held record.
 	count int64
-	ended bool
+	// err is what ended the set's reading.
+	err error
 }
 
 func (r *reader) Read() ([]source.Record, error) {
 	for len(r.ready) == 0 {
-		if r.ended {
-			return nil, io.EOF
+		if r.err != nil {
+			return nil, r.err
 		}
 		batch, err := r.RecordSet.Read()
-		if r.ended = errors.Is(err, io.EOF); r.ended {
+		switch r.err = err; {
+		case r.ended():
 			return r.end()
-		} else if err != nil {
+		case err != nil && r.count > 0: // A fault of the held record comes first, and may be the cause.
+			return []source.Record{r.held}, nil
+		case err != nil:
 			return nil, err
 		}
 		last, spare, first := batch[len(batch)-1], r.released[0].Raw[:0], r.count == 0
@@ -74,6 +78,10 @@ func (r *reader) Read() ([]source.Record, error) {
 	ready := r.ready
 	r.ready = nil
 	return ready, nil
+}
+
+func (r *reader) ended() bool {
+	return r.err == io.EOF //nolint:errorlint // Only the bare io.EOF is the end of the data.
 }
 
 // end decides what the last record is.
@@ -106,7 +114,7 @@ func (r *reader) end() ([]source.Record, error) {
 // Decode adds to the fault of the last record what else it could be. It never skips one: a file that is cut short looks the same.
 func (r *reader) Decode(raw source.Record, cells []source.Cell) error {
 	err := r.RecordSet.Decode(raw, cells)
-	if err == nil || !r.ended {
+	if err == nil || !r.ended() {
 		return err
 	}
 	if fault, ok := errors.AsType[*source.RecordError](err); ok && fault.Column == "" {

@@ -7,11 +7,13 @@ import (
 )
 
 // A packed row is a series of cells, each a varint and then its bytes. The varint is 0 for NULL,
-// and otherwise one more than three times the length, plus what the bytes are.
+// and otherwise one more than five times the length, plus what the bytes are.
 const (
 	isValue = iota
 	isNumber
 	isFault
+	isBlank
+	isInvalid
 	sorts
 )
 
@@ -28,6 +30,21 @@ func AppendValue(row, value []byte) []byte { return appendCell(row, isValue, val
 // AppendNumber packs a value that its column's type does not show to be a number.
 func AppendNumber(row, value []byte) []byte { return appendCell(row, isNumber, value) }
 
+// AppendCell packs a cell of any kind.
+func AppendCell(row []byte, cell source.Cell) []byte {
+	switch {
+	case cell.Kind == source.Null:
+		return AppendNull(row)
+	case cell.Kind == source.Blank:
+		return appendCell(row, isBlank, "")
+	case cell.Kind == source.Invalid:
+		return appendCell(row, isInvalid, cell.Text)
+	case cell.Number:
+		return AppendNumber(row, cell.Text)
+	}
+	return AppendValue(row, cell.Text)
+}
+
 // AppendFault packs the reason why a cell cannot be read, for Decode to report.
 func AppendFault(row []byte, reason string) []byte { return appendCell(row, isFault, reason) }
 
@@ -38,7 +55,8 @@ func Cut(row []byte) (cell source.Cell, faulty bool, rest []byte) {
 		return source.Cell{Kind: source.Null}, false, row[n:]
 	}
 	end, sort := n+int((tag-1)/sorts), (tag-1)%sorts //nolint:gosec // A length that this package wrote.
-	return source.Cell{Text: row[n:end:end], Number: sort == isNumber}, sort == isFault, row[end:]
+	kind := [sorts]source.CellKind{isBlank: source.Blank, isInvalid: source.Invalid}[sort]
+	return source.Cell{Text: row[n:end:end], Kind: kind, Number: sort == isNumber}, sort == isFault, row[end:]
 }
 
 // Batch is some records and the memory that holds them.
