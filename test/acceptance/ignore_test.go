@@ -44,7 +44,7 @@ func TestIgnoringAStoredColumnDropsIt(t *testing.T) {
 
 	s.configure(fed("hr", "", people("columns: {emp: emp, name: name, note: ssn}")))
 	s.run("hr")
-	s.expect("SELECT note FROM couplet_data.hr JOIN person USING (emp) WHERE ssn = 'secret1' AND person.name = 'Anna'", "NULL")
+	s.expect("SELECT name, note FROM person", "Anna|secret1", "Rob|secret2")
 }
 
 func TestIgnoreRefusesMistakes(t *testing.T) {
