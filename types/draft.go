@@ -22,7 +22,8 @@ type DraftOptions struct {
 	Columns []string
 	// These are the source's keys of the same names.
 	Format, Delimiter, Encoding, Sheet, Endpoint, Region, IdentityFile, KnownHosts string
-	Skip                                                                           int
+	Member, Quote, Escape, Comment, Footer, ShortRows                              string
+	Skip, HeaderRows                                                               int
 	Nulls                                                                          []string
 	Trim                                                                           bool
 	// TokenVariable names the variable that holds the source's token.

@@ -52,6 +52,12 @@ With --table or --query it is a postgres:// or mysql:// URL, or an SQLite file. 
 		{&opts.Delimiter, "delimiter", "the `CHARACTER` between cells, or tab"},
 		{&opts.Encoding, "encoding", "the file's `ENCODING`, such as windows-1252"},
 		{&opts.Sheet, "sheet", "the worksheet's `NAME`"},
+		{&opts.Member, "member", "the `NAME` of the file to read in an archive"},
+		{&opts.Quote, "quote", "the `CHARACTER` that encloses a cell, or none"},
+		{&opts.Escape, "escape", "the `STYLE` of escapes: backslash or none"},
+		{&opts.Comment, "comment", "skip the lines that start with this `TEXT`; none loads them"},
+		{&opts.Footer, "footer", "a regular expression, `REGEXP`, for a last line that is no record, or none"},
+		{&opts.ShortRows, "short-rows", "the `ACTION` for a row that lacks its last cells: pad or refuse"},
 		{&opts.TokenVariable, "token-variable", "the `NAME` of the variable that holds a bearer token, for an http or https URL"},
 		{&opts.Endpoint, "endpoint", "the `URL` of an S3 service"},
 		{&opts.Region, "region", "the `REGION` of an S3 bucket"},
@@ -64,6 +70,7 @@ With --table or --query it is a postgres:// or mysql:// URL, or an SQLite file. 
 	flags.StringSliceVar(&opts.Columns, "columns", nil, "`NAMES` for the cells of a file that has no header, in order")
 	flags.StringArrayVar(&opts.Nulls, "null", nil, "a `VALUE` to read as NULL, such as NA; may be repeated")
 	flags.IntVar(&opts.Skip, "skip", 0, "ignore `N` lines at the top")
+	flags.IntVar(&opts.HeaderRows, "header-rows", 0, "join `N` rows to make the header")
 	flags.BoolVar(&opts.Trim, "trim", false, "remove the white space around each value")
 	flags.BoolVar(&opts.DryRun, "dry-run", false, "show the stream, and write nothing")
 	return command

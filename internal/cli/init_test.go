@@ -44,7 +44,7 @@ func TestInitThenRun(t *testing.T) {
 		{
 			name: "clean", schema: "CREATE TABLE t (id serial PRIMARY KEY, emp_no int UNIQUE, full_name text, note text)",
 			feed:    "id,Emp No,FullName,Shoe size\n70,1,Ada,38\n80,2,Bob,44\n",
-			drafted: []string{"{file: feed.csv}", "handle: [emp_no]", "# Left alone in the table: note", "# Not used from the source: id, shoe_size"},
+			drafted: []string{"{file: feed.csv}", "handle: [emp_no]", "# Left alone in the table: note", "ignore: [id, shoe_size]"},
 			rows:    "(1,1,Ada,) (2,2,Bob,)",
 		},
 		{
@@ -97,6 +97,10 @@ func TestInitThenRun(t *testing.T) {
 			name: "no header", schema: "CREATE TABLE t (id int PRIMARY KEY, name text, n int)", feed: "1|Zo\xeb|NA\n",
 			flags:   []string{"--columns", "id,name,n", "--encoding", "windows-1252", "--delimiter", "|", "--null", "NA"},
 			drafted: []string{"header: false"}, rows: "(1,Zoë,)",
+		},
+		{
+			name: "no header, and a cell to ignore", schema: "CREATE TABLE t (id int PRIMARY KEY, name text)", feed: "1,secret,Ada\n",
+			flags: []string{"--columns", "id,password,name"}, drafted: []string{"ignore: [password]"}, rows: "(1,Ada)",
 		},
 		{
 			name: "odd names", schema: `CREATE TABLE t ("${Key}" int PRIMARY KEY, "null" text, "a: #b" text, "#" text, U&"x\000Ay: 1" text)`,

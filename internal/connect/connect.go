@@ -39,6 +39,8 @@ type Options struct {
 	Since *source.Since
 	// Origin holds those of [OriginColumns] that are added to a file.
 	Origin []source.Column
+	// Spooled, if set, is read in place of the source that it was copied from.
+	Spooled *Spooled
 }
 
 // Open opens a table's source, and reports whether opening it again gives the same data.
@@ -59,6 +61,9 @@ func (s Sources) open(ctx context.Context, cfg *config.Table, o Options) (data s
 	}
 	if src.NoHeader {
 		reading.Names = cfg.CellNames()
+	}
+	if o.Spooled != nil {
+		return file.New(o.Spooled.name, io.NewSectionReader(o.Spooled.file, 0, o.Spooled.size), reading), true, nil
 	}
 	if o.File != "" {
 		if !sameServer(o.File, src.File) {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/couplet-db/couplet/internal/config"
-	"github.com/couplet-db/couplet/internal/connect"
 	"github.com/couplet-db/couplet/internal/engine"
 	"github.com/couplet-db/couplet/internal/pg/catalog"
 	"github.com/couplet-db/couplet/internal/pg/session"
@@ -25,7 +24,7 @@ func AddStream(ctx context.Context, path string, opts types.DraftOptions) (*type
 	if err != nil {
 		return nil, err
 	}
-	yaml, notes, err := sourceYAML(opts, path)
+	entries, notes, err := sourceEntries(opts, path)
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +32,7 @@ func AddStream(ctx context.Context, path string, opts types.DraftOptions) (*type
 		return config.Extend(path, head, opts.Name, body, config.Vars{Given: opts.Vars, File: opts.VarsFile, Env: os.LookupEnv})
 	}
 	// The bare stream shows, before the file is read, what is wrong with the options or the configuration.
-	bare, err := extend("source: " + yaml + "\n")
+	bare, err := extend("source: " + sourceYAML(entries, nil) + "\n")
 	switch {
 	case err != nil:
 		return nil, err
@@ -52,7 +51,9 @@ func AddStream(ctx context.Context, path string, opts types.DraftOptions) (*type
 		return nil, config.Errorf(0, "%v", err)
 	}
 	defer pool.Close()
-	result, err := draftFromSource(ctx, pool, bare.Stream(opts.Name), opts, yaml)
+	from := &opener{opts: opts, entries: entries, extend: extend, stream: bare.Stream(opts.Name)}
+	defer from.close()
+	result, err := draftFromSource(ctx, pool, from)
 	if err != nil {
 		return nil, engine.Explain(bare.File, err)
 	}
@@ -69,7 +70,8 @@ func AddStream(ctx context.Context, path string, opts types.DraftOptions) (*type
 	}, nil
 }
 
-func draftFromSource(ctx context.Context, pool *session.Pool, stream *config.Stream, opts types.DraftOptions, yaml string) (*Result, error) {
+func draftFromSource(ctx context.Context, pool *session.Pool, from *opener) (*Result, error) {
+	opts, kind := from.opts, sourceKind(from.opts)
 	tx, err := pool.Begin(ctx)
 	if err != nil {
 		return nil, err
@@ -79,31 +81,16 @@ func draftFromSource(ctx context.Context, pool *session.Pool, stream *config.Str
 	if _, err := tx.Exec(ctx, "SET LOCAL row_security = on"); err != nil {
 		return nil, err
 	}
-	in := Input{Source: yaml, Name: opts.Name, Target: opts.Target, Handle: opts.Handle, NoHeader: len(opts.Columns) > 0}
+	in := Input{
+		Open: from.open, IsFile: kind == config.FromFile || kind == config.Command, Given: each(from.entries, func(e entry) string { return e.key }),
+		Name: opts.Name, Target: opts.Target, Handle: opts.Handle, NoHeader: len(opts.Columns) > 0,
+	}
 	if in.Table, err = catalog.Describe(ctx, tx, catalog.ParseName(opts.Target)); err != nil {
 		return nil, err
 	}
-	var expected []string
 	if in.Table != nil {
-		expected = in.Table.ColumnNames()
+		from.expected = in.Table.ColumnNames()
 	}
-	cfg := &config.Table{Name: stream.Name, Loading: stream.Loading, Line: stream.Line}
-	cfg.Columns = map[string]config.Column{}
-	for i, name := range opts.Columns {
-		if _, repeated := cfg.Columns[name]; repeated || name == "" {
-			return nil, config.Errorf(0, "--columns must give each cell a name of its own")
-		}
-		cfg.Columns[name] = config.Column{Position: i + 1}
-	}
-	o := connect.Options{File: opts.File, Expected: expected}
-	if cfg.Source.Kind != config.FromFile {
-		// The configuration has a variable in place of a connection string that holds a password.
-		o.File, cfg.Source.URL = "", cmp.Or(serverURL(opts), cfg.Source.URL)
-	}
-	if in.Data, _, err = (connect.Sources{Stdin: opts.Stdin, Connectors: opts.Connectors}).Open(ctx, cfg, o); err != nil {
-		return nil, err
-	}
-	defer in.Data.Close()
 	return Stream(ctx, tx, in)
 }
 

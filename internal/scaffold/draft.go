@@ -19,9 +19,11 @@ import (
 
 // Input is what a draft is made from.
 type Input struct {
-	// Data is read once, to its end. Source is the YAML that opens it, on one line.
-	Data   source.DataSet
-	Source string
+	// Open opens the source with some settings added to the user's, and returns the YAML for that, on one line.
+	Open func(context.Context, source.Setting) (data source.DataSet, yaml string, err error)
+	// IsFile is set if the source has the keys of a file. Given lists those that the user gave.
+	IsFile bool
+	Given  []string
 	// NoHeader makes the draft list every column, since the list is what names the cells.
 	NoHeader bool
 	// Name is the couple's, and Target its table as the user wrote it. Table is nil if that does not exist.
@@ -52,10 +54,17 @@ type column struct {
 
 	guesser *values.Guesser
 	guess   values.Guess
+	// latest is the last value that the guesser got, and latestRow its row's number.
+	latest    []byte
+	latestRow int64
 	// codec encodes equal values, such as 7 and 007, as equal bytes. It is nil if comparing the text is enough.
 	codec *values.Codec
 	// nulls counts empty cells, and firstNull is the line of the first.
 	nulls, firstNull int64
+	// invalid is the first cell that shows an error in place of a value, and invalidLine its line.
+	invalid     string
+	invalidLine int64
+	padding     padding
 	// sample holds the first distinct values, where a lookup may need them.
 	sample map[string]bool
 }
@@ -65,20 +74,41 @@ type mapping struct {
 	to     *catalog.Column
 	from   *column
 	lookup *lookup
+	// insertOnly puts the column under on_insert.
+	insertOnly bool
 }
 
 type drafter struct {
 	Input
 	Result
-	tx      pgx.Tx
+	tx pgx.Tx
+	// added are the settings that this reading has besides the user's, and sourceYAML has them all.
+	added      source.Setting
+	sourceYAML string
+	// stopped is the fault in the data that ended the reading early.
+	stopped error
+	bad     badRows
+	// digest differs between readings whose cells do.
+	digest uint64
+	// top has the first two records.
+	top [][]string
+	// loneWords is set if some padded row looks like a line of text.
+	loneWords bool
+
 	layout  source.Layout
 	columns []*column
 	hashes  *hashes
+	sample  rowSample
 	// keyChecks caches results, to avoid a second pass over the hashes.
 	keyChecks map[string]keyCheck
 
 	// softDeletes is true for the name of each partial index that can give target_where.
 	softDeletes map[string]bool
+
+	// setOnInsert is true for each column that a trigger fills in a new row.
+	setOnInsert map[string]bool
+	// sameIDs is set if the table is to have the source's values in the columns that it would number itself.
+	sameIDs bool
 
 	mappings []*mapping
 	handle   []*mapping
@@ -89,25 +119,22 @@ type drafter struct {
 	noSchema bool
 	// remarks are comments on the target's columns that are not synced.
 	remarks []string
+	// unused names the source's columns that nothing reads.
+	unused []string
 }
 
 // Stream drafts a stream with one couple. It only reads from the database.
 func Stream(ctx context.Context, tx pgx.Tx, in Input) (*Result, error) {
-	d := &drafter{Input: in, tx: tx, keyChecks: map[string]keyCheck{}}
 	if in.Table != nil && in.Table.Kind != "r" && in.Table.Kind != "p" {
 		return nil, config.Errorf(0, "%s is not a table; give --target a table", in.Target)
 	}
-	if err := d.matchColumns(ctx); err != nil {
-		return nil, err
-	}
-	var err error
-	if d.hashes, err = newHashes(len(d.columns)); err != nil {
+	d, err := readBest(ctx, tx, in)
+	if err != nil {
 		return nil, err
 	}
 	defer d.hashes.close()
-	if err := d.read(ctx); err != nil {
-		return nil, err
-	}
+	d.explainSettings()
+	d.reviewRows()
 	if in.Table == nil {
 		if err := d.designTable(ctx); err != nil {
 			return nil, err
@@ -121,6 +148,9 @@ func Stream(ctx context.Context, tx pgx.Tx, in Input) (*Result, error) {
 	if err := d.proposeLookups(ctx); err != nil {
 		return nil, err
 	}
+	if err := d.leaveToTriggers(ctx); err != nil {
+		return nil, err
+	}
 	if len(d.mappings) == 0 {
 		return nil, fmt.Errorf("%s: none of its columns (%s) is named like one of %s (%s); check --target, or name the cells in order with --columns, and pass the header with --skip 1",
 			d.layout.Name, headers(d.columns), in.Target, shortList(d.Table.ColumnNames()))
@@ -128,6 +158,7 @@ func Stream(ctx context.Context, tx pgx.Tx, in Input) (*Result, error) {
 	if err := d.chooseHandle(ctx); err != nil {
 		return nil, err
 	}
+	d.reviewIDs()
 	d.review()
 	if in.Table == nil {
 		d.CreateTable = d.createTable()
@@ -136,12 +167,12 @@ func Stream(ctx context.Context, tx pgx.Tx, in Input) (*Result, error) {
 	return &d.Result, nil
 }
 
-func (d *drafter) matchColumns(ctx context.Context) (err error) {
-	if d.layout, err = d.Data.Discover(ctx); err != nil {
+func (d *drafter) matchColumns(ctx context.Context, data source.DataSet) (err error) {
+	if d.layout, err = data.Discover(ctx); err != nil {
 		return err
 	}
 	if len(d.layout.Columns) == 0 {
-		return fmt.Errorf("%s is empty, so there is nothing to draft from", d.layout.Name)
+		return d.unreadablef("%s is empty, so there is nothing to draft from", d.layout.Name)
 	}
 	own, err := load.Columns(load.StreamTable{Config: &config.Table{}, Managed: true}, d.layout)
 	if err != nil {
@@ -172,27 +203,21 @@ func (d *drafter) mappingTo(name string) *mapping {
 	return nil
 }
 
-// isSurrogate reports whether the database numbers the column itself.
-func (d *drafter) isSurrogate(c *catalog.Column) bool {
-	return c.Sequence != "" || c.Default != "" && !c.ConstantDefault && d.Table.UniqueOn([]string{c.Name})
-}
-
-// review drops the surrogates that are not in the handle, and points out what a run would stop at.
+// review points out what a run would stop at.
 func (d *drafter) review() {
-	d.mappings = slices.DeleteFunc(d.mappings, func(m *mapping) bool { return d.isSurrogate(m.to) && !slices.Contains(d.handle, m) })
 	var unfilled []string
 	for i := range d.Table.Columns {
 		to := &d.Table.Columns[i]
 		switch m := d.mappingTo(to.Name); {
 		case m != nil:
+			if c := m.from; c.invalidLine > 0 {
+				d.todof("%q has errors such as %.60q, first on line %d; fix the source, or read them as NULL with nulls", c.header, c.invalid, c.invalidLine)
+			}
 			if to.NotNull && m.from.nulls > 0 {
 				d.todof("%q is NOT NULL, and %q is empty in %s, first on line %d; fill it with {sql: ...}, or leave such rows out with where",
 					to.Name, m.from.header, rows(m.from.nulls), m.from.firstNull)
 			}
-			if to.Sequence != "" {
-				d.notef("the handle takes %q from the source, though the database numbers it too; a row inserted locally may take a number that upstream uses later", to.Name)
-			}
-		case to.Generated || d.isSurrogate(to):
+		case to.Generated || d.isSurrogate(to) || d.setOnInsert[to.Name]:
 		case to.NotNull && to.Default == "":
 			d.todof("%q is NOT NULL and has no default, and nothing fills it; give it a source column or a value under the couple's columns", to.Name)
 			d.remarks = append(d.remarks, config.QuoteKey(to.Name)+": {value: ...}  # TO DO: it is NOT NULL, and nothing fills it")
@@ -203,15 +228,11 @@ func (d *drafter) review() {
 	if len(unfilled) > 0 {
 		d.remarks = append(d.remarks, "Left alone in the table: "+strings.Join(unfilled, ", "))
 	}
-	var unused []string
-	for _, c := range d.columns {
-		if !d.uses(c) {
-			unused = append(unused, config.Quote(c.name))
-		}
-	}
-	if len(unused) > 0 {
-		d.remarks = append(d.remarks, "Not used from the source: "+strings.Join(unused, ", "))
-	}
+	d.unused = each(d.unusedColumns(), func(c *column) string { return c.name })
+}
+
+func (d *drafter) unusedColumns() []*column {
+	return slices.DeleteFunc(slices.Clone(d.columns), d.uses)
 }
 
 func (d *drafter) uses(c *column) bool {

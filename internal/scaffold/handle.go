@@ -24,6 +24,9 @@ func (d *drafter) chooseHandle(ctx context.Context) error {
 	if err := d.findSoftDeletes(ctx); err != nil {
 		return err
 	}
+	if err := d.compareIDs(ctx); err != nil {
+		return err
+	}
 	constraints := d.constraints()
 	for _, propose := range []func() error{
 		d.givenHandle,
@@ -37,10 +40,12 @@ func (d *drafter) chooseHandle(ctx context.Context) error {
 		}
 	}
 	if d.handle == nil {
-		return fmt.Errorf("%s: no columns that match %s are filled in every row and tell the rows apart; name the ones that should with --handle", d.layout.Name, d.Target)
+		return d.noHandle()
 	}
 	v, err := d.try(ctx, d.handle, d.handle)
-	if d.distinct = v.repeats; !v.isKey() {
+	if d.distinct = v.repeats > 0; err == nil && v.isKey() && d.distinct {
+		err = d.explainRepeats(ctx, v)
+	} else if !v.isKey() {
 		d.todof("lines %d and %d have the same handle, %s, and differ elsewhere; fix the source, or choose another handle", v.duplicateLines[0], v.duplicateLines[1], targets(d.handle))
 	}
 	for _, m := range d.handle {
@@ -49,13 +54,33 @@ func (d *drafter) chooseHandle(ctx context.Context) error {
 		}
 	}
 	for _, other := range constraints {
-		if err != nil || slices.Equal(other, d.handle) || slices.ContainsFunc(other, d.isSurrogateMapping) {
+		if err != nil || slices.Equal(other, d.handle) || slices.ContainsFunc(other, d.ownsID) {
 			continue
 		}
 		if v, err = d.try(ctx, other, d.handle); !v.isKey() {
 			d.todof("lines %d and %d have the same %s, which is unique in %s; fix the source", v.duplicateLines[0], v.duplicateLines[1], targets(other), d.Target)
 		}
 	}
+	return err
+}
+
+func (d *drafter) noHandle() error {
+	advice := "name the ones that should with --handle"
+	if unused := d.unusedColumns(); len(unused) > 0 {
+		advice += fmt.Sprintf(". Nothing in the table matches %s; if the handle needs those, fill the tables that they refer to first, "+
+			"or rename the cells with --columns and --skip 1", headers(unused))
+	}
+	return fmt.Errorf("%s: found no handle: no columns that match %s are filled in every row and tell the rows apart; %s", d.layout.Name, d.Target, advice)
+}
+
+// explainRepeats says how many rows distinct leaves out, and whether they differ in columns that are not synced.
+func (d *drafter) explainRepeats(ctx context.Context, v keyCheck) error {
+	whole, err := d.tryWholeRows(ctx, d.handle)
+	lines, how := v.repeatLines, "are the same"
+	if !whole.isKey() {
+		lines, how = whole.duplicateLines, "have the same handle, and differ only in columns that are not synced"
+	}
+	d.notef("the source's %s become %s in the table, by distinct: for example, lines %d and %d %s", rows(d.Rows), rows(d.Rows-v.repeats), lines[0], lines[1], how)
 	return err
 }
 
@@ -71,13 +96,13 @@ func (d *drafter) givenHandle() error {
 	return nil
 }
 
-// constraints lists the unique constraints that the source fills: the primary key, then the narrowest, and surrogates last.
+// constraints lists the unique constraints that the source fills: the primary key, then the narrowest, and last the ids that are left to the table.
 func (d *drafter) constraints() [][]*mapping {
 	var primary, natural, surrogate [][]*mapping
 	for _, index := range d.Table.Indexes {
 		switch key := each(index.Columns, d.mappingTo); {
 		case !index.Unique || slices.Contains(key, nil) || index.Predicate != "" && !d.softDeletes[index.Name]:
-		case slices.ContainsFunc(key, d.isSurrogateMapping):
+		case slices.ContainsFunc(key, d.ownsID):
 			surrogate = append(surrogate, key)
 		case index.Primary:
 			primary = append(primary, key)
@@ -122,8 +147,6 @@ func (d *drafter) targetWhere() string {
 	return ""
 }
 
-func (d *drafter) isSurrogateMapping(m *mapping) bool { return d.isSurrogate(m.to) }
-
 func hasNulls(m *mapping) bool { return m.from.nulls > 0 }
 
 // handleFromConstraints takes the first constraint that the data satisfies. Failing that it takes one
@@ -135,10 +158,12 @@ func (d *drafter) handleFromConstraints(ctx context.Context, constraints [][]*ma
 		}
 		v, err := d.try(ctx, key, key)
 		if err != nil || v.isKey() {
-			d.handle, d.reason = key, "unique in the table and in the source"
+			if d.handle, d.reason = key, "unique in the table and in the source"; v.repeats > 0 {
+				d.reason = "unique in the table; the source repeats it"
+			}
 			return err
 		}
-		if d.handle == nil && !slices.ContainsFunc(key, d.isSurrogateMapping) {
+		if d.handle == nil && !slices.ContainsFunc(key, d.ownsID) {
 			d.handle, d.reason = key, "TO DO: unique in the table, but not in the source"
 		}
 	}
@@ -159,7 +184,7 @@ func (d *drafter) handleFromData(ctx context.Context) error {
 		}
 		return 2
 	}
-	usable := slices.DeleteFunc(slices.Clone(d.mappings), func(m *mapping) bool { return hasNulls(m) || rank(m) == 3 })
+	usable := slices.DeleteFunc(slices.Clone(d.mappings), func(m *mapping) bool { return hasNulls(m) || m.insertOnly || rank(m) == 3 })
 	slices.SortStableFunc(usable, func(a, b *mapping) int { return cmp.Compare(rank(a), rank(b)) })
 	usable = usable[:min(len(usable), maxHandle)]
 
@@ -167,10 +192,12 @@ func (d *drafter) handleFromData(ctx context.Context) error {
 	take := func(key []*mapping) bool {
 		var v keyCheck
 		if err == nil {
-			v, err = d.try(ctx, key, key)
+			v, err = d.tryWholeRows(ctx, key)
 		}
 		if v.isKey() {
-			d.handle = key
+			if d.handle, d.reason = key, "unique in the source; check that it always will be"; v.repeats > 0 {
+				d.reason = "repeated in the source only where the whole row is; check that this will always hold"
+			}
 		}
 		return v.isKey()
 	}
@@ -182,7 +209,6 @@ func (d *drafter) handleFromData(ctx context.Context) error {
 		take(slices.Delete(slices.Clone(d.handle), i, i+1))
 	}
 	if found {
-		d.reason = "unique in the source; check that it always will be"
 		d.notef("the handle, %s, was chosen from this data alone; check that it identifies a row, and never changes", targets(d.handle))
 	}
 	return err
@@ -190,15 +216,25 @@ func (d *drafter) handleFromData(ctx context.Context) error {
 
 // try checks whether key is unique, comparing rows by the columns that would be synced with this handle.
 func (d *drafter) try(ctx context.Context, key, handle []*mapping) (keyCheck, error) {
-	cell := func(m *mapping) int { return m.from.index }
 	rest := slices.DeleteFunc(slices.Clone(d.mappings), func(m *mapping) bool {
-		return slices.Contains(key, m) || d.isSurrogateMapping(m) && !slices.Contains(handle, m)
+		return slices.Contains(key, m) || d.ownsID(m) && !slices.Contains(handle, m)
 	})
-	asked := fmt.Sprint(each(key, cell), each(rest, cell))
+	return d.tryCells(ctx, each(key, sourceIndex), each(rest, sourceIndex))
+}
+
+// tryWholeRows checks whether key is unique, comparing rows by all of the source's columns.
+func (d *drafter) tryWholeRows(ctx context.Context, key []*mapping) (keyCheck, error) {
+	return d.tryCells(ctx, each(key, sourceIndex), each(d.columns, func(c *column) int { return c.index }))
+}
+
+func sourceIndex(m *mapping) int { return m.from.index }
+
+func (d *drafter) tryCells(ctx context.Context, key, rest []int) (keyCheck, error) {
+	asked := fmt.Sprint(key, rest)
 	if v, known := d.keyChecks[asked]; known {
 		return v, nil
 	}
-	v, err := d.hashes.try(ctx, each(key, cell), each(rest, cell))
+	v, err := d.hashes.try(ctx, key, rest)
 	d.keyChecks[asked] = v
 	return v, err
 }

@@ -34,6 +34,9 @@ func newHashes(columns int) (*hashes, error) {
 }
 
 func (h *hashes) close() {
+	if h == nil {
+		return
+	}
 	_ = h.file.Close()
 	_ = os.Remove(h.file.Name())
 }
@@ -73,7 +76,7 @@ func (h *hashes) scan(ctx context.Context, key, rest []int, visit func(key, rest
 				for i := range blockRows {
 					value := binary.LittleEndian.Uint64(run[i*8:])
 					null[i] = null[i] || group == 0 && value == nullHash
-					sums[group][i] = bits.RotateLeft64(sums[group][i]*0x9e3779b97f4a7c15, 29) + value
+					sums[group][i] = combine(sums[group][i], value)
 				}
 			}
 		}
@@ -86,12 +89,16 @@ func (h *hashes) scan(ctx context.Context, key, rest []int, visit func(key, rest
 	return nil
 }
 
+// combine adds a hash to a sequence of them.
+func combine(sum, next uint64) uint64 { return bits.RotateLeft64(sum*0x9e3779b97f4a7c15, 29) + next }
+
 // keyCheck says how well some columns tell rows apart.
 type keyCheck struct {
 	// duplicateLines has the lines of two rows with one key that differ elsewhere, or zeros.
 	duplicateLines [2]int64
-	// repeats is set if some row is there twice.
-	repeats bool
+	// repeats counts the rows that have an earlier row's key and do not differ elsewhere. repeatLines has the first such pair.
+	repeats     int64
+	repeatLines [2]int64
 }
 
 func (v keyCheck) isKey() bool { return v.duplicateLines == [2]int64{} }
@@ -112,7 +119,9 @@ func (h *hashes) try(ctx context.Context, key, rest []int) (v keyCheck, err erro
 			case !taken:
 				seen[key] = row{rest, line}
 			case first.rest == rest:
-				v.repeats = true
+				if v.repeats++; v.repeats == 1 {
+					v.repeatLines = [2]int64{first.line, line}
+				}
 			default:
 				v.duplicateLines = [2]int64{first.line, line}
 			}

@@ -102,8 +102,11 @@ func (d *drafter) proposeLookup(ctx context.Context, key catalog.ForeignKey) err
 func (d *drafter) bestCandidate(ctx context.Context, key catalog.ForeignKey, parent *catalog.Table) (best *candidate, err error) {
 	// The column that is referred to comes first: where it fits as well as another, no lookup is needed.
 	unique := slices.Clone(key.ParentColumns)
+	// A copy of the table, down to the column's type, holds the same keys, whatever else they may match by chance.
+	own := d.mappingTo(key.Columns[0])
+	copied := own != nil && own.from.sourceType == own.to.Type.Declared && d.isCopy()
 	for _, name := range parent.ColumnNames() {
-		if name != unique[0] && parent.UniqueOn([]string{name}) {
+		if !copied && name != unique[0] && parent.UniqueOn([]string{name}) {
 			unique = append(unique, name)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/couplet-db/couplet/failure"
 	"github.com/couplet-db/couplet/internal/load/values"
 	"github.com/couplet-db/couplet/internal/pg/catalog"
 	"github.com/couplet-db/couplet/source"
@@ -19,8 +20,6 @@ const (
 	// A lookup is judged by the first sampleSize distinct values of a column. No key is longer than maxKey bytes.
 	sampleSize = 500
 	maxKey     = 128
-	// maxBadRows are skipped. More than that, and the file is probably being misread.
-	maxBadRows = 1000
 )
 
 var (
@@ -28,12 +27,24 @@ var (
 	texts    = []string{"text", "varchar", "bpchar"}
 )
 
-// read takes what the draft needs from every row.
+// read opens the source, and takes what the draft needs from every row.
 func (d *drafter) read(ctx context.Context) error {
+	data, yaml, err := d.Open(ctx, d.added)
+	if err != nil {
+		return err
+	}
+	defer data.Close()
+	d.sourceYAML = yaml
+	if err := d.matchColumns(ctx, data); err != nil {
+		return err
+	}
+	if d.hashes, err = newHashes(len(d.columns)); err != nil {
+		return err
+	}
 	for _, c := range d.columns {
 		d.prepare(c)
 	}
-	sets, err := d.Data.Extract(ctx, source.Request{})
+	sets, err := data.Extract(ctx, source.Request{})
 	if err != nil {
 		return err
 	}
@@ -42,11 +53,6 @@ func (d *drafter) read(ctx context.Context) error {
 		if err := r.readSet(set); err != nil {
 			return err
 		}
-	}
-	if r.bad > 0 {
-		d.todof("%s cannot be read, first %v; fix the source, or set max_rejects", rows(r.bad), r.firstBad)
-	} else if d.Rows == 0 {
-		d.todof("%s has no rows, so no data confirms this draft, and a run will refuse it", d.layout.Name)
 	}
 	for _, c := range d.columns {
 		if c.guesser != nil {
@@ -70,18 +76,16 @@ func (d *drafter) prepare(c *column) {
 	if c.sourceType == "" && builtin != "" && !slices.Contains(texts, builtin) {
 		c.guesser = values.NewGuesser(builtin)
 	}
-	if slices.Contains(integers, builtin) || builtin == "uuid" {
+	if slices.Contains(integers, builtin) || slices.Contains([]string{"uuid", "bool", "date"}, builtin) {
 		c.codec, _ = values.New(catalog.Type{Builtin: builtin, Modifier: -1}, values.Settings{}) // Only a setting can be wrong.
 	}
 }
 
 type rowReader struct {
 	*drafter
-	cells    []source.Cell
-	sums     []uint64
-	scratch  []byte
-	bad      int64
-	firstBad error
+	cells   []source.Cell
+	sums    []uint64
+	scratch []byte
 	// guessed has the hashes of recent values.
 	guessed [1 << 18]uint64
 }
@@ -106,8 +110,8 @@ func (r *rowReader) readSet(set source.RecordSet) error {
 		for _, record := range records {
 			if err = set.Decode(record, r.cells); err == nil {
 				err = r.add(record.Line)
-			} else if _, confined := errors.AsType[*source.RecordError](err); confined {
-				err = r.skipBadRow(record.Line, err)
+			} else if fault, confined := errors.AsType[*source.RecordError](err); confined {
+				err = r.skipBadRow(record.Line, fault)
 			}
 			if err != nil {
 				return err
@@ -116,19 +120,30 @@ func (r *rowReader) readSet(set source.RecordSet) error {
 	}
 }
 
-func (r *rowReader) skipBadRow(line int64, cause error) error {
-	if r.bad++; r.bad == 1 {
-		r.firstBad = fmt.Errorf("line %d: %w", line, cause)
-	} else if r.bad > maxBadRows {
-		return fmt.Errorf("%s: more than %d rows cannot be read, first %w", r.layout.Name, maxBadRows, r.firstBad)
+func (r *rowReader) skipBadRow(line int64, fault *source.RecordError) error {
+	if r.bad.add(line, fault); r.bad.count > maxBadRows {
+		return r.unreadablef("%s: more than %d rows cannot be read, first %w", r.layout.Name, maxBadRows, r.bad.first)
 	}
 	return nil
 }
 
+func (d *drafter) unreadablef(format string, args ...any) error {
+	return &failure.DataError{Code: failure.Unreadable, Source: d.layout.Name, Err: fmt.Errorf(format, args...)}
+}
+
 func (r *rowReader) add(line int64) error {
 	r.Rows++
+	r.bad.atEnd = false
+	r.sample.add(r.cells)
+	if len(r.top) < 2 {
+		r.top = append(r.top, each(r.cells, func(c source.Cell) string { return string(bytes.TrimSpace(c.Text)) }))
+	}
+	r.loneWords = r.loneWords || r.added["short_rows"] != "" && isLoneWords(r.cells)
 	for i, cell := range r.cells {
 		c := r.columns[i]
+		if cell.Kind == source.Invalid && c.invalidLine == 0 {
+			c.invalid, c.invalidLine = string(cell.Text), line
+		}
 		if c.isNull(cell) {
 			if c.nulls++; c.nulls == 1 {
 				c.firstNull = line
@@ -136,16 +151,24 @@ func (r *rowReader) add(line int64) error {
 			r.sums[i] = nullHash
 			continue
 		}
+		c.padding.add(cell.Text)
 		if c.guesser != nil && r.isNewValue(i, cell.Text) {
 			c.guesser.Add(cell.Text)
+			c.latest, c.latestRow = append(c.latest[:0], cell.Text...), r.Rows
 		}
 		if c.sample != nil && len(c.sample) < sampleSize && len(cell.Text) <= maxKey && !c.sample[string(cell.Text)] {
 			c.sample[string(cell.Text)] = true
 		}
 		r.sums[i] = c.hash(cell.Text, &r.scratch)
 	}
+	for _, sum := range r.sums {
+		r.digest = combine(r.digest, sum)
+	}
 	return r.hashes.add(line, r.sums)
 }
+
+// unreadable reports whether some value cannot be read as the type of the matching column.
+func (c *column) unreadable() bool { return c.guess.Example != "" && !c.guess.Ambiguous }
 
 func (c *column) isNull(cell source.Cell) bool {
 	if c.match != nil && c.match.NotNull && slices.Contains(texts, c.match.Type.Builtin) {

@@ -15,9 +15,12 @@ func List(values []string) string { return "[" + strings.Join(each(values, confi
 func (d *drafter) render() string {
 	var out strings.Builder
 	line := func(format string, args ...any) { fmt.Fprintf(&out, format+"\n", args...) }
-	line("source: %s", d.Source)
+	line("source: %s", d.sourceYAML)
 	if settings := d.columnSettings(); len(settings) > 0 {
 		line("columns:\n  %s", strings.Join(settings, "\n  "))
+	}
+	if len(d.unused) > 0 {
+		line("ignore: %s  # not stored; remove a name in order to map it", List(d.unused))
 	}
 	line("couples:\n  - name: %s\n    target: %s", config.Quote(d.Name), config.Quote(d.Target))
 	handle := List(each(d.handle, func(m *mapping) string { return m.to.Name }))
@@ -29,13 +32,19 @@ func (d *drafter) render() string {
 		line("    distinct: true  # some rows are repeated")
 	}
 	line("    columns:  # the table's column: where its value comes from")
+	var onInsert []string
 	for _, to := range d.Table.Columns {
-		if m := d.mappingTo(to.Name); m != nil {
+		if m := d.mappingTo(to.Name); m != nil && m.insertOnly {
+			onInsert = append(onInsert, config.QuoteKey(to.Name)+": "+m.origin())
+		} else if m != nil {
 			line("      %s: %s", config.QuoteKey(to.Name), m.origin())
 		}
 	}
 	for _, remark := range d.remarks {
 		line("      # %s", remark)
+	}
+	if len(onInsert) > 0 {
+		line("    on_insert: {%s}", strings.Join(onInsert, ", "))
 	}
 	return out.String()
 }
@@ -85,6 +94,9 @@ func (d *drafter) settingsOf(c *column) (settings []string, remark string) {
 		choices := formatChoices(typ.Builtin, guess.Example)
 		d.todof("%q has values such as %.60q, which can be read in more than one way; under the stream's columns, give it %s", c.header, guess.Example, choices)
 		return nil, fmt.Sprintf("TO DO: %.60q needs %s", guess.Example, choices)
+	case guess.Example != "" && c.latestRow == d.Rows && d.IsFile && strings.TrimSpace(string(c.latest)) == strings.TrimSpace(guess.Example):
+		d.todof("%q has %.60q in the last record, which cannot be read as %s; fix the source, or set nulls or a format, "+
+			"or footer if that line is no record", c.header, guess.Example, typ.Declared)
 	case guess.Example != "":
 		d.todof("%q has values such as %.60q, which cannot be read as %s; fix the source, or set nulls, a format or max_rejects", c.header, guess.Example, typ.Declared)
 	}

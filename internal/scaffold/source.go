@@ -3,12 +3,16 @@ package scaffold
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/read/remote"
+	"github.com/couplet-db/couplet/source"
 	"github.com/couplet-db/couplet/types"
 )
 
@@ -35,49 +39,83 @@ func serverURL(o types.DraftOptions) string {
 	return ""
 }
 
-// sourceYAML is the YAML for the stream's source in the configuration at path.
-func sourceYAML(o types.DraftOptions, path string) (yaml string, notes []string, err error) {
+// entry is a key of the source, with its value as YAML.
+type entry struct{ key, yaml string }
+
+func (e entry) String() string { return e.key + ": " + e.yaml }
+
+// settingEntry writes a key with a plain value.
+func settingEntry(key, value string) entry {
+	switch key {
+	case "nulls":
+		return entry{key, List([]string{value})}
+	case "header_rows", "trim":
+		return entry{key, value}
+	}
+	// Single quotes spare a regular expression from doubled backslashes.
+	if strings.ContainsAny(value, `\"`) && !strings.ContainsFunc(value, func(r rune) bool { return r == '\'' || !unicode.IsPrint(r) }) && !strings.Contains(value, "${") {
+		return entry{key, "'" + value + "'"}
+	}
+	return entry{key, config.Quote(value)}
+}
+
+// sourceYAML writes a source on one line, with settings added to the user's entries.
+func sourceYAML(given []entry, added source.Setting) string {
+	entries := each(given, entry.String)
+	for _, key := range slices.Sorted(maps.Keys(added)) {
+		entries = append(entries, settingEntry(key, added[key]).String())
+	}
+	return "{" + strings.Join(entries, ", ") + "}"
+}
+
+// sourceEntries lists the keys that the options give to the stream's source in the configuration at path.
+func sourceEntries(o types.DraftOptions, path string) (entries []entry, notes []string, err error) {
 	kind := sourceKind(o)
 	if kind != config.FromFile && kind != config.Command && o.SourceTable == "" && o.SourceQuery == "" {
-		return "", nil, config.Errorf(0, "say what to read from that database, with --table or --query")
+		return nil, nil, config.Errorf(0, "say what to read from that database, with --table or --query")
 	}
 	for _, local := range []*string{&o.File, &o.IdentityFile, &o.KnownHosts} {
 		if *local, err = relativeTo(filepath.Dir(path), *local); err != nil {
-			return "", nil, err
+			return nil, nil, err
 		}
 	}
-	var entries []string
 	if kind == config.Command {
-		entries = append(entries, "command: "+List(o.Command))
+		entries = append(entries, entry{"command", List(o.Command)})
 	}
-	for _, entry := range [][2]string{
+	for _, pair := range [][2]string{
 		{cmp.Or(string(kind), "file"), o.File}, {"table", o.SourceTable}, {"query", o.SourceQuery},
-		{"format", o.Format}, {"delimiter", o.Delimiter}, {"encoding", o.Encoding}, {"sheet", o.Sheet},
+		{"format", o.Format}, {"delimiter", o.Delimiter}, {"encoding", o.Encoding}, {"sheet", o.Sheet}, {"member", o.Member},
 		{"endpoint", o.Endpoint}, {"region", o.Region}, {"identity_file", o.IdentityFile}, {"known_hosts", o.KnownHosts},
 	} {
-		if key, value := entry[0], entry[1]; key != "query" && MayHoldSecret(value) {
+		if key, value := pair[0], pair[1]; key != "query" && MayHoldSecret(value) {
 			variable := Variable(o.Name + " " + key)
-			entries = append(entries, fmt.Sprintf(`%s: "${%s}"`, key, variable))
+			entries = append(entries, entry{key, fmt.Sprintf(`"${%s}"`, variable)})
 			notes = append(notes, "the URL may hold a secret, so it was not written; give it to runs in the variable "+variable)
 		} else if value != "" {
-			entries = append(entries, key+": "+config.Quote(value))
+			entries = append(entries, entry{key, config.Quote(value)})
 		}
 	}
-	for _, entry := range []struct {
+	for _, option := range []struct {
 		given bool
-		yaml  string
+		entry entry
 	}{
-		{o.TokenVariable != "", "token: " + strconv.Quote("${"+o.TokenVariable+"}")},
-		{len(o.Columns) > 0, "header: false"},
-		{o.Skip != 0, "skip: " + strconv.Itoa(o.Skip)},
-		{len(o.Nulls) > 0, "nulls: " + List(o.Nulls)},
-		{o.Trim, "trim: true"},
+		{o.TokenVariable != "", entry{"token", strconv.Quote("${" + o.TokenVariable + "}")}},
+		{len(o.Columns) > 0, entry{"header", "false"}},
+		{o.HeaderRows != 0, entry{"header_rows", strconv.Itoa(o.HeaderRows)}},
+		{o.Skip != 0, entry{"skip", strconv.Itoa(o.Skip)}},
+		{o.Quote != "", settingEntry("quote", o.Quote)},
+		{o.Escape != "", settingEntry("escape", o.Escape)},
+		{o.Comment != "", settingEntry("comment", o.Comment)},
+		{o.Footer != "", settingEntry("footer", o.Footer)},
+		{o.ShortRows != "", settingEntry("short_rows", o.ShortRows)},
+		{len(o.Nulls) > 0, entry{"nulls", List(o.Nulls)}},
+		{o.Trim, entry{"trim", "true"}},
 	} {
-		if entry.given {
-			entries = append(entries, entry.yaml)
+		if option.given {
+			entries = append(entries, option.entry)
 		}
 	}
-	return "{" + strings.Join(entries, ", ") + "}", notes, nil
+	return entries, notes, nil
 }
 
 // relativeTo spells a path such that it holds from dir. One outside dir is absolute, since .. goes astray through links.

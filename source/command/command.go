@@ -45,7 +45,7 @@ type Options struct {
 // Arguments may hold secrets, so messages give only the base name of argv[0].
 func Open(_ context.Context, argv []string, opts Options) (source.DataSet, error) {
 	if len(argv) == 0 || argv[0] == "" {
-		return nil, errors.New("the command is empty; give a program and its arguments")
+		return nil, errEmpty
 	}
 	if opts.Overlap < 0 {
 		return nil, fmt.Errorf("the overlap is %v; give a positive one", opts.Overlap)
