@@ -100,6 +100,8 @@ func TestInitSettlesNothingThatCouldHideDamage(t *testing.T) {
 		{"unknown footer", namedText, "k,v\nA,a\nMade by Ann\n", "--footer", []string{"--footer", "^Made by"}, "A|a;"},
 		{"footer as wide as a record", numberedText, "k,v\n1,a\nMade by,Ann\n", "or footer if", []string{"--footer", "^Made by"}, "1|a;"},
 		{"remark", namedText, "k,v\nA,a\n% old stock\nB,b\n", "1 row cannot be read", []string{"--comment", "%"}, "A|a; B|b;"},
+		{"one bad cell among quoted ones", numberedText, "k,v\n1,\"a\" b\n2,\"x\"\n3,\"y\"\n", "1 row cannot be read", nil, ""},
+		{"line break in a middle cell", namedAmount, "k,v,n\nA,a\nb,5\nB,c,6\n", "2 rows cannot be read", nil, ""},
 		{"broken line", numberedText, "k,v\n1,first\nsecond\n2,b\n", "1 row cannot be read", nil, ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -114,6 +116,14 @@ func TestInitSettlesNothingThatCouldHideDamage(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestInitPointsAtALastLineWithNoKey(t *testing.T) {
+	s := bareSite(t, namedAmount, "k,v,n\nA,a,5\nB,a,1\n,,6\n")
+	s.init(1).complains(`"k" is empty in 1 row, first on line 4`, "--footer")
+	s.init(0, "--footer", "^,")
+	s.couplet(0, "run")
+	equal(t, "A|a|5; B|a|1;", s.cells())
 }
 
 func TestInitTakesNoBadRecordForUnits(t *testing.T) {

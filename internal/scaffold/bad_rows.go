@@ -17,9 +17,9 @@ type badRows struct {
 	first error
 	// remedies are those of the first bad row that has any. Padding comes last, since other faults also make rows short.
 	remedies []source.Setting
-	// short counts the records that lack cells.
-	short int64
-	// atEnd is set if the latest record was bad, and shortAtEnd if it lacked cells.
+	// short has the lines of the records that lack cells.
+	short []int64
+	// atEnd is set if the latest record was bad as a whole, as a footer is, and shortAtEnd if it lacked cells.
 	atEnd, shortAtEnd bool
 }
 
@@ -30,9 +30,9 @@ func (b *badRows) add(line int64, fault *source.RecordError) {
 	if b.remedies == nil || pads(b.remedies) && fault.Settings != nil {
 		b.remedies = fault.Settings
 	}
-	b.atEnd = true
+	b.atEnd = fault.Column == ""
 	if b.shortAtEnd = pads(fault.Settings); b.shortAtEnd {
-		b.short++
+		b.short = append(b.short, line)
 	}
 }
 
@@ -41,7 +41,7 @@ func pads(settings []source.Setting) bool {
 }
 
 // onlyLastIsShort reports whether the file looks as it would if it were cut short.
-func (b *badRows) onlyLastIsShort() bool { return b.atEnd && b.shortAtEnd && b.short == 1 }
+func (b *badRows) onlyLastIsShort() bool { return b.atEnd && b.shortAtEnd && len(b.short) == 1 }
 
 // reviewRows points out the rows that a run would stop at.
 func (d *drafter) reviewRows() {

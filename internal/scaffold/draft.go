@@ -91,9 +91,8 @@ type drafter struct {
 	// digest differs between readings whose cells do.
 	digest uint64
 	// top has the first two records.
-	top [][]string
-	// loneWords is set if some padded row looks like a line of text.
-	loneWords bool
+	top    [][]string
+	damage damage
 
 	layout  source.Layout
 	columns []*column

@@ -1,7 +1,6 @@
 package scaffold
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"regexp"
@@ -53,17 +52,6 @@ func (d *drafter) matchesMoreWith(ctx context.Context, added source.Setting) boo
 
 func (d *drafter) matched() []*catalog.Column {
 	return slices.DeleteFunc(each(d.columns, func(c *column) *catalog.Column { return c.match }), func(to *catalog.Column) bool { return to == nil })
-}
-
-// padsWell reports whether the short rows, once padded, are like the others. The rest of a broken line is not, and nor is a remark.
-func (d *drafter) padsWell(before *drafter) bool {
-	return !d.loneWords && (before.stopped != nil || d.misfits() <= before.misfits())
-}
-
-// isLoneWords reports whether a row has only a first cell, with several words in it.
-func isLoneWords(cells []source.Cell) bool {
-	return len(cells) > 1 && !slices.ContainsFunc(cells[1:], func(c source.Cell) bool { return c.Kind != source.Null }) &&
-		bytes.ContainsRune(bytes.TrimSpace(cells[0].Text), ' ')
 }
 
 var (

@@ -66,6 +66,11 @@ func (d *drafter) chooseHandle(ctx context.Context) error {
 
 func (d *drafter) noHandle() error {
 	advice := "name the ones that should with --handle"
+	if key := slices.Concat(d.constraints()...); slices.ContainsFunc(key, hasNulls) {
+		c := key[slices.IndexFunc(key, hasNulls)].from
+		advice = fmt.Sprintf("%q is empty in %s, first on line %d, so fix the source, give --footer if that is a last line of totals, or %s",
+			c.header, rows(c.nulls), c.firstNull, advice)
+	}
 	if unused := d.unusedColumns(); len(unused) > 0 {
 		advice += fmt.Sprintf(". Nothing in the table matches %s; if the handle needs those, fill the tables that they refer to first, "+
 			"or rename the cells with --columns and --skip 1", headers(unused))

@@ -138,7 +138,9 @@ func (r *rowReader) add(line int64) error {
 	if len(r.top) < 2 {
 		r.top = append(r.top, each(r.cells, func(c source.Cell) string { return string(bytes.TrimSpace(c.Text)) }))
 	}
-	r.loneWords = r.loneWords || r.added["short_rows"] != "" && isLoneWords(r.cells)
+	if r.added != nil {
+		r.damage.add(line, r.cells)
+	}
 	for i, cell := range r.cells {
 		c := r.columns[i]
 		if cell.Kind == source.Invalid && c.invalidLine == 0 {

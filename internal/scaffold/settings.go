@@ -106,6 +106,9 @@ func (s *search) best(ctx context.Context, first *drafter) (*drafter, error) {
 		return nil, fmt.Errorf("%w\nthe whole file can be read in more than one way, so nothing was written; run init again with %s",
 			start.fault(), strings.Join(choices, " or "))
 	}
+	if best.keepsRealQuotes() {
+		return first, nil
+	}
 	best, err = s.refine(ctx, best, twoHeaderRows, (*drafter).mayStartWithUnits, (*drafter).startsWithUnits)
 	if err != nil {
 		return nil, err
