@@ -38,6 +38,8 @@ type Layout struct {
 	Columns []Column
 	// Dialect must differ whenever the same raw bytes could decode to other cells.
 	Dialect string
+	// Delimiter separates the cells of delimited text, and is empty for any other source.
+	Delimiter string
 	// Size is the number of raw bytes to expect, or 0 if that is not known.
 	Size int64
 }
@@ -95,6 +97,9 @@ const (
 	// Invalid is a cell that shows an error in place of a value, as #N/A does in a spreadsheet. Text is that error.
 	// The row is bad if anything uses the column. Otherwise the cell is NULL.
 	Invalid
+	// WithNUL is a value whose Text has a NUL character, which PostgreSQL cannot store.
+	// The row is bad unless the column's settings remove it.
+	WithNUL
 )
 
 // RecordError says why one record cannot be decoded.

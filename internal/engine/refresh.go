@@ -26,6 +26,13 @@ func (r *run) refresh(ctx context.Context) error {
 	if err := r.prepare(ctx); err != nil {
 		return err
 	}
+	for _, t := range r.tables {
+		if t.delivery == nil {
+			if err := t.installed.CheckUsage(ctx); err != nil {
+				return err
+			}
+		}
+	}
 	var sources []string
 	var sum types.RefreshReport
 	for _, t := range r.delivered() {
@@ -69,7 +76,7 @@ func (r *run) enlargeBuffers(ctx context.Context) (err error) {
 func (r *run) load(ctx context.Context, t *table) (err error) {
 	d := t.delivery
 	opts := load.Options{
-		Full: r.opts.Full, NotNull: d.destination.NotNull, Limits: d.destination.Limits, Reopen: d.reopen,
+		Full: r.opts.Full, NotNull: d.destination.NotNull, Limits: d.destination.Limits, Usage: t.installed.Usage(), Reopen: d.reopen,
 		Progress: func(bytes, rows int64) {
 			r.progress(types.Progress{Phase: "reading", Bytes: bytes, Total: d.layout.Size, Rows: rows})
 		},

@@ -79,7 +79,7 @@ func (s StreamTable) mapColumns(layout source.Layout) (columns []*column, ignore
 		return nil, nil, dataErrorf(failure.BadHeader, layout, " has %d columns, and a stream table can have %d; check its delimiter", len(layout.Columns), maxColumns)
 	}
 	headers, writable := s.headers(layout), s.writable()
-	for i, name := range tableNames(headers, writable) {
+	for i, name := range s.columnNames(headers, writable) {
 		c := &column{name: name, header: headers[i], cell: -1}
 		if len(layout.Columns) > 0 {
 			c.cell, c.sourceType = i, layout.Columns[i].Type
@@ -90,8 +90,8 @@ func (s StreamTable) mapColumns(layout source.Layout) (columns []*column, ignore
 		case other == nil:
 			columns = append(columns, c)
 		case c.cell >= 0:
-			return nil, nil, dataErrorf(failure.BadHeader, layout, ": columns %d and %d, %q and %q, would both be %q in the stream table; rename one of them",
-				other.cell+1, i+1, other.header, c.header, name)
+			return nil, nil, dataErrorf(failure.BadHeader, layout, ": columns %d and %d, %q and %q, would both be %q in the stream table; rename one of them, or add %s",
+				other.cell+1, i+1, other.header, c.header, name, s.renaming(other, c, headers))
 		}
 	}
 	if len(columns) == 0 && len(ignored) > 0 {
@@ -102,7 +102,7 @@ func (s StreamTable) mapColumns(layout source.Layout) (columns []*column, ignore
 			return nil, nil, err
 		}
 	}
-	return columns, ignored, nil
+	return s.addOptional(columns), ignored, nil
 }
 
 // headers gives every column of the source something to be called.

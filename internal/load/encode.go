@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/hex"
@@ -58,14 +59,24 @@ type field struct {
 	fixed  source.Cell
 	agrees map[string]bool
 	limits limits
-	// orders has those of the dates read so far.
-	orders values.Order
+	// noted has the traits found so far, and points counts the decimal points among them.
+	noted  []values.Trait
+	points int
+	// inspected is set if every value may show a new trait, and isNumber if only one with a currency may.
+	inspected, isNumber bool
+	identifies, unused  bool
 }
 
 func newEncoder(p *pass, full, free chan *chunk) *encoder {
 	e := &encoder{pass: p, full: full, free: free, chunk: &chunk{form: values.Binary}}
 	for _, c := range p.sentColumns() {
 		f := field{column: c, blankIsEmpty: p.blankIsEmpty(c), limits: p.limitsOf(c)}
+		f.isNumber, f.identifies, f.unused = values.IsNumber(c.typ), p.identifies(c), !p.uses(c)
+		// An integer has no mark to infer: it refuses 1.000 by itself.
+		f.inspected = c.codec.InfersOrder || c.codec.InfersMark && !slices.Contains(exactKinds[:3], c.typ.Builtin)
+		if c.lacking() {
+			f.fixed.Kind = source.Null
+		}
 		if p.table.Config.DeletedWhen != "" {
 			f.limits.required = nil // left to rejectEmpty
 		}
@@ -115,6 +126,10 @@ func (e *encoder) encode(ctx context.Context, cells []source.Cell, number int64,
 	if _, empty := errors.AsType[emptyCell](err); !empty {
 		reason = badValue(at.of(cells).Text, reason)
 	}
+	if cell := at.of(cells); at.codec.InfersMark && cell.Kind == source.Value {
+		e.inspect(at, cell, 0, line)
+	}
+	reason += e.unitsAdvice(cells, line)
 	e.reject(record, cells, BadRow{Column: at.header, Reason: reason, number: number})
 	return nil
 }
@@ -131,6 +146,14 @@ func (e *encoder) appendCell(dst []byte, f *field, cell *source.Cell, form value
 	out, null = dst, cell.Kind == source.Null || cell.Kind == source.Blank && !f.blankIsEmpty
 	if cell.Kind == source.Value {
 		out, null, err = f.codecFor(cell).Append(dst, cell.Text, form)
+		if f.identifies && values.MayBeRounded(cell.Text) {
+			err = cmp.Or(f.codec.CheckIdentifier(cell.Text), err)
+		}
+	} else if cell.Kind > source.Blank {
+		if cell, err = f.repair(cell); err != nil {
+			return dst, false, err
+		}
+		return e.appendCell(dst, f, cell, form)
 	}
 	switch {
 	case err != nil:
@@ -151,7 +174,7 @@ func (e *encoder) appendCell(dst []byte, f *field, cell *source.Cell, form value
 }
 
 func (f *field) of(cells []source.Cell) *source.Cell {
-	if f.constant != nil {
+	if f.constant != nil || f.cell < 0 {
 		return &f.fixed
 	}
 	return &cells[f.cell]
@@ -184,8 +207,10 @@ func (e *encoder) appendRow(cells []source.Cell, number int64, record source.Rec
 		if data, null, err = e.appendCell(data, f, cell, b.form); err != nil {
 			return f, err
 		}
-		if f.codec.InfersOrder {
-			e.noteDateOrder(f, text, record.Line)
+		if cell.Kind == source.Invalid {
+			e.note(f, values.Trait(errorTrait+string(cell.Text)), nil, record.Line)
+		} else if f.inspected && text != nil && f.points < maxPointRows || f.isNumber && !values.BareNumber(text) {
+			e.inspect(f, cell, number, record.Line)
 		}
 		switch {
 		case null && b.form == values.Binary:

@@ -15,7 +15,7 @@ import (
 )
 
 // readingVersion is the version of the way that cells become values. A change to that way must raise it.
-const readingVersion = 2
+const readingVersion = 3
 
 // A slice is a part of the table that a snapshot replaces as a whole. A table with no scope is one.
 type slice struct {
@@ -51,6 +51,7 @@ func newFingerprints(p *pass) *fingerprints {
 	for _, c := range p.columns {
 		_, _ = fmt.Fprintf(sum, " %q %d %q %q %q %q %t %q",
 			c.name, c.cell, c.typ.Declared, c.settings.Format, c.settings.Decimal, c.settings.Thousands, p.blankIsEmpty(c), p.limitsOf(c).signature)
+		_, _ = fmt.Fprintf(sum, " %q %q %q %t", c.settings.Years, c.settings.Currency, c.settings.NUL, p.identifies(c))
 	}
 	f := &fingerprints{pass: p, signature: hex.EncodeToString(sum.Sum(nil)[:16]), byID: map[int64]*slice{}}
 	f.onlySlice, f.byScopeText = &f.noSlice, map[string]*slice{"": &f.noSlice}

@@ -31,7 +31,7 @@ func (l *Loader) findKey() error {
 		name := tableName(given, namesOf(l.columns))
 		c := findColumn(l.columns, name)
 		switch {
-		case c != nil:
+		case c != nil && (!c.lacking() || len(l.layout.Columns) == 0):
 		case !s.Managed && !slices.Contains(s.writable(), tableName(given, s.writable())):
 			return config.Errorf(s.Config.Line, "key: %s has no column %q%s", s.Name, given, names.DidYouMean(given, s.writable()))
 		case len(l.layout.Columns) > 0:

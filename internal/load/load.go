@@ -27,6 +27,8 @@ type Options struct {
 	NotNull map[string]bool
 	// Limits has, by their names in the stream table, the columns that every row of a column is copied to.
 	Limits map[string][]catalog.Column
+	// Usage decides what a source.Invalid cell does, and which columns identify rows.
+	Usage Usage
 	// Progress is told how many raw bytes and records have been read, by one goroutine at a time.
 	Progress func(bytes, rows int64)
 	// Reopen opens the delivery anew, for a second pass if the fingerprints turn out not to describe

@@ -117,7 +117,8 @@ func (l *Loader) assignSettings() error {
 		settings, name := l.table.Config.Columns[key], tableName(key, known)
 		if _, ignored := names.Match(key, slices.Concat(l.ignored, l.table.Config.Ignore)); !ignored && !slices.Contains(known, name) && len(l.layout.Columns) > 0 {
 			// This is no DataError: the name may be misspelled, and then every delivery lacks it.
-			return fmt.Errorf("%s has no column %q, which the stream lists under columns%s", l.layout.Name, key, names.DidYouMean(key, known))
+			return fmt.Errorf("%s has no column %q, which the stream lists under columns%s\nif a delivery may lack it, add optional: true there",
+				l.layout.Name, cmp.Or(settings.From, key), names.DidYouMean(key, known))
 		}
 		if other, ok := taken[name]; ok {
 			return config.Errorf(settings.Line, "columns: %q and %q are the same column", other, key)
@@ -137,6 +138,7 @@ func (l *Loader) chooseTypeAndCodec(c *column, wanted []catalog.Type) (err error
 	}
 	utc := l.state.Timezone == "UTC" || l.state.Timezone == "Etc/UTC"
 	settings := values.Settings{Format: c.settings.Format, Decimal: c.settings.Decimal, Thousands: c.settings.Thousands, UTC: utc}
+	settings.Years, settings.Currency, settings.RemoveNUL = c.settings.Years, c.settings.Currency, c.settings.NUL != ""
 	own := l.state.Types[c.sourceType]
 	settings.Typed = own != nil && own.Plain == c.typ.Plain
 	unmarked := settings
@@ -150,8 +152,11 @@ func (l *Loader) chooseTypeAndCodec(c *column, wanted []catalog.Type) (err error
 	if c.unmarked, err = values.New(read, unmarked); err != nil {
 		return err
 	}
-	if c.codec, err = values.New(read, settings); err != nil || c.constant == nil {
+	if c.codec, err = values.New(read, settings); err != nil {
 		return err
+	}
+	if c.codec.InfersMark = c.codec.InfersMark && (own == nil || !values.IsNumber(*own)) && c.constant == nil; c.constant == nil {
+		return nil
 	}
 	text, _, err := c.codec.Append(nil, []byte(*c.constant), values.Text)
 	if err != nil {

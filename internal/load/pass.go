@@ -7,7 +7,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/couplet-db/couplet/internal/load/values"
 	"github.com/couplet-db/couplet/internal/pg/sqltext"
 	"github.com/couplet-db/couplet/source"
 )
@@ -37,8 +36,11 @@ type pass struct {
 	bytes, rows int64
 	// unterminated is set if the last record lacked a line end.
 	unterminated bool
-	// dateExamples has, by column, the first date with each order of day and month.
-	dateExamples map[string]map[values.Order]dateExample
+	// firstLine is that of the first record.
+	firstLine int64
+	// traits and pointRows are those of the decoded records, by column.
+	traits    map[string]traits
+	pointRows map[string][]int64
 	// fingerprints is nil where every record is sent.
 	fingerprints *fingerprints
 }
@@ -47,7 +49,8 @@ func (l *Loader) runPass(ctx context.Context, conn *pgx.Conn, data source.DataSe
 	p := &pass{Loader: l, Options: opts, conn: conn, copyTable: l.table.Name.SQL(), lastOldRow: l.table.LastRow}
 	p.copied, p.badRows.allowed = append(namesOf(l.sentColumns()), RowColumn), l.table.Config.MaxRejects
 	p.badRows.unit = l.unit()
-	p.dateExamples = map[string]map[values.Order]dateExample{}
+	p.traits, p.pointRows = map[string]traits{}, map[string][]int64{}
+	p.Full = p.Full || p.mustRereadErrors()
 	var sql script
 	sql.add("SAVEPOINT couplet_load")
 	if l.table.Managed {
@@ -98,10 +101,10 @@ func (p *pass) finish(ctx context.Context, result *Result) error {
 	if err := write(ctx, &sql, result); err != nil {
 		return err
 	}
+	if err := p.checkTraits(ctx, &sql); err != nil {
+		return err
+	}
 	if p.fingerprints != nil {
-		if err := p.saveDateOrders(&sql); err != nil {
-			return err
-		}
 		if err := p.fingerprints.save(ctx, &sql); err != nil {
 			return err
 		}

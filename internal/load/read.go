@@ -58,6 +58,9 @@ func (r *reader) hashAndCount(records []source.Record) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.rows == 0 && len(records) > 0 {
+		r.firstLine = records[0].Line
+	}
 	r.bytes, r.rows = r.bytes+int64(size), r.rows+int64(len(records))
 	if n := len(records); n > 0 && records[n-1].Unterminated {
 		r.unterminated = true

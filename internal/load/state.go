@@ -8,7 +8,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/couplet-db/couplet/internal/load/values"
 	"github.com/couplet-db/couplet/internal/pg/catalog"
 )
 
@@ -21,11 +20,11 @@ type storedState struct {
 	// Recorded and Managed are what table_state says of the table.
 	Recorded catalog.Name `json:"recorded"`
 	Managed  bool         `json:"managed"`
-	// Seed, Scope, Fed and Orders are the table's row of refresh_state. Seed is 0 if it has none.
+	// Seed, Scope, Fed and Traits are the table's row of refresh_state. Seed is 0 if it has none.
 	Seed   int64                   `json:"seed"`
 	Scope  string                  `json:"scope"`
 	Fed    []string                `json:"fed"`
-	Orders map[string]values.Order `json:"date_orders"`
+	Traits map[string]storedTraits `json:"traits"`
 
 	HasCouples bool `json:"has_couples"`
 	HasSchema  bool `json:"has_schema"`

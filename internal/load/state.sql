@@ -2,7 +2,7 @@
 SELECT json_build_object(
     'timezone', current_setting('TimeZone'),
     'recorded', json_build_object('schema', s.table_schema, 'name', s.table_name), 'managed', s.managed,
-    'seed', r.seed, 'scope', r.scope, 'fed', r.fed, 'date_orders', r.date_orders,
+    'seed', r.seed, 'scope', r.scope, 'fed', r.fed, 'traits', r.traits,
     'has_couples', EXISTS (SELECT FROM couplet.couple_state WHERE table_id = s.id),
     'has_schema', EXISTS (SELECT FROM pg_namespace WHERE nspname = $4::text),
     'protection', (SELECT xmin::text FROM pg_trigger

@@ -76,7 +76,7 @@ func (p *pass) transfer(ctx context.Context, sql *script, data source.DataSet) e
 	if bad != nil && err != nil {
 		return errors.Join(bad, err)
 	}
-	if err := cmp.Or(bad, err, p.checkDateOrders()); err != nil {
+	if err := cmp.Or(bad, err); err != nil {
 		return err
 	}
 	if p.withdraw(); p.fingerprints != nil && p.fingerprints.noSlice.Delivered() > 0 {

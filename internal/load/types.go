@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/couplet-db/couplet/internal/load/values"
 	"github.com/couplet-db/couplet/internal/pg/catalog"
 )
 
@@ -40,22 +41,15 @@ func (l *Loader) chooseType(c *column, wanted []catalog.Type) (catalog.Type, err
 		return existing.Type, nil
 	case configured != nil:
 		chosen = *configured
-	case existing != nil && (len(l.layout.Columns) == 0 || own != nil && own.Declared == existing.Type.Declared):
+	case own != nil && (own.Builtin == "json" || own.Builtin == "jsonb") && len(wanted) > 0 && values.IsArray(wanted[0]):
+		// No cast makes an array of JSON, so the load must.
+		chosen = l.chooseWanted(c, wanted)
+	case existing != nil && (len(l.layout.Columns) == 0 || c.lacking() && len(wanted) == 0 || own != nil && own.Declared == existing.Type.Declared):
 		return existing.Type, nil
 	case own != nil:
 		chosen = unsized(*own) // the source keeps to its length or precision, and may change them
 	case len(wanted) > 0:
-		chosen = unsized(wanted[0])
-		for _, other := range wanted[1:] {
-			chosen = common(chosen, unsized(other))
-		}
-		// PostgreSQL does not alter a column under a user's view.
-		viewed := existing != nil && existing.Type.Plain == chosen.Plain && slices.Contains(l.state.Viewed, c.name)
-		if chosen.Labels != nil && !viewed {
-			c.enum, chosen = new(chosen), chosen.Storage()
-		} else if viewed {
-			return existing.Type, nil
-		}
+		chosen = l.chooseWanted(c, wanted)
 	case existing != nil:
 		return existing.Type, nil
 	}
@@ -63,6 +57,22 @@ func (l *Loader) chooseType(c *column, wanted []catalog.Type) (catalog.Type, err
 		return existing.Type, nil
 	}
 	return chosen, nil
+}
+
+// chooseWanted returns a type for the values of all the columns that c is copied to.
+func (l *Loader) chooseWanted(c *column, wanted []catalog.Type) catalog.Type {
+	chosen := unsized(wanted[0])
+	for _, other := range wanted[1:] {
+		chosen = common(chosen, unsized(other))
+	}
+	// PostgreSQL does not alter a column under a user's view.
+	if existing := l.existing(c); existing != nil && existing.Type.Plain == chosen.Plain && slices.Contains(l.state.Viewed, c.name) {
+		return existing.Type
+	}
+	if chosen.Labels != nil {
+		c.enum, chosen = new(chosen), chosen.Storage()
+	}
+	return chosen
 }
 
 func unsized(t catalog.Type) catalog.Type {

@@ -1,7 +1,6 @@
 package scaffold
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/couplet-db/couplet/internal/config"
@@ -12,6 +11,9 @@ import (
 // formatChoices lists, as YAML, the settings under which an ambiguous value can be read.
 func formatChoices(builtin, example string) string {
 	if builtin != "date" && !strings.HasPrefix(builtin, "timestamp") {
+		if !strings.Contains(example, ",") {
+			return `{decimal: "."} or {thousands: "."}`
+		}
 		return `{decimal: ","} or {thousands: ","}`
 	}
 	gap := " "
@@ -20,15 +22,27 @@ func formatChoices(builtin, example string) string {
 	}
 	formats := each(strings.Fields("DD/MM/YYYY MM/DD/YYYY DD/MM/YY MM/DD/YY YY/MM/DD DD/Mon/YY YY/Mon/DD Mon/DD/YY"),
 		func(layout string) string { return strings.ReplaceAll(layout, "/", gap) })
-	formats = slices.DeleteFunc(formats, func(format string) bool {
-		codec, err := values.New(catalog.Type{Builtin: builtin, Modifier: -1}, values.Settings{Format: format})
+	reads := func(format, years string) bool {
+		codec, err := values.New(catalog.Type{Builtin: builtin, Modifier: -1}, values.Settings{Format: format, Years: years})
 		if err == nil {
 			_, _, err = codec.Append(nil, []byte(example), values.Text)
 		}
-		return err != nil
-	})
-	if len(formats) == 0 {
+		return err == nil
+	}
+	var choices []string
+	for _, format := range formats {
+		if reads(format, "") {
+			choices = append(choices, "{format: "+config.Quote(format)+"}")
+			continue
+		}
+		for _, years := range []string{values.PastYears, values.FutureYears} {
+			if reads(format, years) {
+				choices = append(choices, "{format: "+config.Quote(format)+", years: "+years+"}")
+			}
+		}
+	}
+	if len(choices) == 0 {
 		return "a format"
 	}
-	return strings.Join(each(formats, func(format string) string { return "{format: " + config.Quote(format) + "}" }), " or ")
+	return strings.Join(choices, " or ")
 }

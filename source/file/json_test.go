@@ -57,7 +57,7 @@ func TestJSON(t *testing.T) {
 		"no objects":    {text: "[1,2]", want: list{"error", "f line 1", "not a JSON object"}},
 		"invalid":       {text: "{\"a\":1}\n{\"a\":01}\n", want: list{"error", "record 2", "not valid JSON"}},
 		"half a pair":   {text: `{"a":"\ud83d"}`, want: list{"error", `column "a"`, "half"}},
-		"NUL":           {text: `{"a":"\u0000"}`, want: list{"error", `column "a"`, "NUL"}},
+		"NUL":           {text: `{"a":1}` + "\n" + `{"\u0000":1}`, want: list{"error", "NUL"}},
 		"cut line":      {text: "{\"a\":1}\n{\"a\":2\n", want: list{"error", "f line 2", "cut short"}},
 		"two arrays":    {text: "[{\"a\":1}]\n[{\"a\":2}]", want: list{"error", "f line 2", "follows the end"}},
 		"deep":          {text: `{"a":` + strings.Repeat("[", 200) + strings.Repeat("]", 200) + "}", want: list{"error", "200 levels"}},

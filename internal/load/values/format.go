@@ -49,10 +49,13 @@ type format struct {
 	mismatch error
 	// iso is set if a value that starts YYYY-MM-DD cannot be meant in this format.
 	iso bool
+	// years is for a format that has shortYear.
+	years     yearRange
+	shortYear bool
 }
 
 func parseFormat(layout string, kind momentKind) (*format, error) {
-	f := &format{mismatch: fmt.Errorf("does not have the format %s", layout)}
+	f := &format{years: defaultYears, mismatch: fmt.Errorf("does not have the format %s", layout)}
 	var seen []field
 	has := func(wanted ...field) bool {
 		return slices.ContainsFunc(seen, func(f field) bool { return slices.Contains(wanted, f) })
@@ -70,7 +73,7 @@ func parseFormat(layout string, kind momentKind) (*format, error) {
 		}
 		f.steps = append(f.steps, step{read, strings.Trim(token, `"`)})
 	}
-	f.clock = has(hour)
+	f.clock, f.shortYear = has(hour), has(shortYear)
 	switch {
 	case kind.date && (!has(year, shortYear) || !has(month, monthName)):
 		return nil, fmt.Errorf("format %q needs a year and a month, as in DD/MM/YYYY", layout)
@@ -85,6 +88,9 @@ func parseFormat(layout string, kind momentKind) (*format, error) {
 func (f *format) read(m *moment, text []byte) error {
 	c := cursor{text: text}
 	if f.match(m, &c) && (c.done() || !f.clock && !isDigit(c.peek()) && m.readRest(&c, true) == nil) {
+		if f.shortYear && m.year > f.years.last && m.validDate() {
+			return f.years.outside
+		}
 		return nil
 	}
 	*m, c = moment{}, cursor{text: text}
@@ -119,7 +125,7 @@ func (f *format) match(m *moment, c *cursor) bool {
 			ok = digits == 4
 		case shortYear:
 			ok = pair(&m.year)
-			m.year = 1970 + (m.year+30)%100
+			m.year = f.years.expand(m.year)
 		case month:
 			ok = pair(&m.month)
 		case monthName:

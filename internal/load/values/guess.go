@@ -2,6 +2,7 @@ package values
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -13,8 +14,8 @@ import (
 type Guess struct {
 	// Type is the proposed type, as in CREATE TABLE. It is empty if the guesser was given one.
 	Type string
-	// Format, Decimal and Thousands are the settings that the cells need, where they allow only one reading.
-	Format, Decimal, Thousands string
+	// Format, Years, Decimal and Thousands are the settings that the cells need, where they allow only one reading.
+	Format, Years, Decimal, Thousands string
 	// Ambiguous is set if the cells need a setting, and could mean different things. Example is such a cell.
 	// With Ambiguous unset, Example is a cell that no setting reads as the type given, or is empty.
 	Ambiguous bool
@@ -28,11 +29,46 @@ type reading struct {
 	codec    *Codec
 	// digest sums up the values read, so that readings which differ on any cell can be told apart.
 	digest uint64
-	orders Order
+	// traits are those of the cells, each with its first example.
+	traits map[Trait]string
+	// doubtful is the first cell whose two-digit year needs years, and past is set once such a year is in the 1900s.
+	doubtful string
+	past     bool
 }
+
+// add reports whether the reading allows a cell, whose value is given, beside the earlier ones.
+func (r *reading) add(text, value []byte) bool {
+	notation, currency := r.codec.Traits(text)
+	for _, trait := range [...]Trait{notation, currency} {
+		if trait == "" || r.has(trait) {
+			continue
+		}
+		for other := range r.traits {
+			if trait.Currency() != "" && other.Currency() != "" {
+				return false
+			}
+		}
+		r.traits[trait] = string(text)
+	}
+	if r.settings.Years != "" && !isoDate.Match(text) {
+		year, _ := (&cursor{text: value}).number(4)
+		if r.past = r.past || year > 0 && year < 2000; year > defaultYears.last && r.doubtful == "" {
+			r.doubtful = string(text)
+		}
+	}
+	return (!r.has(DayFirst) || !r.has(MonthFirst)) && (!r.has(DecimalComma) || r.either() == "")
+}
+
+func (r *reading) has(trait Trait) bool { return r.traits[trait] != "" }
+
+// either returns a number whose mark could be read in two ways, or "".
+func (r *reading) either() string { return cmp.Or(r.traits[EitherAmount], r.traits[EitherPoint]) }
 
 // A Guesser finds a column's type and settings by trying the load's own parsers on every cell.
 type Guesser struct {
+	// Delimiter is that of the file, or empty.
+	Delimiter string
+
 	propose  bool
 	readings []*reading
 	cells    int
@@ -60,7 +96,7 @@ func NewGuesser(builtin string) *Guesser {
 		for _, settings := range slices.Concat([]Settings{{}}, markings, dateFormats) {
 			// New refuses the settings that are not for the type.
 			if codec, err := New(catalog.Type{Builtin: b, Modifier: -1}, settings); err == nil && (settings.Format == "" || momentKinds[b].date) {
-				g.readings = append(g.readings, &reading{builtin: b, settings: settings, codec: codec})
+				g.readings = append(g.readings, &reading{builtin: b, settings: settings, codec: codec, traits: map[Trait]string{}})
 			}
 		}
 	}
@@ -70,7 +106,11 @@ func NewGuesser(builtin string) *Guesser {
 var dateFormats = func() (all []Settings) {
 	for _, layout := range []string{"DD/MM/YYYY", "MM/DD/YYYY", "DD/MM/YY", "MM/DD/YY", "YY/MM/DD", "DD/Mon/YY", "YY/Mon/DD", "Mon/DD/YY"} {
 		for _, gap := range []string{"/", "-", ".", " "} {
-			all = append(all, Settings{Format: strings.ReplaceAll(layout, "/", gap)})
+			settings := Settings{Format: strings.ReplaceAll(layout, "/", gap)}
+			if !strings.Contains(layout, "YYYY") {
+				settings.Years = "1970-2069" // No year may rule a format out.
+			}
+			all = append(all, settings)
 		}
 	}
 	return all
@@ -86,8 +126,7 @@ func (g *Guesser) Add(text []byte) {
 	g.readings = slices.DeleteFunc(g.readings, func(r *reading) bool {
 		var err error
 		g.value, _, err = r.codec.Append(g.value[:0], text, Text)
-		r.orders |= r.codec.Order(text)
-		if err != nil || r.orders == DayFirst|MonthFirst || g.propose && !suggests(r.builtin, text) {
+		if err != nil || !r.add(text, g.value) || g.propose && !suggests(r.builtin, text) {
 			if g.unread == "" && r.settings == (Settings{}) && (!g.propose || needsSetting(err)) {
 				g.unread = string(text)
 			}
@@ -121,6 +160,7 @@ func suggests(builtin string, text []byte) bool {
 		_, err := uuid(nil, text, Binary)
 		return err == nil
 	case "numeric", "int4", "int8":
+		digits, _ = cutCurrency(digits)
 		digits = bytes.TrimPrefix(digits, []byte("("))
 		return len(digits) > 0 && !zeroPadded(digits) && text[0] != '+' && !isLetter(digits[0])
 	case "date":
@@ -160,12 +200,26 @@ func (g *Guesser) Result() (guess Guess) {
 		guess.Ambiguous, guess.Example = true, g.unread
 		return guess
 	}
+	if either := best.either(); either != "" && !best.has(DecimalPoint) && Suspect(best.has, g.Delimiter) {
+		guess.Ambiguous, guess.Example = true, either
+		return guess
+	}
+	if best.doubtful != "" && !best.past {
+		guess.Ambiguous, guess.Example = true, best.doubtful
+		return guess
+	} else if best.doubtful != "" {
+		guess.Years = PastYears
+	}
 	// Dates that all tell their order still get the format, since those of the next delivery may not.
-	if i := slices.IndexFunc(g.readings, func(r *reading) bool { return r.settings.Format != "" && r.builtin == best.builtin }); best.orders != 0 && i >= 0 {
+	if i := slices.IndexFunc(g.readings, func(r *reading) bool { return r.settings.Format != "" && r.builtin == best.builtin }); (best.has(DayFirst) || best.has(MonthFirst)) && i >= 0 {
 		best = g.readings[i]
 	}
 	guess.Format, guess.Decimal, guess.Thousands = best.settings.Format, best.settings.Decimal, best.settings.Thousands
-	whole := best.settings.Decimal == "" && !g.point || best.settings.Decimal != "" && !g.comma
+	// The next delivery may have nothing to settle the mark.
+	if best.either() != "" && best.has(DecimalPoint) && !g.comma && Suspect(best.has, g.Delimiter) {
+		guess.Decimal = "."
+	}
+	whole := best.settings.Decimal == "" && !g.point && !best.has(DecimalComma) || best.settings.Decimal != "" && !g.comma
 	if i := slices.IndexFunc(g.readings, func(r *reading) bool { return r != best && r.settings == best.settings }); guess.Type == "numeric" && whole && i >= 0 && strings.HasPrefix(g.readings[i].builtin, "int") {
 		guess.Type = g.readings[i].builtin
 	}

@@ -40,6 +40,13 @@ func TestGuesses(t *testing.T) {
 		{"numeric", "1\u00a0234,5", Guess{Decimal: ",", Thousands: " "}},
 		{"date", "31-Jan-24", Guess{Ambiguous: true, Example: "31-Jan-24"}},
 		{"date", "31-Jan-99", Guess{Format: "DD-Mon-YY"}},
+		{"date", "16-07-68|14-02-91", Guess{Format: "DD-MM-YY", Years: "1930-2029"}},
+		{"date", "16-07-68", Guess{Ambiguous: true, Example: "16-07-68"}},
+		{"", "$400.00|($30.00)|$1,200", Guess{Type: "numeric"}},
+		{"", "-1.000,00 €|2,50 €", Guess{Type: "numeric"}},
+		{"", "1.000 €|2,50 €", Guess{Type: "numeric", Decimal: ",", Thousands: "."}},
+		{"", "$1,200", Guess{Type: "numeric", Ambiguous: true, Example: "$1,200"}},
+		{"", "$4|5 €", Guess{Type: "text"}},
 		{"text", "1,5", Guess{}},
 	} {
 		g := NewGuesser(c.builtin)

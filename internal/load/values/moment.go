@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -18,6 +19,7 @@ var (
 	errNotTime      = errors.New("is not a time of day")
 	errHasClock     = errors.New("has a time of day, which a date would lose; give the column type timestamp or timestamptz under columns")
 	errHasZone      = errors.New("has a time zone, which the column's type would ignore; give the column type timestamptz or timetz under columns")
+	errNoShortYear  = errors.New("years is for a format with YY; add one, such as DD/MM/YY")
 	// errShape is a text that no spelling fits. The column's kind gives the message.
 	errShape = errors.New("no spelling fits")
 
@@ -35,7 +37,7 @@ type moment struct {
 	year, month, day int
 	bc               bool
 	// order is set where only the size of the day told it from the month.
-	order                Order
+	order                Trait
 	hour, minute, second int
 	fraction             []byte
 	// A zone is an offset in seconds east of Greenwich, or a place such as Europe/Oslo.
@@ -47,15 +49,24 @@ type moment struct {
 type momentReader struct {
 	momentKind
 	format *format
-	utc    bool
+	// epoch is day 0 where dates may be counts of days.
+	epoch time.Time
+	utc   bool
 }
 
 func newMomentReader(kind momentKind, settings Settings) (*momentReader, error) {
 	r := &momentReader{momentKind: kind, utc: settings.UTC}
 	var err error
-	if settings.Format != "" {
+	if r.epoch = serialEpochs[strings.ToLower(settings.Format)]; r.epoch.IsZero() && settings.Format != "" {
 		r.format, err = parseFormat(settings.Format, kind)
 	}
+	if err != nil || settings.Years == "" {
+		return r, err
+	}
+	if r.format == nil || !r.format.shortYear {
+		return nil, errNoShortYear
+	}
+	r.format.years, err = parseYears(settings.Years)
 	return r, err
 }
 
@@ -68,6 +79,9 @@ func (r *momentReader) encode(dst, text []byte, form Form) ([]byte, error) {
 	}
 	var m moment
 	if err := r.read(&m, text); err != nil {
+		if r.date && r.epoch.IsZero() && likelySerial.Match(text) {
+			return nil, fmt.Errorf("%w; if it counts days as a spreadsheet does, add format: excel under columns", err)
+		}
 		return nil, err
 	}
 	switch {
@@ -86,6 +100,9 @@ func (r *momentReader) encode(dst, text []byte, form Form) ([]byte, error) {
 func (r *momentReader) read(m *moment, text []byte) error {
 	if r.format != nil {
 		return r.format.read(m, text)
+	}
+	if !r.epoch.IsZero() && serialNumber.Match(text) {
+		return r.readSerial(m, text)
 	}
 	c := cursor{text: text}
 	var err error

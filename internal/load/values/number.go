@@ -7,10 +7,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
-	"slices"
 	"strconv"
-
-	"golang.org/x/text/width"
 )
 
 var (
@@ -70,12 +67,20 @@ func whyNotNumber(text []byte) error {
 	if eitherComma.Match(text) {
 		return errEitherComma
 	}
-	for _, h := range hints {
-		if plain, ok := h.appendPlain(nil, text); ok && new(decimal).scan(plain) {
-			return h.err
-		}
+	if h, _ := findHint(text); h != nil {
+		return h.err
 	}
 	return errNotNumber
+}
+
+// findHint returns the first marks under which the text is a number, and that number.
+func findHint(text []byte) (*hint, []byte) {
+	for i := range hints {
+		if plain, ok := hints[i].appendPlain(nil, text); ok && new(decimal).scan(plain) {
+			return &hints[i], plain
+		}
+	}
+	return nil, nil
 }
 
 func withoutLeadingZeros(digits []byte) []byte {
@@ -83,21 +88,6 @@ func withoutLeadingZeros(digits []byte) []byte {
 		digits = digits[1:]
 	}
 	return digits
-}
-
-// lenient has an encoder also read full-width digits, and a minus as typesetters, mainframes and accountants write it.
-func lenient(encode encoder) encoder {
-	return func(dst, text []byte, form Form) ([]byte, error) {
-		out, err := encode(dst, text, form)
-		if err == nil || errors.Is(err, ErrTextOnly) {
-			return out, err
-		}
-		plain := bytes.ReplaceAll(width.Fold.Bytes(text), []byte("−"), []byte("-"))
-		if parts := negated.FindSubmatch(plain); parts != nil {
-			plain = slices.Concat([]byte("-"), parts[1], parts[2])
-		}
-		return encode(dst, plain, form)
-	}
 }
 
 // integer also takes 7.0, which is how programs with only floats write 7.
@@ -200,7 +190,7 @@ func float(bits int, name string) encoder {
 
 // money stops the server from skipping commas, by which it reads 1,5 as fifteen.
 func money(dst, text []byte, form Form) ([]byte, error) {
-	if bytes.LastIndexByte(text, ',') > bytes.LastIndexByte(text, '.') {
+	if _, symbol := cutCurrency(text); symbol != "" || bytes.LastIndexByte(text, ',') > bytes.LastIndexByte(text, '.') {
 		return nil, whyNotNumber(text)
 	}
 	return serverParsed(dst, text, form)

@@ -27,12 +27,18 @@ const (
 // ErrTextOnly says that a value may be good, but has no binary form here.
 var ErrTextOnly = errors.New("the value must be sent as text")
 
-var placeholder = regexp.MustCompile(`(?i)^(#?n/?a|null|none|nil|\\N|-+|\?)$`)
+var placeholder = regexp.MustCompile(`(?i)^(#?n/?a|null|none|nil|\\N|-+|\?|0+[-/.]0+[-/.]0+([ T][0:.]+)?|0{8})$`)
 
 // Settings vary how a column's cells are read.
 type Settings struct {
 	// Format is the layout of a date or time, such as DD/MM/YYYY, or empty.
 	Format string
+	// Years is the range that two-digit years stand for, such as 1930-2029, or empty.
+	Years string
+	// Currency is the only one that numbers may have, or AnyCurrency, or empty.
+	Currency string
+	// RemoveNUL is set if JSON may lose its NUL characters.
+	RemoveNUL bool
 	// Decimal and Thousands are the marks in a number. A thousands point implies a decimal comma.
 	Decimal, Thousands string
 	// Typed is set if the source holds values of this very type, so that an empty one is a value too.
@@ -56,6 +62,11 @@ type Codec struct {
 	Refusable bool
 	// InfersOrder is set for dates that have no format.
 	InfersOrder bool
+	// InfersMark is set for numbers, where no setting says what the decimal mark is.
+	InfersMark bool
+
+	number, marked bool
+	currency       string
 }
 
 // New returns the codec for a type. It fails only on settings that are wrong, or wrong for the type.
@@ -65,12 +76,28 @@ func New(t catalog.Type, settings Settings) (*Codec, error) {
 	if marked && !IsNumber(t) {
 		return nil, fmt.Errorf("decimal and thousands are for numbers, and the column's type is %s; add a type, such as numeric", t.Declared)
 	}
+	c.number, c.marked, c.currency = IsNumber(t), marked, settings.Currency
+	if c.currency != "" && !c.number {
+		return nil, fmt.Errorf("currency is for numbers, and the column's type is %s; add a type, such as numeric", t.Declared)
+	} else if c.currency != "" && c.currency != AnyCurrency {
+		if c.currency = currencyNamed([]byte(c.currency)); c.currency == "" {
+			return nil, fmt.Errorf("currency %q is not a symbol such as $, a code such as CHF, or any", settings.Currency)
+		}
+	}
+	if settings.Years != "" && settings.Format == "" {
+		return nil, errNoShortYear
+	}
+	if IsArray(t) {
+		reader, err := newArrayReader(t, settings)
+		c.encode, c.Refusable, c.exact = reader.encode, true, settings.Typed
+		return c, err
+	}
 	if kind, ok := momentKinds[t.Builtin]; ok {
 		reader, err := newMomentReader(kind, settings)
 		if err != nil {
 			return nil, err
 		}
-		c.encode, c.InfersOrder = reader.encode, kind.date && settings.Format == ""
+		c.encode, c.InfersOrder = reader.encode, kind.date && reader.format == nil
 		return c, nil
 	}
 	if settings.Format != "" {
@@ -102,7 +129,7 @@ func New(t catalog.Type, settings Settings) (*Codec, error) {
 	case "json":
 		c.encode, c.Refusable, c.exact = verbatim, true, settings.Typed
 	case "jsonb":
-		c.encode, c.Refusable = jsonb, true
+		c.encode, c.Refusable = jsonb(settings.RemoveNUL), true
 	default:
 		c.encode, c.Refusable, c.exact = serverParsed, true, settings.Typed
 		if t.Enum {
@@ -118,9 +145,7 @@ func New(t catalog.Type, settings Settings) (*Codec, error) {
 		}
 		c.encode = m.around(c.encode)
 	}
-	if IsNumber(t) {
-		c.encode = lenient(c.encode)
-	}
+	c.InfersMark = c.number && !marked
 	return c, nil
 }
 
@@ -137,7 +162,10 @@ func (c *Codec) Append(dst, text []byte, form Form) (out []byte, null bool, err 
 			return dst, true, nil
 		}
 	}
-	if out, err = c.encode(dst, text, form); err != nil {
+	if out, err = c.encode(dst, text, form); err != nil && c.number && !errors.Is(err, ErrTextOnly) {
+		out, err = c.encodeUnusual(dst, text, form)
+	}
+	if err != nil {
 		if !errors.Is(err, ErrTextOnly) && placeholder.Match(text) {
 			err = fmt.Errorf("%w; if it stands for no value, list it under nulls in the source", err)
 		}
@@ -157,9 +185,12 @@ func serverParsed(dst, text []byte, form Form) ([]byte, error) {
 	return append(dst, text...), nil
 }
 
-func jsonb(dst, text []byte, form Form) ([]byte, error) {
-	if form == Binary {
-		dst = append(dst, 1) // the version of the binary form, whose content is the text
+func jsonb(removeNUL bool) encoder {
+	return func(dst, text []byte, form Form) ([]byte, error) {
+		if form == Binary {
+			dst = append(dst, 1) // the version of the binary form, whose content is the text
+		}
+		text, err := withoutEscapedNUL(text, removeNUL)
+		return append(dst, text...), err
 	}
-	return append(dst, text...), nil
 }

@@ -19,6 +19,9 @@ import (
 
 // Table is one of a stream's tables.
 type Table struct {
+	// handles has the columns that Prepare found to be copied to a handle.
+	handles map[string]bool
+
 	stream *Stream
 	// Config is nil for a table of another stream.
 	Config *config.Table
@@ -172,6 +175,7 @@ func (t *Table) Prepare(ctx context.Context, layout source.Layout, opts Options)
 	}
 	d := &Delivery{NotNull: map[string]bool{}, Limits: map[string][]catalog.Column{}}
 	wanted := map[string][]catalog.Type{}
+	t.handles = map[string]bool{}
 	for _, m := range t.couples() {
 		if in := m.input; t.readBy(in.Config) {
 			in.Source.Columns = columns
@@ -182,6 +186,7 @@ func (t *Table) Prepare(ctx context.Context, layout source.Layout, opts Options)
 					typ.Labels = nil // The column then takes the enum itself.
 				}
 				wanted[from] = append(wanted[from], typ)
+				t.handles[from] = t.handles[from] || !key && slices.Contains(in.Config.Handle, to.Name)
 				d.NotNull[from] = d.NotNull[from] || to.NotNull && !key
 				if limit := *to; !key && in.Config.Where == "" {
 					limit.NotNull = to.NotNull && in.Config.Insert && !in.Target.Triggers || slices.Contains(in.Config.Handle, to.Name)

@@ -83,7 +83,8 @@ BEGIN
         PERFORM couplet.raise_guard(c, options, 'respelled_handle', example.rows::text,
             format('this delivery respells the handle of %s of the rows in %s, in case or surrounding space only: %s would leave, and %s would arrive as another row',
                    example.rows, c.target, example.leaving, example.arriving),
-            'correct the delivery, or give the handle one spelling with sql or trim; if they are different rows, ' || couplet.with_flag(options, 'allow_deletes'));
+            'correct the delivery or, to keep the rows, map each text column of the handle to the spelling that the table has: {sql: lower(btrim(COLUMN))}, or upper; '
+            || 'where the table has mixed case, alter the column to type citext and map it with {sql: btrim(COLUMN)}; if they are different rows, ' || couplet.with_flag(options, 'allow_deletes'));
     END IF;
 END $$;
 

@@ -28,6 +28,7 @@ func (e *MissingColumnError) Error() string {
 	if advice == "" {
 		advice = "\nput it back or, if it was renamed or dropped on purpose, change the couple's columns"
 	}
+	advice += fmt.Sprintf("\nif a delivery may lack it, give the stream columns: {%s: {optional: true}}", config.QuoteKey(e.Column))
 	return fmt.Sprintf("couple %s needs the column %q, which its source does not have%s", e.Couple, e.Column, advice)
 }
 

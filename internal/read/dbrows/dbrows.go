@@ -126,10 +126,10 @@ func (s *set) Decode(r source.Record, cells []source.Cell) error {
 			*cell = source.Cell{Kind: source.Null}
 		case class == Number:
 			cell.Number = true
-		case bytes.IndexByte(cell.Text, 0) >= 0:
-			return &source.RecordError{Column: s.columns[i].Name, Reason: record.NUL}
 		case !utf8.Valid(cell.Text):
 			return &source.RecordError{Column: s.columns[i].Name, Reason: "some bytes are not valid text; correct them, or cast the column to binary in a query"}
+		case bytes.IndexByte(cell.Text, 0) >= 0:
+			cell.Kind = source.WithNUL
 		}
 	}
 	return nil

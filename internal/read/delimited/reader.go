@@ -54,7 +54,8 @@ func NewReader(text io.Reader, opts Options) (*Reader, error) {
 // Layout gives the columns and the dialect.
 func (r *Reader) Layout() source.Layout {
 	return source.Layout{
-		Columns: record.Untyped(r.names),
+		Columns:   record.Untyped(r.names),
+		Delimiter: string(r.sep),
 		Dialect: fmt.Sprintf("delimited sep=%q padded=%t quoted=%t trim=%t nulls=%q cells=%d columns=%q stated=%q pad=%t",
 			r.sep, r.padded, r.quoteAll, r.trim, r.nulls, r.width, r.names, r.stated, r.padShort),
 	}

@@ -39,6 +39,8 @@ func (d *decoder) Decode(r source.Record, cells []source.Cell) error {
 		switch {
 		case reason != "":
 			reason = "in a key, " + reason
+		case !known && bytes.IndexByte(key, 0) >= 0:
+			key, reason = nil, "in a key, "+record.NUL
 		case !known:
 			reason = "the key occurs only in faulty records; correct this one"
 		case d.seen[i]:
@@ -79,7 +81,10 @@ func (d *decoder) cell(value []byte) (cell source.Cell, reason string) {
 	case 'n':
 		cell.Kind = source.Null
 	case '"':
-		cell.Text, reason = unquote(value, &d.scratch)
+		// Only an escape can give a NUL, and every escape shortens the text.
+		if cell.Text, reason = unquote(value, &d.scratch); len(cell.Text) < len(value)-2 && bytes.IndexByte(cell.Text, 0) >= 0 {
+			cell.Kind = source.WithNUL
+		}
 	case '{', '[':
 		// Compact, so that a text column does not change with the indentation.
 		out := bytes.NewBuffer(d.scratch)
@@ -111,9 +116,7 @@ func unquote(quoted []byte, scratch *[]byte) (text []byte, reason string) {
 				r, size = pair, 2*size
 			}
 		}
-		if r == 0 {
-			return nil, record.NUL
-		} else if !utf8.ValidRune(r) {
+		if !utf8.ValidRune(r) {
 			return nil, fmt.Sprintf("%.6s is only half of a character; correct or remove it", text)
 		}
 		out, text = utf8.AppendRune(out, r), text[size:]

@@ -186,7 +186,7 @@ func (r *Reader) Decode(row source.Record, cells []source.Cell) (err error) {
 		case !utf8.Valid(value):
 			return &source.RecordError{Column: f.name, Reason: notUTF8}
 		case bytes.IndexByte(value, 0) >= 0:
-			return &source.RecordError{Column: f.name, Reason: record.NUL}
+			cells[i].Kind = source.WithNUL
 		}
 	}
 	return nil
