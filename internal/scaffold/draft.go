@@ -64,6 +64,7 @@ type column struct {
 	// invalid is the first cell that shows an error in place of a value, and invalidLine its line.
 	invalid     string
 	invalidLine int64
+	hasNUL      bool
 	padding     padding
 	// sample holds the first distinct values, where a lookup may need them.
 	sample map[string]bool

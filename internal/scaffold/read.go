@@ -42,7 +42,9 @@ func (d *drafter) read(ctx context.Context) error {
 		return err
 	}
 	for _, c := range d.columns {
-		d.prepare(c)
+		if d.prepare(c); c.guesser != nil {
+			c.guesser.Delimiter = d.layout.Delimiter
+		}
 	}
 	sets, err := data.Extract(ctx, source.Request{})
 	if err != nil {
@@ -145,6 +147,12 @@ func (r *rowReader) add(line int64) error {
 		c := r.columns[i]
 		if cell.Kind == source.Invalid && c.invalidLine == 0 {
 			c.invalid, c.invalidLine = string(cell.Text), line
+		}
+		if cell.Kind == source.WithNUL {
+			if cell.Kind = source.Value; !c.hasNUL {
+				r.todof("%q has a NUL character, first on line %d; fix the source or, under the stream's columns, give it {nul: remove}", c.header, line)
+			}
+			c.hasNUL, cell.Text = true, bytes.ReplaceAll(cell.Text, []byte{0}, nil)
 		}
 		if c.isNull(cell) {
 			if c.nulls++; c.nulls == 1 {

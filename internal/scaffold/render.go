@@ -100,7 +100,7 @@ func (d *drafter) settingsOf(c *column) (settings []string, remark string) {
 	case guess.Example != "":
 		d.todof("%q has values such as %.60q, which cannot be read as %s; fix the source, or set nulls, a format or max_rejects", c.header, guess.Example, typ.Declared)
 	}
-	for _, setting := range [][2]string{{"format", guess.Format}, {"decimal", guess.Decimal}, {"thousands", guess.Thousands}} {
+	for _, setting := range [][2]string{{"format", guess.Format}, {"years", guess.Years}, {"decimal", guess.Decimal}, {"thousands", guess.Thousands}} {
 		if setting[1] != "" {
 			settings = append(settings, setting[0]+": "+config.Quote(setting[1]))
 		}

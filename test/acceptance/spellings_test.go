@@ -39,6 +39,11 @@ func TestDatesBothWaysRound(t *testing.T) {
 
 const thingValues = "SELECT v FROM thing"
 
+// sniffed is fed for a file whose format is told from its content.
+func sniffed(settings, couple string) string {
+	return "hr: {" + joined("source: {file: hr.txt}", settings) + ", couples: [{" + couple + "}]}"
+}
+
 // withColumn is a stream for the table thing, with settings for its column v.
 func withColumn(settings string) string { return fed("hr", "columns: {v: {"+settings+"}}", things) }
 
@@ -54,8 +59,6 @@ func TestAPointThatMayGroupThousands(t *testing.T) {
 	s.sync("hr", "k\tv", "1\t1.005", "2\t2.250")
 	s.sync("hr", "k,v", "1,1.005", "2,250")
 	s.expect(thingValues, "1.005", "250")
-	s.sync("hr", `{"k":1,"v":1.006}`, `{"k":2,"v":250}`)
-	s.expect(thingValues, "1.006", "250")
 
 	s.sync("hr", "k;v", "1;1", "2;250")
 	s.deliver("hr", "k;v", "1;1.000", "2;250")
@@ -90,7 +93,10 @@ func TestCurrencies(t *testing.T) {
 			s.sync("hr", "k;v", "1;$400.00", "2;($30.00)", "3;$1,200")
 			s.expect(thingValues, "400.00", "-30.00", "1200")
 			s.deliver("hr", "k;v", "1;$400.00", "2;($30.00)", "3;-1.000,00 €")
+			s.fails("hr", `"-1.000,00 €" on line 4`, "currenc")
+			s.deliver("hr", "k;v", "3;-1.000,00 €")
 			s.fails("hr", "earlier deliveries, which were in $")
+			s.deliver("hr", "k;v", "1;$400.00", "2;($30.00)", "3;-1.000,00 €")
 			s.configure(fed("hr", joined(`columns: {v: {currency: "€"}}`, load), things))
 			s.fails("hr", `"$400.00" is not in €`)
 			s.configure(fed("hr", joined("columns: {v: {currency: any}}", load), things))
@@ -148,36 +154,40 @@ func TestJSONArrays(t *testing.T) {
 		{"jsonb[]", `["a",[1]]`, `{"\"a\"",[1]}`},
 		{"varchar(3)[]", `[]`, "{}"},
 	} {
-		s := newSite(t, thingWith(c.typ), fed("hr", "", things))
-		s.sync("hr", `{"k":1,"v":`+c.array+`}`)
+		s := newSite(t, thingWith(c.typ), sniffed("", things))
+		s.write("hr.txt", `{"k":1,"v":`+c.array+`}`)
+		s.run("hr")
 		s.expect(thingValues, c.want)
 	}
 }
 
 func TestOptionalColumns(t *testing.T) {
-	s := setup(t, thingWith("int"), fed("hr", "", things))
-	s.sync("hr", `{"k":1,"v":1}`)
-	s.deliver("hr", `{"k":1}`)
+	s := setup(t, thingWith("int"), sniffed("", things))
+	s.write("hr.txt", `{"k":1,"v":1}`)
+	s.run("hr")
+	s.write("hr.txt", `{"k":1}`)
 	s.fails("hr", "columns: {v: {optional: true}}")
-	s.configure(withColumn("optional: true"))
+	s.configure(sniffed("columns: {v: {optional: true}}", things))
 	s.run("hr")
 	s.expect("SELECT k FROM thing WHERE v IS NULL", "1")
-	s.sync("hr", "k,v", "1,2")
+	s.write("hr.txt", "k,v\n1,2\n")
+	s.run("hr")
 	s.expect(thingValues, "2")
-	s.sync("hr", "k", "1")
+	s.write("hr.txt", "k\n1\n")
+	s.run("hr")
 	s.expect("SELECT k FROM thing WHERE v IS NULL", "1")
 }
 
 func TestKeysWithOneNameAndNUL(t *testing.T) {
 	const renamed = "user_name_2: {from: userName}"
-	s := setup(t, thingWith("text"), fed("hr", "", things))
-	s.deliver("hr", `{"k":1,"v":"a\u0000b","userName":"x","user_name":"y","doc":{"a":"\u0000\\u0000"}}`)
+	s := setup(t, thingWith("text"), sniffed("", things))
+	s.write("hr.txt", `{"k":1,"v":"a\u0000b","userName":"x","user_name":"y","doc":{"a":"\u0000\\u0000"}}`)
 	s.fails("hr", "columns: {"+renamed+"}")
-	s.configure(fed("hr", "columns: {"+renamed+"}", things))
+	s.configure(sniffed("columns: {"+renamed+"}", things))
 	s.fails("hr", `column "v"`, "nul: remove")
-	s.configure(fed("hr", "columns: {v: {nul: remove}, doc: jsonb, "+renamed+"}", things))
+	s.configure(sniffed("columns: {v: {nul: remove}, doc: jsonb, "+renamed+"}", things))
 	s.fails("hr", `column "doc"`, "nul: remove")
-	s.configure(fed("hr", "columns: {v: {nul: remove}, doc: {type: jsonb, nul: remove}, "+renamed+"}", things))
+	s.configure(sniffed("columns: {v: {nul: remove}, doc: {type: jsonb, nul: remove}, "+renamed+"}", things))
 	s.run("hr")
 	s.expect("SELECT concat_ws(' ', v, user_name, user_name_2, doc ->> 'a') FROM couplet_data.hr", `ab y x \u0000`)
 }

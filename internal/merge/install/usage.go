@@ -22,6 +22,7 @@ func (t *Table) Usage() load.Usage {
 		}
 		for _, e := range sqlgen.Expressions(m.input.Config) {
 			statements = append(statements, e.SQL)
+			all = all || readsWholeRow(e.SQL, m.input.Source.Alias)
 		}
 	}
 	for _, other := range t.stream.file.Streams {
@@ -36,6 +37,11 @@ func (t *Table) Usage() load.Usage {
 		usage.Unused[name] = !slices.Contains(read, name) && !mentions(statements, name)
 	}
 	return usage
+}
+
+// readsWholeRow reports whether SQL has a table's alias with no column after it, as to_jsonb(hr) does.
+func readsWholeRow(sql, alias string) bool {
+	return forColumn(`(?i)COLUMN"?\s*($|[^\s."])`, strings.Trim(alias, `"`)).MatchString(sql)
 }
 
 // CheckUsage is for a run that merges the stream table without loading it. It comes after Couples.
