@@ -32,7 +32,7 @@ const errNULInScope = emptyCell("it has a NUL character, which a column of the s
 // unitsAdvice ends the reason for a bad first record that has no number, and so may belong to the header.
 func (e *encoder) unitsAdvice(cells []source.Cell, line int64) string {
 	from := e.table.Config.Source
-	if from.NoHeader || e.layout.Delimiter == "" && !strings.HasPrefix(e.layout.Dialect, "xlsx") {
+	if from.NoHeader || e.layout.Delimiter == "" && !strings.Contains(e.layout.Dialect, "xlsx ") {
 		return ""
 	}
 	e.mu.Lock()

@@ -161,6 +161,12 @@ func TestJSONArrays(t *testing.T) {
 	}
 }
 
+func TestAJSONColumnIntoAnArray(t *testing.T) {
+	s := setup(t, thingWith("text[]")+`CREATE TABLE erp AS SELECT 1 AS k, '["a", null]'::jsonb AS v`, stream("erp", erpSource("table: erp"), things))
+	s.run("erp")
+	s.expect(thingValues, "{a,NULL}")
+}
+
 func TestOptionalColumns(t *testing.T) {
 	s := setup(t, thingWith("int"), sniffed("", things))
 	s.write("hr.txt", `{"k":1,"v":1}`)
@@ -181,13 +187,13 @@ func TestOptionalColumns(t *testing.T) {
 func TestKeysWithOneNameAndNUL(t *testing.T) {
 	const renamed = "user_name_2: {from: userName}"
 	s := setup(t, thingWith("text"), sniffed("", things))
-	s.write("hr.txt", `{"k":1,"v":"a\u0000b","userName":"x","user_name":"y","doc":{"a":"\u0000\\u0000"}}`)
+	s.write("hr.txt", `{"k":1,"v":"a\u0000b","note":"\u0000","userName":"x","user_name":"y","doc":{"a":"\u0000\\u0000"}}`)
 	s.fails("hr", "columns: {"+renamed+"}")
 	s.configure(sniffed("columns: {"+renamed+"}", things))
 	s.fails("hr", `column "v"`, "nul: remove")
 	s.configure(sniffed("columns: {v: {nul: remove}, doc: jsonb, "+renamed+"}", things))
 	s.fails("hr", `column "doc"`, "nul: remove")
-	s.configure(sniffed("columns: {v: {nul: remove}, doc: {type: jsonb, nul: remove}, "+renamed+"}", things))
+	s.configure(sniffed("ignore: [note], columns: {v: {nul: remove}, doc: {type: jsonb, nul: remove}, "+renamed+"}", things))
 	s.run("hr")
 	s.expect("SELECT concat_ws(' ', v, user_name, user_name_2, doc ->> 'a') FROM couplet_data.hr", `ab y x \u0000`)
 }

@@ -29,13 +29,13 @@ func TestSQLiteValuesArriveExactly(t *testing.T) {
 
 func TestSQLiteStrayValuesAreRefusedNotAltered(t *testing.T) {
 	s := setup(t, "SELECT", stream("app", "source: {sqlite: app.db, table: t}"))
-	s.inSQLite("CREATE TABLE t (n integer, note text); INSERT INTO t VALUES (1.5, 'a' || char(0))")
-	s.fails("app", "note", "NUL")
-	s.inSQLite("UPDATE t SET note = 'a'")
+	s.inSQLite("CREATE TABLE t (n integer, note text); INSERT INTO t VALUES (1, 'a' || char(0))")
+	s.fails("app", "note", "nul: remove")
+	s.inSQLite("UPDATE t SET n = 1.5")
 	s.fails("app", "1.5")
-	s.configure(stream("app", "source: {sqlite: app.db, table: t}, columns: {n: {type: text}}"))
+	s.configure(stream("app", "source: {sqlite: app.db, table: t}, columns: {n: {type: text}, note: {nul: remove}}"))
 	s.run("app")
-	s.expect("SELECT n FROM couplet_data.app", "1.5")
+	s.expect("SELECT n, note FROM couplet_data.app", "1.5|a")
 }
 
 func TestSQLiteCursorTakesTimesInAnySpelling(t *testing.T) {
