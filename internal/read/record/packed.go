@@ -7,13 +7,14 @@ import (
 )
 
 // A packed row is a series of cells, each a varint and then its bytes. The varint is 0 for NULL,
-// and otherwise one more than five times the length, plus what the bytes are.
+// and otherwise one more than six times the length, plus what the bytes are.
 const (
 	isValue = iota
 	isNumber
 	isFault
 	isBlank
 	isInvalid
+	isWithNUL
 	sorts
 )
 
@@ -39,6 +40,8 @@ func AppendCell(row []byte, cell source.Cell) []byte {
 		return appendCell(row, isBlank, "")
 	case cell.Kind == source.Invalid:
 		return appendCell(row, isInvalid, cell.Text)
+	case cell.Kind == source.WithNUL:
+		return appendCell(row, isWithNUL, cell.Text)
 	case cell.Number:
 		return AppendNumber(row, cell.Text)
 	}
@@ -55,7 +58,7 @@ func Cut(row []byte) (cell source.Cell, faulty bool, rest []byte) {
 		return source.Cell{Kind: source.Null}, false, row[n:]
 	}
 	end, sort := n+int((tag-1)/sorts), (tag-1)%sorts //nolint:gosec // A length that this package wrote.
-	kind := [sorts]source.CellKind{isBlank: source.Blank, isInvalid: source.Invalid}[sort]
+	kind := [sorts]source.CellKind{isBlank: source.Blank, isInvalid: source.Invalid, isWithNUL: source.WithNUL}[sort]
 	return source.Cell{Text: row[n:end:end], Kind: kind, Number: sort == isNumber}, sort == isFault, row[end:]
 }
 
