@@ -15,7 +15,7 @@ var (
 
 // MayBeRounded is false, at little cost, for nearly every cell that [Codec.CheckIdentifier] passes.
 func MayBeRounded(text []byte) bool {
-	return len(text) > 3 && (text[0] < '0' || text[1] < '0' || text[1]|0x20 == 'e')
+	return len(text) > 3 && (text[0] < '0' || isDigit(text[0]) && (text[1] == '.' || text[1] == ',' || text[1]|0x20 == 'e'))
 }
 
 // CheckIdentifier refuses a handle or key that was rounded to a power of ten, as 8.94412E+19 was.

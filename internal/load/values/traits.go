@@ -39,8 +39,8 @@ func (c *Codec) Traits(text []byte) (notation, currency Trait) {
 		return c.order(text), ""
 	}
 	var symbol string
-	if !BareNumber(text) {
-		if text, symbol = plainNumber(bytes.TrimSpace(text)); symbol != "" && c.currency == "" {
+	if text = bytes.TrimSpace(text); !BareNumber(text) {
+		if text, symbol = plainNumber(text); symbol != "" && c.currency == "" {
 			currency = Trait(currencyTrait + symbol)
 		}
 	}
@@ -52,7 +52,7 @@ func (c *Codec) Traits(text []byte) (notation, currency Trait) {
 
 // BareNumber reports, at little cost, that a number has no currency around it.
 func BareNumber(text []byte) bool {
-	return len(text) == 0 || isDigit(text[len(text)-1]) && (isDigit(text[0]) || text[0] == '-' && isDigit(text[1]))
+	return len(text) == 0 || isDigit(text[len(text)-1]) && (isDigit(text[0]) || text[0] != '$' && text[0] < '0' && isDigit(text[1]))
 }
 
 // order says which way round a date such as 31/01/2024 was taken to be, for want of a format.
