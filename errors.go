@@ -44,6 +44,8 @@ const (
 	RespelledHandle = failure.RespelledHandle
 	// CutShort is rows that leave with a delivery whose last record lacks the line end that earlier ones had.
 	CutShort = failure.CutShort
+	// UndoneDelivery is a delivery that is the same as one whose run was undone.
+	UndoneDelivery = failure.UndoneDelivery
 	// Assert is an assertion that does not hold.
 	Assert = failure.Assert
 )

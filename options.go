@@ -17,6 +17,9 @@ type Selection = types.Selection
 // Filter narrows the differences of a [Selection]. See [types.Filter].
 type Filter = types.Filter
 
+// UndoOptions say which runs [Client.Undo] reverses. See [types.UndoOptions].
+type UndoOptions = types.UndoOptions
+
 // ReleaseOptions say what [Client.Release] hands back to upstream. See [types.ReleaseOptions].
 type ReleaseOptions = types.ReleaseOptions
 

@@ -21,6 +21,9 @@ type CoupleReport = types.CoupleReport
 // Reason is why some rows are held or waiting. See [types.Reason].
 type Reason = types.Reason
 
+// UndoReport says what an undo reversed, and what it did not. See [types.UndoReport].
+type UndoReport = types.UndoReport
+
 // ReleaseReport says what became of each difference that a release was about. See [types.ReleaseReport].
 type ReleaseReport = types.ReleaseReport
 

@@ -27,6 +27,8 @@ const (
 	RespelledHandle GuardCode = "respelled_handle"
 	// CutShort is rows that leave with a delivery whose last record lacks the line end that earlier ones had.
 	CutShort GuardCode = "cut_short"
+	// UndoneDelivery is a delivery that is the same as one whose run was undone.
+	UndoneDelivery GuardCode = "undone_delivery"
 	// Assert is an assertion that does not hold.
 	Assert GuardCode = "assert"
 )
@@ -34,7 +36,7 @@ const (
 // GuardError says that a guard stopped a run. The delivery may be right, in which case the run can be approved.
 type GuardError struct {
 	Code GuardCode `json:"code"`
-	// Couple is empty for an assertion.
+	// Couple is empty for an assertion and an undone file.
 	Couple string `json:"couple"`
 	// Message says what the guard found, and Hint how to go on.
 	Message string `json:"message"`

@@ -10,6 +10,7 @@ type Change struct {
 	// Action is "insert", "update", "delete", "hold", "wait",
 	// or, for an upstream change that is not applied, "override" or "exclusion".
 	// Among the rows that a guard stopped at, "leave" has left upstream, and "vanish" is no longer in the target.
+	// In an undo, "leave" is a row or some cells that are not taken back: Before is what stays, and After what they had.
 	Action string `json:"action"`
 	Handle Handle `json:"handle"`
 	// Cells are those inserted, updated, or kept from upstream's change.

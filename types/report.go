@@ -14,7 +14,7 @@ type Report struct {
 	// ID numbers the run in the history. It is 0 for a plan.
 	ID     int64  `json:"id,omitempty"`
 	Stream string `json:"stream"`
-	// Command is "run", "watch", "plan", "release", or "sql" for a call of couplet.couple.
+	// Command is "run", "watch", "plan", "release", "undo", or "sql" for a call of couplet.couple.
 	Command  string    `json:"command"`
 	Status   string    `json:"status"`
 	Started  time.Time `json:"started_at"`
@@ -30,6 +30,8 @@ type Report struct {
 	Couples []CoupleReport `json:"couples,omitempty"`
 	// Release is nil unless the command is "release".
 	Release *ReleaseReport `json:"release,omitempty"`
+	// Undo is nil unless the command is "undo".
+	Undo *UndoReport `json:"undo,omitempty"`
 	// Files counts those that a directory stream loaded. FailedFiles names those that it moved to failed.
 	Files       int      `json:"files,omitempty"`
 	FailedFiles []string `json:"failed_files,omitempty"`
@@ -95,6 +97,11 @@ type ReleaseItem struct {
 	// Status is "done", or "left" with a Reason.
 	Status string `json:"status"`
 	Reason string `json:"reason,omitempty"`
+}
+
+// FollowsUpstream reports whether the run brought its stream up to date, and was not a correction such as a release or an undo.
+func (r Report) FollowsUpstream() bool {
+	return r.Command == "run" || r.Command == "watch" || r.Command == "sql"
 }
 
 // Total adds up the counts of the couples.

@@ -90,6 +90,8 @@ func printCells(out *screen, c couplet.Change) {
 			out.line("      %s: %s → %s", cell.Column, out.paint(red, before), out.paint(green, after))
 		case "override":
 			out.line("      %s: stays %s, upstream has %s", cell.Column, out.paint(cyan, before), out.paint(faint, after))
+		case "leave":
+			out.line("      %s: stays %s, was %s", cell.Column, out.paint(cyan, before), out.paint(faint, after))
 		case "insert":
 			out.line("      %s: %s", cell.Column, out.paint(green, after))
 		default:

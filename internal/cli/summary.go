@@ -33,6 +33,9 @@ func (s *screen) summary(r *couplet.Report, dryRun bool) {
 	if r.Release != nil {
 		s.releaseSummary(r.Release)
 	}
+	if r.Undo != nil {
+		s.undoSummary(r.Undo)
+	}
 	for _, name := range r.FailedFiles {
 		s.line("  %s: %s, and moved to the failed directory with its error beside it", name, s.paint(red, "not loaded"))
 	}

@@ -123,19 +123,19 @@ func (b *batch) take(ctx context.Context, f inbox.File) (more bool, err error) {
 	}
 	if b.intake.Ledger[f.Key()].Hash == hash && !b.fileNamed() {
 		b.skipped = append(b.skipped, f.Key())
-	} else if err := b.load(ctx, f, prefetched); err != nil {
+	} else if err := b.load(ctx, f, hash, prefetched); err != nil {
 		return false, err
 	}
 	b.finished, b.entries = append(b.finished, f), append(b.entries, store.Entry{Name: f.Key(), Hash: hash, Stamp: f.Stamp})
 	return true, nil
 }
 
-func (b *batch) load(ctx context.Context, f inbox.File, prefetched *engine.Prefetched) error {
+func (b *batch) load(ctx context.Context, f inbox.File, hash string, prefetched *engine.Prefetched) error {
 	if f.Size() == 0 && !b.stream.AllowEmpty {
 		return &failure.DataError{Code: failure.EmptyDelivery, Source: f.Name,
 			Err: fmt.Errorf("%s is empty; if that is a valid delivery, set allow_empty: true on the stream", f.Name)}
 	}
-	usedPrefetched, err := b.run.Add(ctx, engine.File{Path: f.Path, Prefetched: prefetched, Alone: b.limit == 1})
+	usedPrefetched, err := b.run.Add(ctx, engine.File{Path: f.Path, Name: f.Key(), Hash: hash, Prefetched: prefetched, Alone: b.limit == 1})
 	if err != nil {
 		return err
 	}

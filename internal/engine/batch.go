@@ -4,7 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/engine/prefetch"
+	"github.com/couplet-db/couplet/internal/merge"
 	"github.com/couplet-db/couplet/internal/pg/session"
 	"github.com/couplet-db/couplet/types"
 )
@@ -44,6 +46,8 @@ func (b *Batch) Rows() int64 {
 // File is one file for a batch.
 type File struct {
 	Path string
+	// Name is what the ledger calls it, and Hash is that of its content.
+	Name, Hash string
 	// Prefetched may be nil. It is ignored unless it was read as the batch would read the file.
 	Prefetched *Prefetched
 	// Alone says that the batch will have no other file.
@@ -58,12 +62,16 @@ func (b *Batch) Add(ctx context.Context, f File) (usedPrefetched bool, err error
 			return false, err
 		}
 	}
-	if t := r.onlyTable(); f.Prefetched.suits(t) {
+	t := r.onlyTable()
+	delivery := merge.Delivery{Digest: f.Hash, Name: f.Name, Increment: t.config.Load != config.Snapshot || r.hasScope()}
+	if f.Prefetched.suits(t) {
+		r.merging.Deliveries = append(r.merging.Deliveries, delivery)
 		return true, b.addPrefetched(ctx, t, f)
 	}
 	if err := b.loadPending(ctx); err != nil {
 		return false, err
 	}
+	r.merging.Deliveries = []merge.Delivery{delivery}
 	if err := b.loadAndMerge(ctx, f.Path, nil); err != nil {
 		return false, err
 	}
@@ -94,6 +102,7 @@ func (b *Batch) loadAndMerge(ctx context.Context, path string, round *prefetch.R
 	if err := r.merge(ctx); err != nil {
 		return err
 	}
+	r.merging.Deliveries = nil
 	// With a scope, the search for local deletes covers only the slices of one file.
 	r.merging.SkipLocalDeletes = !r.hasScope()
 	counts := *r.report.Refresh

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/couplet-db/couplet/failure"
+	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/merge"
 	"github.com/couplet-db/couplet/internal/names"
 	"github.com/couplet-db/couplet/types"
@@ -30,17 +31,30 @@ func newMergeOptions(req Request) merge.Options {
 // mergeOptions adds to the run's options what its tables have loaded.
 func (r *run) mergeOptions() merge.Options {
 	opts := r.merging
-	if opts.IsRelease {
+	if opts.IsRelease || opts.Undo != 0 {
 		return opts
 	}
 	for _, t := range r.tables {
 		table := merge.Table{ID: t.installed.State.ID, MayBeEmpty: takesIncrementFiles(t.config.Loading), Retain: merge.Interval(t.config.Retain)}
 		if d := t.delivery; d != nil {
 			table.Refreshed, table.Added, table.Removed, table.FileStarts = true, d.loaded.Added > 0, d.loaded.Removed > 0, t.fileStarts()
+			if t.config.Source.Kind != config.Directory && d.loaded.Rows > 0 { // A batch gives its files' own hashes.
+				opts.Deliveries = append(opts.Deliveries, merge.Delivery{
+					Digest: d.loaded.Digest, Name: d.layout.Name, Increment: t.config.Load != config.Snapshot && t.increment == nil,
+				})
+			}
 		}
 		opts.Tables = append(opts.Tables, table)
 	}
 	return opts
+}
+
+// beginJournal starts to record what a load and its merge change, unless they will be rolled back.
+func (r *run) beginJournal(ctx context.Context) (err error) {
+	if !r.merging.DryRun {
+		_, err = r.tx.Exec(ctx, "SELECT couplet.begin_journal($1)", r.config.Name)
+	}
+	return err
 }
 
 // merge runs the couples, through the same function as a caller from SQL.

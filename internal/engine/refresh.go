@@ -33,6 +33,9 @@ func (r *run) refresh(ctx context.Context) error {
 			}
 		}
 	}
+	if err := r.beginJournal(ctx); err != nil {
+		return err
+	}
 	var sources []string
 	var sum types.RefreshReport
 	for _, t := range r.delivered() {

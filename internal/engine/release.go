@@ -46,6 +46,9 @@ func (e *Engine) Release(ctx context.Context, opts types.ReleaseOptions) (*types
 		if err = r.checkRelease(ctx, opts); err != nil {
 			return err
 		}
+		if err = r.beginJournal(ctx); err != nil {
+			return err
+		}
 		if r.merging.Release, err = merge.BeginRelease(ctx, r.tx, opts.Stream, r.merging, picks); err != nil {
 			return err
 		}

@@ -14,7 +14,7 @@ const statusQuery = `
 SELECT json_build_object(
     'stream', given.name, 'running', running, 'paused', t.paused, 'protocol', t.protocol, 'rate', t.rate,
     'progress', (SELECT progress FROM couplet.progress WHERE stream = given.name AND running AND noted_at > now() - interval '3 s'),
-    'last_run', (SELECT to_json(r) FROM couplet.runs r WHERE stream = given.name AND command <> 'release' ORDER BY id DESC LIMIT 1),
+    'last_run', (SELECT to_json(r) FROM couplet.runs r WHERE stream = given.name AND couplet.follows_upstream(command) ORDER BY id DESC LIMIT 1),
     'last_success', success.report,
     'stale', stale_after > 0 AND now() - make_interval(secs => stale_after) > coalesce(success.finished_at, least(
         (SELECT started_at FROM couplet.runs WHERE stream = given.name ORDER BY id LIMIT 1),
@@ -29,7 +29,7 @@ CROSS JOIN couplet.is_running(given.name) running
 LEFT JOIN couplet.stream_state s ON s.name = given.name
 LEFT JOIN couplet.controls t ON t.stream = given.name
 LEFT JOIN LATERAL (SELECT to_json(r) AS report, finished_at FROM couplet.runs r
-                   WHERE stream = given.name AND command <> 'release' AND status = 'done' ORDER BY id DESC LIMIT 1) success ON true
+                   WHERE stream = given.name AND couplet.follows_upstream(command) AND status = 'done' ORDER BY id DESC LIMIT 1) success ON true
 ORDER BY given.position`
 
 // Status says where the named streams stand, in the order given.

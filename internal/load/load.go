@@ -43,6 +43,8 @@ type Result struct {
 	Superseded int64
 	// LastRow is the highest row number given, by this load or an earlier one.
 	LastRow int64
+	// Digest is equal for deliveries with the same records, in any order.
+	Digest string
 
 	pass *pass
 }

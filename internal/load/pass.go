@@ -2,6 +2,9 @@ package load
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -34,6 +37,8 @@ type pass struct {
 	lastOldRow  int64
 	lines       []uint32
 	bytes, rows int64
+	// sum is that of the records' hashes.
+	sum uint64
 	// unterminated is set if the last record lacked a line end.
 	unterminated bool
 	// firstLine is that of the first record.
@@ -73,12 +78,18 @@ func (l *Loader) runPass(ctx context.Context, conn *pgx.Conn, data source.DataSe
 	if p.rows == 0 && !l.table.Config.AllowEmpty && !p.increment() {
 		return nil, emptyError(l.layout)
 	}
-	result := &Result{Rows: p.rows, LastRow: p.lastOldRow, pass: p}
+	result := &Result{Rows: p.rows, Digest: p.digest(), LastRow: p.lastOldRow, pass: p}
 	if err := p.finish(ctx, result); err != nil {
 		return nil, err
 	}
 	l.table.LastRow, l.missingIndexes, l.empty = result.LastRow, nil, false
 	return result, nil
+}
+
+func (p *pass) digest() string {
+	// The same records are another delivery if they are for another slice, or have another header.
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %d %s %q", p.table.ID, p.sum, p.sliceOf(nil), p.layout.Dialect))
+	return hex.EncodeToString(sum[:16])
 }
 
 func (p *pass) increment() bool { return p.upsert() && !p.Whole }

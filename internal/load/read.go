@@ -50,18 +50,18 @@ func (r *reader) readAll(ctx, reading context.Context) error {
 // hashAndCount hashes and counts records.
 func (r *reader) hashAndCount(records []source.Record) error {
 	var size int
+	var sum uint64
 	r.hashes = r.hashes[:0]
 	for _, record := range records {
-		if size += len(record.Raw); r.fingerprints != nil {
-			r.hashes = append(r.hashes, fingerprint.Of(record.Raw, uint64(r.state.Seed)))
-		}
+		hash := fingerprint.Of(record.Raw, uint64(r.state.Seed))
+		r.hashes, size, sum = append(r.hashes, hash), size+len(record.Raw), sum+hash.Lo
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.rows == 0 && len(records) > 0 {
 		r.firstLine = records[0].Line
 	}
-	r.bytes, r.rows = r.bytes+int64(size), r.rows+int64(len(records))
+	r.bytes, r.rows, r.sum = r.bytes+int64(size), r.rows+int64(len(records)), r.sum+sum
 	if n := len(records); n > 0 && records[n-1].Unterminated {
 		r.unterminated = true
 	}

@@ -90,6 +90,7 @@ func (l *Loader) defineTable(ctx context.Context, conn *pgx.Conn, sql *script) (
 			FOR EACH STATEMENT EXECUTE FUNCTION couplet.refuse_write()`, name)
 		sql.addf("ALTER TABLE %s ENABLE ALWAYS TRIGGER couplet_guard", name)
 	}
+	sql.add("SELECT couplet.journal_table($1::text::regclass)", name)
 	sql.addf("CREATE VIEW %s AS SELECT * FROM %s WHERE false", s.protectionView(), name)
 	sql.addf("COMMENT ON VIEW %s IS 'Keeps the stream table from being dropped or altered by accident: couples derive their base from it.'", s.protectionView())
 	return notices, nil

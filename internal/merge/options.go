@@ -35,6 +35,18 @@ type Options struct {
 	SkipLocalDeletes bool `json:"skip_local_deletes"`
 
 	Release
+	// Undo is the run to go back to, in place of merging, or 0.
+	Undo int64 `json:"undo,omitempty"`
+	// Deliveries lists what the transaction has just loaded.
+	Deliveries []Delivery `json:"deliveries,omitempty"`
+}
+
+// Delivery is a file or an extraction, by which a run knows one that was undone.
+type Delivery struct {
+	Digest string `json:"digest"`
+	Name   string `json:"name"`
+	// Increment is set for a file that no later one makes up for.
+	Increment bool `json:"increment"`
 }
 
 // Table is what the transaction did to one of the stream's tables before the merge.

@@ -64,7 +64,7 @@ func Install(ctx context.Context, tx pgx.Tx) (bool, error) {
 	for next := format + 1; next <= Format; next++ {
 		sql.WriteString(script(scripts, fmt.Sprintf("migrations/%03d_*.sql", next)))
 	}
-	sql.WriteString(routinesScript() + "SELECT couplet.index_stream_tables();\n")
+	sql.WriteString(routinesScript() + "SELECT couplet.index_stream_tables(), couplet.journal_tables();\n")
 	fmt.Fprintf(&sql, "UPDATE couplet.version SET format = %d, routines = '%s'; SELECT couplet.hand_to_owner()", Format, digest)
 	if err := tx.Conn().PgConn().Exec(ctx, sql.String()).Close(); err != nil {
 		if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "42501" {

@@ -131,6 +131,9 @@ func (s *Stream) regenerate(ctx context.Context, group []*member, target *catalo
 		return err
 	}
 	if slices.ContainsFunc(group, (*member).mayMoveControl) {
+		if err := s.limitUndo(ctx, group); err != nil {
+			return err
+		}
 		if err := s.handOver(ctx, group, target); err != nil {
 			return err
 		}

@@ -87,6 +87,20 @@ func (s *Stream) copyByNewMappings(ctx context.Context, m *member) error {
 	return err
 }
 
+// limitUndo keeps an undo from restoring entries that were made for the couples on a target as they were.
+func (s *Stream) limitUndo(ctx context.Context, group []*member) error {
+	for _, m := range group {
+		if m.stored == nil {
+			continue
+		}
+		reason := fmt.Sprintf("the columns or the mappings of %s, or the other couples on its target, changed", m.title())
+		if _, err := s.tx.Exec(ctx, "SELECT couplet.limit_undo($1, $2)", m.stream.ID, reason); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // handOver lets any couple on the target take control of a shared cell after the change.
 func (s *Stream) handOver(ctx context.Context, group []*member, target *catalog.Table) error {
 	group = slices.DeleteFunc(slices.Clone(group), func(m *member) bool { return m.layout == nil || !m.layout.Fits(target) })

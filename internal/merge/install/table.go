@@ -240,6 +240,9 @@ func (t *Table) readBy(cfg *config.Couple) bool {
 
 // leaveTable frees the couples' bases from the stream table as it is now.
 func (t *Table) leaveTable(ctx context.Context, opts Options) error {
+	if _, err := t.stream.tx.Exec(ctx, "SELECT couplet.limit_undo($1, 'the stream table was replaced, lost a column or had one retyped')", t.stream.State.ID); err != nil {
+		return err
+	}
 	for _, m := range t.couples() {
 		if err := t.stream.materialiseBase(ctx, m, opts); err != nil {
 			return err

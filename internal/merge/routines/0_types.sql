@@ -32,6 +32,9 @@ CREATE TYPE couplet.merge_options AS (
     exclusions         boolean, -- insert the selected rows that were deleted locally
     scope              jsonb,
 
+    undo               bigint, -- take the stream back to just before this run
+    deliveries         jsonb,  -- what the transaction has just loaded, each as {digest, name, increment}
+
     -- The merge sets the rest.
     attempt            integer,   -- from the second on, rows are locked before they are planned
     may_wait           boolean,   -- the attempt may end in order to wait for a row that another transaction holds
@@ -77,3 +80,7 @@ CREATE TYPE couplet.watched_target AS (couple_id integer, target regclass, unpla
 
 -- The digest sums up what a release would act on. The identity is that of the entry, as the text of a row.
 CREATE TYPE couplet.difference AS (kind text, handle text[], "column" text, local text, upstream text, reason text, digest text, identity text);
+
+-- An undo's reversals of one kind in one table, whose cells are in the columns names. The last three are conditions:
+-- that the row listed is one of them, that the row target has its handle, and that the row target is not soft-deleted.
+CREATE TYPE couplet.reversal_part AS (couple_id integer, relation regclass, key text[], names text[], among text, matches text, is_live text);

@@ -57,7 +57,7 @@ BEGIN
         forced := c.definition ->> 'missing' = 'force' AND last;
         IF forced OR (c.runtime -> 'has_peers')::boolean THEN
             EXECUTE format($sql$
-                SELECT couplet.announce_deletes($1, array_agg(table_oid), array_agg(row_ctid), NULL, $2, $3)
+                SELECT couplet.announce_deletes($1, array_agg(table_oid), array_agg(row_ctid), NULL, $2, CASE WHEN $3 THEN $2 END)
                 FROM pg_temp.couplet_departures departure WHERE couple_id = $2 AND %s$sql$, chosen) USING c.target, c.id, forced;
         END IF;
     END LOOP;
@@ -116,7 +116,7 @@ BEGIN
                     DELETE FROM couplet.written_cells WHERE couple_id = ANY (%2$L) AND row_key = ANY (ARRAY(SELECT unnest(row_keys) FROM deleted_%1$s))
                 )$sql$, c.id, writers);
         END IF;
-        step := couplet.start_journal_step(c, options);
+        step := couplet.start_journal_step(c.id);
         IF step IS NOT NULL THEN
             deletes := deletes || format('journaled_%s AS (%s)', c.id, couplet.journal_statement(step, 'delete', 'TABLE deleted_' || c.id));
         END IF;
@@ -149,20 +149,21 @@ BEGIN
 END $$;
 
 -- Tells the other couples on a table that rows are about to be deleted or, if cells are named, to have those set to NULL.
--- With cascading, it follows the foreign keys that will act.
-CREATE FUNCTION couplet.announce_deletes(rel regclass, table_oids oid[], row_ctids tid[], cells text[], deleter integer, cascading boolean)
+-- With forced_by, it follows the foreign keys that will act, and journals what they do for that couple.
+CREATE FUNCTION couplet.announce_deletes(rel regclass, table_oids oid[], row_ctids tid[], cells text[], deleter integer, forced_by integer)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     other couplet.couple_state;
     reference record;
     child_oids oid[];
     child_ctids tid[];
+    cleared text[];
 BEGIN
     FOR other IN SELECT * FROM couplet.couple_state WHERE target = rel AND id IS DISTINCT FROM deleter LOOP
         PERFORM couplet.lock_table(rel, true);
         PERFORM couplet.reset_entries(other, table_oids, row_ctids, cells);
     END LOOP;
-    FOR reference IN SELECT * FROM couplet.references_to(rel) WHERE cascading AND cells IS NULL AND on_delete IN ('c', 'n', 'd') LOOP
+    FOR reference IN SELECT * FROM couplet.references_to(rel) WHERE forced_by IS NOT NULL AND cells IS NULL AND on_delete IN ('c', 'n', 'd') LOOP
         EXECUTE format($sql$
             SELECT array_agg(child.tableoid), array_agg(child.ctid)
             FROM unnest($1, $2) deleted (table_oid, row_ctid)
@@ -175,6 +176,8 @@ BEGIN
         IF reference.on_delete = 'c' THEN -- Listing them, under no couple, ends the walk where references form a cycle.
             INSERT INTO pg_temp.couplet_departures (state, table_oid, row_ctid) SELECT 'held', * FROM unnest(child_oids, child_ctids);
         END IF;
-        PERFORM couplet.announce_deletes(reference.child, child_oids, child_ctids, CASE WHEN reference.on_delete <> 'c' THEN reference.columns END, NULL, true);
+        cleared := CASE WHEN reference.on_delete <> 'c' THEN reference.columns END;
+        PERFORM couplet.announce_deletes(reference.child, child_oids, child_ctids, cleared, NULL, forced_by);
+        PERFORM couplet.journal_cascade(forced_by, reference.child, child_oids, child_ctids, cleared); -- An undo then restores parents first.
     END LOOP;
 END $$;

@@ -51,7 +51,7 @@ DECLARE
 BEGIN
     FOR risk IN SELECT * FROM couplet.destructive_updates(c) WHERE restorer IS NOT NULL LOOP
         EXECUTE format('SELECT array_agg(tableoid), array_agg(ctid) FROM (%s) referring', risk.referring_rows) INTO table_oids, row_ctids;
-        PERFORM couplet.announce_deletes(risk.tables[1], table_oids, row_ctids, risk.columns, NULL, false) WHERE table_oids IS NOT NULL;
+        PERFORM couplet.announce_deletes(risk.tables[1], table_oids, row_ctids, risk.columns, NULL, NULL) WHERE table_oids IS NOT NULL;
     END LOOP;
 END $$;
 

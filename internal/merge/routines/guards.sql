@@ -1,7 +1,7 @@
 -- What all guards share. The files guard_*.sql have those of a couple.
 
 -- Stops the run, unless the guard was approved for the same findings. A preview lists the guard instead.
--- The code is one of package failure's, and c is NULL for an assertion. A guard on one column names it, so that its cells are shown.
+-- The code is one of package failure's, and c is NULL for one on the whole stream. A guard on one column names it, so that its cells are shown.
 CREATE FUNCTION couplet.raise_guard(
     c couplet.couple_state, options couplet.merge_options, code text, findings text, message text, hint text,
     column_name text DEFAULT NULL, slice text DEFAULT NULL)
@@ -17,7 +17,7 @@ BEGIN
         RETURN;
     ELSIF options.from_sql THEN
         RAISE USING ERRCODE = 'CP002', MESSAGE = message, HINT = hint;
-    ELSIF code <> 'assert' THEN
+    ELSIF code NOT IN ('assert', 'undone_delivery') THEN
         DELETE FROM pg_temp.couplet_listed;
         PERFORM couplet.list_affected_rows(c, options, code, column_name, slice, 100);
     END IF;

@@ -19,7 +19,7 @@ DECLARE
     actions constant text[] := array_remove(ARRAY[
         CASE WHEN counts.inserted > 0 THEN 'insert' END, CASE WHEN counts.updated > 0 THEN 'update' END,
         CASE WHEN counts.overridden > 0 THEN 'override' END, CASE WHEN counts.excluded > 0 THEN 'exclusion' END], NULL);
-    step constant bigint := CASE WHEN actions <> '{}' THEN couplet.start_journal_step(c, options) END;
+    step constant bigint := CASE WHEN actions <> '{}' THEN couplet.start_journal_step(c.id) END;
     action text;
     changes text;
 BEGIN
@@ -71,29 +71,57 @@ BEGIN
 END $$;
 
 -- Returns the number for the changes that a couple is about to record, or NULL if they are not to be kept.
-CREATE FUNCTION couplet.start_journal_step(c couplet.couple_state, options couplet.merge_options) RETURNS bigint
+-- Those that a foreign key makes for it name their table, and the columns of its key.
+CREATE FUNCTION couplet.start_journal_step(couple integer, rel regclass DEFAULT NULL, names text[] DEFAULT NULL) RETURNS bigint
 LANGUAGE plpgsql AS $$
 DECLARE
     step bigint;
 BEGIN
-    INSERT INTO couplet.journal_steps (stream_id, couple_id)
-    SELECT id, c.id FROM couplet.stream_state WHERE id = c.stream_id AND journal_seconds > 0 AND NOT options.dry_run
+    INSERT INTO couplet.journal_steps (stream_id, couple_id, merge_id, relation, key)
+    SELECT stream_id, couple, id, rel, names FROM couplet.journal_merges WHERE id = couplet.current_merge()
     RETURNING id INTO step;
     RETURN step;
 END $$;
 
--- Gives the steps of this transaction to the run that has just been recorded, and drops those that have expired.
+-- Records the rows of a table that a foreign key is about to delete or, if cells are named, to set to NULL there.
+CREATE FUNCTION couplet.journal_cascade(couple integer, rel regclass, table_oids oid[], row_ctids tid[], cells text[]) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    key constant text[] := couplet.primary_key(rel);
+    step constant bigint := couplet.start_journal_step(couple, rel, key);
+BEGIN
+    IF step IS NOT NULL THEN
+        EXECUTE couplet.journal_statement(step, CASE WHEN cells IS NULL THEN 'delete' ELSE 'update' END, format($sql$
+            SELECT ARRAY[%s] AS handle, %s AS cells FROM unnest($1, $2) affected (table_oid, row_ctid)
+            JOIN %s target ON target.tableoid = affected.table_oid AND target.ctid = affected.row_ctid$sql$,
+            (SELECT string_agg(format('target.%I::text COLLATE "default"', name), ', ') FROM unnest(coalesce(key, '{ctid}')) name), couplet.row_cells(rel, cells), rel))
+        USING table_oids, row_ctids;
+    END IF;
+END $$;
+
+-- Gives what this transaction has journaled to the run that has just been recorded, and drops what has expired.
 CREATE FUNCTION couplet.close_journal(run couplet.runs) RETURNS void
 LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
     stream constant couplet.stream_state := (SELECT s FROM couplet.stream_state s WHERE name = run.stream);
+    cutoff constant timestamptz := run.finished_at - make_interval(secs => stream.journal_seconds);
 BEGIN
     IF run.status = 'done' THEN -- Only then does the transaction hold the stream's lock.
+        PERFORM set_config('couplet.journal_merge', '', true);
+        UPDATE couplet.journal_merges SET run_id = run.id, command = run.command, at = run.finished_at WHERE stream_id = stream.id AND at IS NULL;
         UPDATE couplet.journal_steps SET run_id = run.id, at = run.finished_at WHERE stream_id = stream.id AND at IS NULL;
-        PERFORM couplet.delete_journal_steps(array_agg(id)) FROM couplet.journal_steps
-        WHERE stream_id = stream.id AND at < run.finished_at - make_interval(secs => stream.journal_seconds) HAVING count(*) > 0;
+        PERFORM couplet.delete_journal(stream.id, cutoff) WHERE EXISTS (SELECT FROM couplet.journal_merges WHERE stream_id = stream.id AND at < cutoff);
     END IF;
 END $$;
+
+-- Deletes what a stream's journal has from before some time.
+CREATE FUNCTION couplet.delete_journal(stream integer, cutoff timestamptz) RETURNS void
+LANGUAGE sql AS $$
+    SELECT couplet.delete_journal_steps(ARRAY(SELECT id FROM couplet.journal_steps WHERE stream_id = stream AND at < cutoff));
+    WITH expired AS (DELETE FROM couplet.journal_merges WHERE stream_id = stream AND at < cutoff RETURNING id)
+    DELETE FROM couplet.journal_rows WHERE merge_id = ANY (ARRAY(TABLE expired));
+    DELETE FROM couplet.undone_deliveries WHERE stream_id = stream AND undone_at < cutoff;
+$$;
 
 CREATE FUNCTION couplet.delete_journal_steps(steps bigint[]) RETURNS void
 LANGUAGE sql AS $$

@@ -1,4 +1,4 @@
--- Merges one stream, and returns a report on each couple. A run, a preview, a release and couplet.couple all call it.
+-- Merges one stream, and returns a report on each couple. A run, a preview, a release, an undo and couplet.couple all call it.
 CREATE FUNCTION couplet.merge(stream_name text, options couplet.merge_options) RETURNS jsonb
 LANGUAGE plpgsql
 -- The settings are fixed, so that the same row gives the same values to every caller.
@@ -27,9 +27,10 @@ BEGIN
         END IF;
     END LOOP;
 
-    IF ids <> '{}' OR options.couples IS NULL AND stream.assertions <> '{}' THEN
+    PERFORM couplet.create_working_tables(couples, options);
+    PERFORM couplet.guard_deliveries(stream, options) WHERE options.deliveries <> '[]';
+    IF ids <> '{}' OR options.couples IS NULL AND stream.assertions <> '{}' OR options.undo IS NOT NULL THEN
         PERFORM couplet.require_grants(ids);
-        PERFORM couplet.create_working_tables(couples, options);
         RETURN couplet.merge_in_attempts(stream, couples, first_loads, options);
     END IF;
     PERFORM couplet.use_row_security();
@@ -63,9 +64,13 @@ BEGIN
         options.may_wait := waits < most_waits AND NOT holds_rows;
         BEGIN
             PERFORM set_config('lock_timeout', (extract(epoch FROM couplet.attempt_lock_timeout(timeouts)) * 1000)::integer::text, true);
-            PERFORM couplet.lock_asserted_tables(stream, options);
-            PERFORM couplet.merge_couples(couples, first_loads, couplet.watch_targets(stream, couples), options);
-            PERFORM couplet.check_assertions(stream, options);
+            IF options.undo IS NULL THEN
+                PERFORM couplet.lock_asserted_tables(stream, options);
+                PERFORM couplet.merge_couples(couples, first_loads, couplet.watch_targets(stream, couples), options);
+                PERFORM couplet.check_assertions(stream, options);
+            ELSE
+                PERFORM couplet.undo_merges(stream, couples, options);
+            END IF;
             reports := couplet.finish_couples(couples, options);
             PERFORM couplet.expire_rows(loaded) FROM unnest(options.tables) loaded WHERE loaded.retain IS NOT NULL;
             PERFORM couplet.require_all_rows(couplet.needed_privileges(ARRAY(SELECT id FROM unnest(couples)))) WHERE current_setting('row_security')::boolean;
@@ -151,6 +156,7 @@ BEGIN
     FOREACH c IN ARRAY couples LOOP
         options.first_load := c.id = ANY (first_loads);
         options.duplicates_checked := coalesce(c.runtime ->> 'rows' = ANY (checked), false);
+        PERFORM couplet.guard_source(c, options) WHERE NOT options.release;
         PERFORM couplet.find_delta(c, options);
         IF NOT options.first_load THEN
             checked := checked || (c.runtime ->> 'rows');

@@ -44,11 +44,13 @@ func (s *Spec) Tables(previous *Layout) string {
 	if s.Sliced() {
 		write("CREATE INDEX ON %s (slice)", s.Base())
 	}
+	write("SELECT couplet.journal_table('%s')", s.Base())
 	write("COMMENT ON TABLE %s IS %s", s.Base(), s.Title())
 	write("ANALYZE %s (%s, state, revisit, leaving)", s.Base(), columns("", s.Locator()))
 	for _, l := range s.Lookups {
 		if s.Derived {
 			write("CREATE TABLE %s (%s, PRIMARY KEY (%s))", s.Memo(l), definitions(append(slices.Clone(l.Keys), l.Value)), columns("", l.Keys))
+			write("SELECT couplet.journal_table('%s')", s.Memo(l))
 		}
 	}
 	return sql.String()

@@ -54,7 +54,7 @@ func (s *Scheduler) advance(ctx context.Context, was alert, status couplet.Strea
 	now, notices := was, []Notice(nil)
 	for _, run := range slices.Backward(runs) {
 		switch {
-		case run.Command == "release":
+		case !run.FollowsUpstream():
 		case run.Status == couplet.Failed && run.Error != now.Error:
 			event := eventFailure
 			if len(run.Guards) > 0 {

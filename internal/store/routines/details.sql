@@ -8,11 +8,16 @@ BEGIN
         RETURN NULL;
     END IF;
     RETURN (
-        SELECT jsonb_agg(jsonb_build_object('couple', c.name, 'action', action, 'handle', handle, 'reason', reason, 'cells', (
-                   SELECT jsonb_agg(jsonb_build_object('column', cells[i][1], 'before', couplet.shorten(cells[i][2]), 'after', couplet.shorten(cells[i][3])))
-                   FROM generate_subscripts(cells, 1) i)) ORDER BY c.position, x.ctid)
+        SELECT jsonb_agg(jsonb_build_object('couple', c.name, 'action', action, 'handle', handle, 'reason', reason, 'cells', couplet.cells_as_json(cells))
+                         ORDER BY c.position, x.ctid)
         FROM pg_temp.couplet_listed x JOIN couplet.couple_state c ON c.id = x.couple_id);
 END $$;
+
+CREATE FUNCTION couplet.cells_as_json(cells text[]) RETURNS jsonb
+LANGUAGE sql STABLE AS $$
+    SELECT jsonb_agg(jsonb_build_object('column', cells[i][1], 'before', couplet.shorten(cells[i][2]), 'after', couplet.shorten(cells[i][3])))
+    FROM generate_subscripts(cells, 1) i
+$$;
 
 CREATE FUNCTION couplet.shorten(value text) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$ SELECT CASE WHEN length(value) > 1000 THEN left(value, 1000) || '...' ELSE value END $$;
@@ -32,7 +37,7 @@ BEGIN
             SELECT run_id FROM couplet.run_details
             WHERE stream = run.stream AND run_id <= (SELECT run_id FROM couplet.run_details WHERE stream = run.stream ORDER BY run_id DESC OFFSET 99 LIMIT 1)
             FOR UPDATE SKIP LOCKED));
-        INSERT INTO couplet.run_details VALUES (run.id, CASE WHEN run.command <> 'release' THEN run.stream END, changes, rejects, approval);
+        INSERT INTO couplet.run_details VALUES (run.id, CASE WHEN couplet.follows_upstream(run.command) THEN run.stream END, changes, rejects, approval);
     END IF;
 END $$;
 

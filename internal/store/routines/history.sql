@@ -9,7 +9,11 @@ BEGIN
             SELECT id FROM couplet.runs
             WHERE stream = stream_name
               AND id < coalesce((SELECT id FROM couplet.runs WHERE stream = stream_name AND finished_at >= cutoff ORDER BY id LIMIT 1), (1::bigint << 62))
-              AND id IS DISTINCT FROM (SELECT id FROM couplet.runs WHERE stream = stream_name AND status = 'done' AND command <> 'release' ORDER BY id DESC LIMIT 1)
+              AND id IS DISTINCT FROM (SELECT id FROM couplet.runs WHERE stream = stream_name AND status = 'done' AND couplet.follows_upstream(command) ORDER BY id DESC LIMIT 1)
             FOR UPDATE SKIP LOCKED));
     END IF;
 END $$;
+
+-- Whether a command brings a stream up to date with upstream. The others are corrections that people make.
+CREATE FUNCTION couplet.follows_upstream(command text) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$ SELECT command IN ('run', 'watch', 'sql') $$;

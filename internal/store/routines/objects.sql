@@ -42,6 +42,8 @@ END $$;
 CREATE FUNCTION couplet.drop_couple(couple integer) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
+    DELETE FROM couplet.journal_rows WHERE relation::text ~ format('\mbase_%s(_lookup_\d+)?$', couple);
+    PERFORM couplet.limit_undo(stream_id, format('the couple %s was forgotten', name)) FROM couplet.couple_state WHERE id = couple;
     PERFORM couplet.drop_functions(couple), couplet.drop_tables('base_' || couple || '_'), couplet.drop_stream_index(couple);
     EXECUTE format('DROP TABLE IF EXISTS couplet.base_%s', couple);
     PERFORM couplet.delete_journal_steps(ARRAY(SELECT id FROM couplet.journal_steps WHERE couple_id = couple));
@@ -109,6 +111,7 @@ BEGIN
             EXECUTE format('DROP TABLE IF EXISTS %I.%I', stream_table.table_schema, stream_table.table_name);
         END IF;
     END LOOP;
+    PERFORM couplet.delete_journal(stream_key, 'infinity');
     DELETE FROM couplet.stream_state WHERE id = stream_key RETURNING name INTO stream_name;
     DELETE FROM couplet.controls WHERE stream = stream_name;
     DELETE FROM couplet.alerts WHERE stream = stream_name;

@@ -46,6 +46,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
     started constant timestamptz := clock_timestamp();
     running constant jsonb := coalesce(nullif(current_setting('couplet.running', true), ''), '[]');
+    callers_merge constant text := coalesce(current_setting('couplet.journal_merge', true), '');
     options couplet.merge_options := couplet.default_options();
     reports jsonb;
     run couplet.runs;
@@ -64,6 +65,7 @@ BEGIN
     options.force := force IS TRUE;
     options.full := "full" IS TRUE;
     PERFORM set_config('couplet.running', (running || to_jsonb(stream))::text, true);
+    PERFORM couplet.begin_journal(stream);
     BEGIN
         reports := couplet.merge(stream, options);
     EXCEPTION WHEN OTHERS OR query_canceled OR assert_failure THEN
@@ -73,7 +75,7 @@ BEGIN
     END;
     PERFORM set_config('couplet.running', running::text, true);
     INSERT INTO couplet.runs (stream, command, status, started_at, couples) VALUES (stream, 'sql', 'done', started, reports) RETURNING * INTO run;
-    PERFORM couplet.close_journal(run), couplet.prune_history(stream);
+    PERFORM couplet.close_journal(run), couplet.prune_history(stream), set_config('couplet.journal_merge', callers_merge, true);
     RETURN QUERY SELECT * FROM jsonb_to_recordset(reports) AS r (
         name text, target text, inserted bigint, updated bigint, deleted bigint, adopted bigint, overridden bigint, excluded bigint, held bigint, waiting bigint);
 END $$;
@@ -120,7 +122,7 @@ RETURNS TABLE (run_id bigint, at timestamptz, couple_name text, action text, han
 LANGUAGE sql STABLE AS $$
     SELECT step.run_id, step.at, c.name, changes.action, cell.*
     FROM couplet.find_couple_ids($1, $2) c
-    JOIN couplet.journal_steps step ON step.stream_id = c.stream_id AND step.couple_id = c.id
+    JOIN couplet.journal_steps step ON step.stream_id = c.stream_id AND step.couple_id = c.id AND step.relation IS NULL
     JOIN couplet.journal changes ON changes.step = step.id
     CROSS JOIN couplet.unpack_changes(changes.handles, changes.cells) cell
 $$;

@@ -196,7 +196,8 @@ BEGIN
              WHEN (CASE WHEN 'manager_id' = ANY (base.unset) THEN NOT target."manager_id" IS NULL ELSE target."manager_id" IS DISTINCT FROM base."value:manager_id" AND (base.rewritten AND target."manager_id" IS NOT DISTINCT FROM base."stored:manager_id") IS NOT TRUE END) AND NOT couplet.releases_row(run.options, ARRAY[base."handle:emp_no"::text]) THEN 'override in "manager_id"' END
     FROM (
         SELECT ctid AS entry, NULL::tid AS delta_row, * FROM couplet.base_1 base
-        WHERE (revisit AND leaving OR state = 'held') AND (NOT run.options.release OR EXISTS (SELECT FROM pg_temp.couplet_delta_1 delta WHERE delta."handle:emp_no" = base."handle:emp_no" AND delta.slice IS NOT NULL))
+        WHERE (revisit AND leaving OR state = 'held')
+          AND (NOT run.options.release AND run.options.undo IS NULL OR EXISTS (SELECT FROM pg_temp.couplet_delta_1 delta WHERE delta."handle:emp_no" = base."handle:emp_no" AND delta.slice IS NOT NULL))
         UNION ALL
         SELECT NULL, ctid, delta."handle:emp_no", delta."base_value:email", delta."base_value:manager_id", delta."base_key:manager_id:emp_no",
             delta.base_slice, 'synced'::text AS state, false AS revisit, false AS leaving, false AS rewritten, false AS undo, NULL::text, NULL::text[], NULL::boolean,

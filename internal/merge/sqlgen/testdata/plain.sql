@@ -183,7 +183,8 @@ BEGIN
              WHEN (CASE WHEN 'city' = ANY (base.unset) THEN NOT target."city" IS NULL ELSE target."city" IS DISTINCT FROM base."value:city" AND (base.rewritten AND target."city" IS NOT DISTINCT FROM base."stored:city") IS NOT TRUE END) AND NOT couplet.releases_row(run.options, ARRAY[base."handle:emp_no"::text]) THEN 'override in "city"' END
     FROM (
         SELECT ctid AS entry, NULL::tid AS delta_row, * FROM couplet.base_1 base
-        WHERE (revisit AND leaving OR state = 'held' OR state = 'kept' AND run.with_delta) AND (NOT run.options.release OR EXISTS (SELECT FROM pg_temp.couplet_delta_1 delta WHERE delta."handle:emp_no" = base."handle:emp_no" AND delta.slice IS NOT NULL))
+        WHERE (revisit AND leaving OR state = 'held' OR state = 'kept' AND run.with_delta)
+          AND (NOT run.options.release AND run.options.undo IS NULL OR EXISTS (SELECT FROM pg_temp.couplet_delta_1 delta WHERE delta."handle:emp_no" = base."handle:emp_no" AND delta.slice IS NOT NULL))
         UNION ALL
         SELECT NULL, ctid, delta."handle:emp_no", delta."base_value:name", delta."base_value:city",
             delta.base_slice, 'synced'::text AS state, false AS revisit, false AS leaving, false AS rewritten, false AS undo, NULL::text, NULL::text[], NULL::text,

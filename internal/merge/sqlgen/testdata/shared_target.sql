@@ -197,7 +197,8 @@ BEGIN
             AND peer_2.state IS NOT NULL) THEN 'override in "city"' END
     FROM (
         SELECT ctid AS entry, NULL::tid AS delta_row, * FROM couplet.base_1 base
-        WHERE (revisit AND leaving OR state = 'held' OR state = 'kept' AND run.with_delta) AND (NOT run.options.release OR EXISTS (SELECT FROM pg_temp.couplet_delta_1 delta WHERE delta."handle:emp_no" = base."handle:emp_no" AND delta.slice IS NOT NULL))) base
+        WHERE (revisit AND leaving OR state = 'held' OR state = 'kept' AND run.with_delta)
+          AND (NOT run.options.release AND run.options.undo IS NULL OR EXISTS (SELECT FROM pg_temp.couplet_delta_1 delta WHERE delta."handle:emp_no" = base."handle:emp_no" AND delta.slice IS NOT NULL))) base
     LEFT JOIN "public"."person" target ON target."emp_no" = base."handle:emp_no"
     LEFT JOIN couplet.base_2 peer_2 ON target."emp_no" = peer_2."handle:emp_no" AND peer_2.state <> 'gone';
     RETURN FOUND;
