@@ -22,6 +22,8 @@ type Report struct {
 	// RunBy is the database role. RequestedBy is the person, where one was named.
 	RunBy       string `json:"run_by,omitempty"`
 	RequestedBy string `json:"requested_by,omitempty"`
+	// Note is the reason that the person gave, if any.
+	Note string `json:"note,omitempty"`
 	// Approves is the ID of the stopped run that this one was an approval of.
 	Approves int64  `json:"approves,omitempty"`
 	Version  string `json:"version,omitempty"`

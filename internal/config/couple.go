@@ -61,7 +61,9 @@ type Mapping struct {
 	// LocalEdits and Adopt are empty where the couple's apply.
 	LocalEdits LocalEdits `json:"local_edits,omitempty"`
 	Adopt      Adopt      `json:"adopt,omitempty"`
-	Line       int        `json:"-"`
+	// MaxUpdate limits the rows in which one run may write this column. It may be nil.
+	MaxUpdate *Limit `json:"max_update,omitempty"`
+	Line      int    `json:"-"`
 }
 
 // Lookup turns a natural key into a column of the row that has it.

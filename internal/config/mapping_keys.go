@@ -27,6 +27,8 @@ var syncedKeys = object("a column of a couple",
 		localEdits, func(m *Mapping) *LocalEdits { return &m.LocalEdits }),
 	optional("adopt", "The couple's adopt, for this column alone.",
 		adopt, func(m *Mapping) *Adopt { return &m.Adopt }),
+	optional("max_update", "The most rows in which one run may change this column: a count or a percentage.",
+		pointer(limit), func(m *Mapping) **Limit { return &m.MaxUpdate }),
 )
 
 var (

@@ -27,10 +27,12 @@ func (r *run) record(ctx context.Context) (session.TxRef, error) {
 // Its times are the server's, so that runs from several machines fall in order.
 func insertRun(ctx context.Context, tx *session.Tx, report *types.Report, more details) (ref session.TxRef, err error) {
 	stored := *report
-	stored.Error, stored.RequestedBy = strings.ReplaceAll(stored.Error, "\x00", `\0`), strings.ReplaceAll(stored.RequestedBy, "\x00", `\0`)
+	for _, text := range []*string{&stored.Error, &stored.RequestedBy, &stored.Note} {
+		*text = strings.ReplaceAll(*text, "\x00", `\0`)
+	}
 	var notice *string
-	err = tx.QueryRow(ctx, `INSERT INTO couplet.runs AS r (stream, command, status, started_at, version, refresh, couples, error, requested_by, guards, approves, release, undo)
-		SELECT stream, command, status, clock_timestamp() - (finished_at - started_at), version, refresh, couples, error, requested_by, guards, approves, release, undo
+	err = tx.QueryRow(ctx, `INSERT INTO couplet.runs AS r (stream, command, status, started_at, version, refresh, couples, error, requested_by, note, guards, approves, release, undo)
+		SELECT stream, command, status, clock_timestamp() - (finished_at - started_at), version, refresh, couples, error, requested_by, note, guards, approves, release, undo
 		FROM json_populate_record(NULL::couplet.runs, $1)
 		RETURNING id, run_by, pg_current_xact_id()::text,
 			format('EXISTS (SELECT FROM couplet.runs WHERE id OPERATOR(pg_catalog.=) %s AND finished_at OPERATOR(pg_catalog.=) %L)', id, finished_at),

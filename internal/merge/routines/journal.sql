@@ -108,7 +108,9 @@ DECLARE
 BEGIN
     IF run.status = 'done' THEN -- Only then does the transaction hold the stream's lock.
         PERFORM set_config('couplet.journal_merge', '', true);
-        UPDATE couplet.journal_merges SET run_id = run.id, command = run.command, at = run.finished_at WHERE stream_id = stream.id AND at IS NULL;
+        UPDATE couplet.journal_merges SET run_id = run.id, command = run.command, at = run.finished_at,
+            run_by = run.run_by, requested_by = run.requested_by, note = run.note, source = run.refresh ->> 'source'
+        WHERE stream_id = stream.id AND at IS NULL;
         UPDATE couplet.journal_steps SET run_id = run.id, at = run.finished_at WHERE stream_id = stream.id AND at IS NULL;
         PERFORM couplet.delete_journal(stream.id, cutoff) WHERE EXISTS (SELECT FROM couplet.journal_merges WHERE stream_id = stream.id AND at < cutoff);
     END IF;
