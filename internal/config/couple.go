@@ -61,10 +61,21 @@ type Mapping struct {
 	// LocalEdits and Adopt are empty where the couple's apply.
 	LocalEdits LocalEdits `json:"local_edits,omitempty"`
 	Adopt      Adopt      `json:"adopt,omitempty"`
+	// Merge is empty where the cell is one value.
+	Merge Merge `json:"merge,omitempty"`
 	// MaxUpdate limits the rows in which one run may write this column. It may be nil.
 	MaxUpdate *Limit `json:"max_update,omitempty"`
 	Line      int    `json:"-"`
 }
+
+// Merge says which parts of a cell are merged one by one.
+type Merge string
+
+// The values of merge.
+const (
+	MergeKeys Merge = "keys"
+	MergeSet  Merge = "set"
+)
 
 // Lookup turns a natural key into a column of the row that has it.
 type Lookup struct {

@@ -84,3 +84,20 @@ CREATE TYPE couplet.difference AS (kind text, handle text[], "column" text, loca
 -- An undo's reversals of one kind in one table, whose cells are in the columns names. The last three are conditions:
 -- that the row listed is one of them, that the row target has its handle, and that the row target is not soft-deleted.
 CREATE TYPE couplet.reversal_part AS (couple_id integer, relation regclass, key text[], names text[], among text, matches text, is_live text);
+
+-- A key or an element of a cell. Its values are NULL where a version lacks it, and otherwise JSON for a key, and text for an element.
+CREATE TYPE couplet.cell_part AS (
+    path text, keys jsonb, base text, upstream text, local text,
+    agrees boolean, changed boolean, edited boolean, -- as for couplet.decide
+    rewritten boolean, -- the target stored something other than the base
+    as_stored boolean  -- it still has what it stored
+);
+
+-- What becomes of a cell that is merged in parts.
+CREATE TYPE couplet.merged_cell AS (
+    verdict    couplet.verdict, -- write if any part is written, and otherwise blocked, override or keep, in that order
+    value      text,
+    unedited   text,    -- what the value would be without its local edits
+    overridden boolean, -- some part keeps a local edit
+    blocked    text[]   -- the parts that keep upstream's change out, each as {path, local, upstream}
+);

@@ -83,6 +83,7 @@ type Field struct {
 	From       string            `json:"from,omitempty"`
 	LocalEdits config.LocalEdits `json:"local_edits,omitempty"`
 	Adopt      config.Adopt      `json:"adopt,omitempty"`
+	Merge      config.Merge      `json:"merge,omitempty"`
 	// Default is the target column's constant default.
 	Default string `json:"default,omitempty"`
 

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/couplet-db/couplet/internal/config"
 )
 
 // BaseRuntime is what the fixed SQL functions need to know of a couple in order to read and mark its base.
@@ -84,6 +86,10 @@ type RuntimeField struct {
 	// ToField is the cast, if one is needed, from the type of a cell's column to that of the field, and ToColumn is the opposite.
 	ToField  string `json:"to_field,omitempty"`
 	ToColumn string `json:"to_column,omitempty"`
+	// Merge is the setting of a cell that is merged in parts. Parts is then the plan's column of the type couplet.merged_cell,
+	// which is NULL unless the cell has a local edit.
+	Merge config.Merge `json:"merge,omitempty"`
+	Parts string       `json:"parts,omitempty"`
 	// Expr converts Given to the column's type.
 	Given string `json:"given,omitempty"`
 	Expr  string `json:"expr,omitempty"`
@@ -113,7 +119,10 @@ func (s *Spec) BaseRuntime() BaseRuntime {
 		r.Inputs = append(r.Inputs, RuntimeField{Name: f.Name(), Column: f.Column, From: f.From, Given: f.given, Expr: f.Expr})
 	}
 	for _, f := range s.Cells() {
-		r.Cells = append(r.Cells, RuntimeField{Name: f.Name(), Column: f.Column, Verdict: f.Verdict(), Stored: f.Stored(), ToField: f.toField(), ToColumn: f.toColumn()})
+		r.Cells = append(r.Cells, RuntimeField{
+			Name: f.Name(), Column: f.Column, Verdict: f.Verdict(), Stored: f.Stored(), ToField: f.toField(), ToColumn: f.toColumn(),
+			Merge: f.Merge, Parts: f.Parts(),
+		})
 	}
 	return r
 }
