@@ -20,6 +20,9 @@ type Filter = types.Filter
 // UndoOptions say which runs [Client.Undo] reverses. See [types.UndoOptions].
 type UndoOptions = types.UndoOptions
 
+// KeepOptions say which conflicts [Client.Keep] marks as reviewed. See [types.KeepOptions].
+type KeepOptions = types.KeepOptions
+
 // ReleaseOptions say what [Client.Release] hands back to upstream. See [types.ReleaseOptions].
 type ReleaseOptions = types.ReleaseOptions
 

@@ -25,3 +25,10 @@ func (c *Client) Review(ctx context.Context, f Filter, offset, limit int64) (*Re
 func (c *Client) Release(ctx context.Context, opts ReleaseOptions) (*Report, error) {
 	return c.engine.Release(ctx, opts)
 }
+
+// Keep marks conflicts as reviewed, and leaves the local values. Each is a conflict again when upstream next changes its cell.
+// To keep only what a person was shown, give the picks that [types.Difference.Pick] returns.
+// A pick that has changed, or is not a conflict, is no error: the report's Keep lists it as left, with the reason.
+func (c *Client) Keep(ctx context.Context, opts KeepOptions) (*Report, error) {
+	return c.engine.Keep(ctx, opts)
+}

@@ -51,6 +51,9 @@ type CellChange = types.CellChange
 // Difference is one way in which a target departs from upstream. See [types.Difference].
 type Difference = types.Difference
 
+// Conflict says how upstream has changed the cell of an override. See [types.Conflict].
+type Conflict = types.Conflict
+
 // Review is a page of differences. See [types.Review].
 type Review = types.Review
 

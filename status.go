@@ -8,10 +8,12 @@ import (
 
 // Status says where the named streams stand, in the order given. With no names it covers [Client.Streams].
 func (c *Client) Status(ctx context.Context, streams ...string) ([]StreamStatus, error) {
-	if len(streams) == 0 {
-		streams = c.file.Order
-	}
-	return c.engine.Status(ctx, streams)
+	return c.engine.Status(ctx, streams, true)
+}
+
+// BriefStatus is [Client.Status] without the couples, whose counts take the time. It suits a caller that polls.
+func (c *Client) BriefStatus(ctx context.Context, streams ...string) ([]StreamStatus, error) {
+	return c.engine.Status(ctx, streams, false)
 }
 
 // Backlog counts the complete files that a directory stream has yet to load. For any other stream it is 0.

@@ -1,5 +1,7 @@
 package types
 
+import "time"
+
 // Selection picks couples, and rows of their targets.
 type Selection struct {
 	// Stream is empty for every stream, and Couple for every couple of the stream.
@@ -15,6 +17,8 @@ type Filter struct {
 	Kind, Column string
 	// Text must occur, in any letter case, in its handle, column, values or reason.
 	Text string
+	// Conflicts lets only conflicts pass. Listing them reads no other rows.
+	Conflicts bool
 }
 
 // Difference is one way in which a target departs from upstream.
@@ -32,6 +36,17 @@ type Difference struct {
 	Reason   string  `json:"reason,omitempty"`
 	// Digest sums up what is listed and, for a held row, its other columns too. See [Pick.Digest].
 	Digest string `json:"digest"`
+	// Conflict is nil unless the difference is one.
+	Conflict *Conflict `json:"conflict,omitempty"`
+}
+
+// Conflict is an override whose upstream value has changed since the edit, and that nobody has reviewed since that change.
+type Conflict struct {
+	// Earlier is what upstream had when the edit was made or last reviewed; nil is NULL.
+	Earlier *string `json:"earlier"`
+	// Changed and Run are the time and the ID of the run that brought upstream's latest change.
+	Changed time.Time `json:"changed_at"`
+	Run     int64     `json:"run_id"`
 }
 
 // Releasable reports whether the difference is an override, an exclusion or a held row.
@@ -39,7 +54,7 @@ func (d Difference) Releasable() bool {
 	return d.Kind == "override" || d.Kind == "exclusion" || d.Kind == "held"
 }
 
-// Pick returns the pick that releases the difference, provided that it is still as it was listed.
+// Pick returns the pick that releases or keeps the difference, provided that it is still as it was listed.
 func (d Difference) Pick() Pick {
 	return Pick{Handle: d.Handle, Column: d.Column, Exclusion: d.Kind == "exclusion", Digest: d.Digest}
 }
@@ -70,7 +85,20 @@ type ReleaseOptions struct {
 	RequestedBy string
 }
 
-// Pick is a cell or a row to release.
+// KeepOptions say which conflicts Client.Keep marks as reviewed. The fields select as those of [ReleaseOptions] do.
+type KeepOptions struct {
+	Selection
+	Handle Handle
+	Picks  []Pick
+	All    bool
+	Column string
+	// DryRun rolls everything back.
+	DryRun bool
+	// RequestedBy names, for the history, the person who reviewed them, and Note says why the local values stay.
+	RequestedBy, Note string
+}
+
+// Pick is a cell or a row to release or keep.
 type Pick struct {
 	Handle Handle `json:"handle"`
 	// Column is empty for the whole row.

@@ -14,7 +14,7 @@ type Report struct {
 	// ID numbers the run in the history. It is 0 for a plan.
 	ID     int64  `json:"id,omitempty"`
 	Stream string `json:"stream"`
-	// Command is "run", "watch", "plan", "release", "undo", or "sql" for a call of couplet.couple.
+	// Command is "run", "watch", "plan", "release", "keep", "undo", or "sql" for a call of couplet.couple.
 	Command  string    `json:"command"`
 	Status   string    `json:"status"`
 	Started  time.Time `json:"started_at"`
@@ -32,6 +32,8 @@ type Report struct {
 	Couples []CoupleReport `json:"couples,omitempty"`
 	// Release is nil unless the command is "release".
 	Release *ReleaseReport `json:"release,omitempty"`
+	// Keep is nil unless the command is "keep".
+	Keep *ReleaseReport `json:"keep,omitempty"`
 	// Undo is nil unless the command is "undo".
 	Undo *UndoReport `json:"undo,omitempty"`
 	// Files counts those that a directory stream loaded. FailedFiles names those that it moved to failed.
@@ -65,6 +67,8 @@ type CoupleReport struct {
 	Adopted int64 `json:"adopted"`
 	// Overridden rows had an upstream change that an override kept from being applied.
 	Overridden int64 `json:"overridden"`
+	// Conflicts counts the cells, not rows, that became conflicts.
+	Conflicts int64 `json:"conflicts"`
 	// Excluded rows had an upstream change, and stay deleted because they were deleted locally.
 	Excluded int64 `json:"excluded"`
 	// Held and Waiting count the rows in that state after the run, whichever run put them there.
@@ -82,7 +86,7 @@ type Reason struct {
 	Rows   int64  `json:"rows"`
 }
 
-// ReleaseReport says what became of each difference that a release was about.
+// ReleaseReport says what became of each difference that a release or a keep was about.
 type ReleaseReport struct {
 	Done int64 `json:"done"`
 	Left int64 `json:"left"`
@@ -114,6 +118,7 @@ func (r Report) Total() (sum CoupleReport) {
 		sum.Deleted += c.Deleted
 		sum.Adopted += c.Adopted
 		sum.Overridden += c.Overridden
+		sum.Conflicts += c.Conflicts
 		sum.Excluded += c.Excluded
 		sum.Held += c.Held
 		sum.Waiting += c.Waiting

@@ -30,6 +30,8 @@ type CoupleStatus struct {
 	Rows    int64 `json:"rows"`
 	Held    int64 `json:"held"`
 	Waiting int64 `json:"waiting"`
+	// Conflicts counts the cells that are conflicts now.
+	Conflicts int64 `json:"conflicts"`
 	// Behind is set if the stream table was refreshed and the couple has not run since.
 	Behind bool `json:"behind"`
 }

@@ -40,7 +40,7 @@ func (r *run) stoppedByGuard(ctx context.Context, stopped *merge.Stopped, opts m
 
 // approvable is true for a run r, with the details d, that can still be approved.
 const approvable = `d.approval IS NOT NULL AND NOT EXISTS (
-	SELECT FROM couplet.runs later WHERE later.stream = r.stream AND later.id > r.id AND later.status = 'done' AND later.command <> 'release')`
+	SELECT FROM couplet.runs later WHERE later.stream = r.stream AND later.id > r.id AND later.status = 'done' AND later.command NOT IN ('release', 'keep'))`
 
 // approvedGuards returns the guards that the delivery in hand may pass.
 func (r *run) approvedGuards(ctx context.Context, opts merge.Options) ([]merge.Guard, error) {

@@ -17,17 +17,18 @@ import (
 // Only a local row can lack part of its handle.
 const matching = `
 	SELECT d.couple_name AS couple, d.kind, array_replace(d.handle, NULL, '') AS handle, coalesce(d."column", '') AS "column",
-		d.local, d.upstream, coalesce(d.reason, '') AS reason, d.digest
-	FROM couplet.overrides_with_digests($1, nullif($2, ''), $3) d
+		d.local, d.upstream, coalesce(d.reason, '') AS reason, d.digest,
+		CASE WHEN d.changed_at IS NOT NULL THEN json_build_object('earlier', d.earlier, 'changed_at', d.changed_at, 'run_id', d.run_id) END AS conflict
+	FROM couplet.overrides_with_digests($1, nullif($2, ''), $3, $7) d
 	WHERE EXISTS (SELECT FROM couplet.couples WHERE stream = $1 AND $2 IN ('', name)) AND $4 IN ('', d."column")
-	  AND ($5 = '' OR strpos(lower(concat_ws(' ', array_to_string(d.handle, ' '), d."column", d.local, d.upstream, d.reason)), lower($5)) > 0)`
+	  AND ($5 = '' OR strpos(lower(concat_ws(' ', array_to_string(d.handle, ' '), d."column", d.local, d.upstream, d.earlier, d.reason)), lower($5)) > 0)`
 
 func filterArguments(f types.Filter, stream string, more ...any) []any {
 	var scope any
 	if len(f.Scope) > 0 {
 		scope = store.JSON(f.Scope)
 	}
-	return append([]any{stream, f.Couple, scope, f.Column, f.Text, f.Kind}, more...)
+	return append([]any{stream, f.Couple, scope, f.Column, f.Text, f.Kind, f.Conflicts}, more...)
 }
 
 // Overrides passes to each the differences that pass a filter.
@@ -35,7 +36,11 @@ func (e *Engine) Overrides(ctx context.Context, f types.Filter, each func(types.
 	return e.compare(ctx, f.Selection, func(tx *session.Tx, stream string) error {
 		rows, _ := tx.Query(ctx, matching+" AND $6 IN ('', d.kind)", filterArguments(f, stream)...)
 		d := types.Difference{Stream: stream}
-		_, err := pgx.ForEachRow(rows, []any{&d.Couple, &d.Kind, (*[]string)(&d.Handle), &d.Column, &d.Local, &d.Upstream, &d.Reason, &d.Digest}, func() error { return each(d) })
+		_, err := pgx.ForEachRow(rows, []any{&d.Couple, &d.Kind, (*[]string)(&d.Handle), &d.Column, &d.Local, &d.Upstream, &d.Reason, &d.Digest, &d.Conflict}, func() error {
+			listed := d
+			d.Conflict = nil // The next row would be decoded into the same one.
+			return each(listed)
+		})
 		return err
 	})
 }
@@ -47,7 +52,7 @@ func (e *Engine) Review(ctx context.Context, f types.Filter, offset, limit int64
 		var page []types.Difference
 		var kinds map[string]int64
 		err := tx.QueryRow(ctx, `WITH found AS MATERIALIZED (`+matching+`)
-			SELECT (SELECT json_agg(page) FROM (SELECT $1::text AS stream, * FROM found WHERE $6 IN ('', kind) OFFSET $7 LIMIT $8) page),
+			SELECT (SELECT json_agg(page) FROM (SELECT $1::text AS stream, * FROM found WHERE $6 IN ('', kind) OFFSET $8 LIMIT $9) page),
 			       (SELECT json_object_agg(kind, count) FROM (SELECT kind, count(*) FROM found GROUP BY kind) kinds)`,
 			filterArguments(f, stream, max(0, offset-review.Total), max(0, limit-int64(len(review.Differences))))...).Scan(&page, &kinds)
 		review.Differences = append(review.Differences, page...)

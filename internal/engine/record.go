@@ -31,8 +31,8 @@ func insertRun(ctx context.Context, tx *session.Tx, report *types.Report, more d
 		*text = strings.ReplaceAll(*text, "\x00", `\0`)
 	}
 	var notice *string
-	err = tx.QueryRow(ctx, `INSERT INTO couplet.runs AS r (stream, command, status, started_at, version, refresh, couples, error, requested_by, note, guards, approves, release, undo)
-		SELECT stream, command, status, clock_timestamp() - (finished_at - started_at), version, refresh, couples, error, requested_by, note, guards, approves, release, undo
+	err = tx.QueryRow(ctx, `INSERT INTO couplet.runs AS r (stream, command, status, started_at, version, refresh, couples, error, requested_by, note, guards, approves, release, keep, undo)
+		SELECT stream, command, status, clock_timestamp() - (finished_at - started_at), version, refresh, couples, error, requested_by, note, guards, approves, release, keep, undo
 		FROM json_populate_record(NULL::couplet.runs, $1)
 		RETURNING id, run_by, pg_current_xact_id()::text,
 			format('EXISTS (SELECT FROM couplet.runs WHERE id OPERATOR(pg_catalog.=) %s AND finished_at OPERATOR(pg_catalog.=) %L)', id, finished_at),

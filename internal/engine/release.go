@@ -22,13 +22,26 @@ const maxListed = 1000
 // Release hands cells, and with Exclusions rows, back to upstream, at once. It applies what upstream
 // said at the couple's last run. A held row that is released whole is deleted, unless something refers to it.
 func (e *Engine) Release(ctx context.Context, opts types.ReleaseOptions) (*types.Report, error) {
+	return e.withItems(ctx, CommandRelease, opts, "", func(ctx context.Context, r *run, most int) (err error) {
+		if err = r.merge(ctx); err != nil {
+			return err
+		}
+		r.report.Release, err = merge.EndRelease(ctx, r.tx, opts.Stream, r.merging, most)
+		return err
+	})
+}
+
+// withItems is a run that finds the differences which the options select, and then calls act, whose report is to list up to most of them.
+func (e *Engine) withItems(
+	ctx context.Context, command string, opts types.ReleaseOptions, note string, act func(ctx context.Context, r *run, most int) error,
+) (*types.Report, error) {
 	if opts.Stream == "" || opts.Couple == "" {
-		return nil, config.Errorf(0, "name the couple to release, as STREAM.COUPLE")
+		return nil, config.Errorf(0, "name the couple, as in couplet %s STREAM.COUPLE", command)
 	}
 	if _, err := e.selected(opts.Selection); err != nil {
 		return nil, e.explain(err)
 	}
-	req, err := e.NewRequest(CommandRelease, opts.Stream, types.RunOptions{Couples: []string{opts.Couple}, RequestedBy: opts.RequestedBy})
+	req, err := e.NewRequest(command, opts.Stream, types.RunOptions{Couples: []string{opts.Couple}, RequestedBy: opts.RequestedBy})
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +50,7 @@ func (e *Engine) Release(ctx context.Context, opts types.ReleaseOptions) (*types
 	if err != nil {
 		return nil, err
 	}
-	r.merging.DryRun = opts.DryRun
+	r.report.Note, r.merging.DryRun = note, opts.DryRun
 	r.merging.Release = merge.Release{
 		IsRelease: true, MustExist: len(opts.Handle) > 0, Column: opts.Column, Scope: opts.Scope,
 		Exclusions: opts.Exclusions || slices.ContainsFunc(picks, func(p types.Pick) bool { return p.Exclusion }),
@@ -52,11 +65,7 @@ func (e *Engine) Release(ctx context.Context, opts types.ReleaseOptions) (*types
 		if r.merging.Release, err = merge.BeginRelease(ctx, r.tx, opts.Stream, r.merging, picks); err != nil {
 			return err
 		}
-		if err = r.merge(ctx); err != nil {
-			return err
-		}
-		r.report.Release, err = merge.EndRelease(ctx, r.tx, opts.Stream, r.merging, max(maxListed, len(picks)))
-		return err
+		return act(ctx, r, max(maxListed, len(picks)))
 	})
 }
 
@@ -64,7 +73,7 @@ func (e *Engine) Release(ctx context.Context, opts types.ReleaseOptions) (*types
 func picksOf(opts types.ReleaseOptions, handle []string) ([]types.Pick, error) {
 	switch picked := len(opts.Picks) > 0; {
 	case picked && (opts.All || len(opts.Handle) > 0 || opts.Column != "" || opts.Exclusions):
-		return nil, config.Errorf(0, "picks say by themselves what to release, and go with no handle, all, column or exclusions")
+		return nil, config.Errorf(0, "picks say by themselves what is selected, and go with no handle, all, column or exclusions")
 	case picked:
 	case opts.All == (len(opts.Handle) > 0):
 		return nil, config.Errorf(0, "give either --handle or --all")
@@ -99,7 +108,7 @@ func (r *run) checkRelease(ctx context.Context, opts types.ReleaseOptions) error
 		FROM couplet.couple_state c JOIN couplet.stream_state s ON s.id = c.stream_id WHERE s.name = $1 AND c.name = $2`,
 		opts.Stream, opts.Couple, r.config.Couple(opts.Couple).ReferencedBy).Scan(&stored, &stale)
 	if errors.Is(err, pgx.ErrNoRows) {
-		return errors.New("the couple has never run, so there is nothing to release")
+		return errors.New("the couple has never run, so there is nothing to " + r.report.Command)
 	} else if err != nil {
 		return err
 	}

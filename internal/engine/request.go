@@ -13,6 +13,7 @@ const (
 	CommandWatch   = "watch"
 	CommandPlan    = "plan"
 	CommandRelease = "release"
+	CommandKeep    = "keep"
 	CommandUndo    = "undo"
 )
 
@@ -30,7 +31,7 @@ func (e *Engine) NewRequest(command, stream string, opts types.RunOptions) (Requ
 	cfg, err := e.Stream(stream, opts.Couples...)
 	switch {
 	case err != nil:
-	case command != CommandRelease && command != CommandUndo && (cfg.UnsetBesidesFile != nil || cfg.Unset != nil && opts.File == ""):
+	case command != CommandRelease && command != CommandKeep && command != CommandUndo && (cfg.UnsetBesidesFile != nil || cfg.Unset != nil && opts.File == ""):
 		err = cfg.Unset
 	case opts.RefreshOnly && (opts.CoupleOnly || len(opts.Couples) > 0):
 		err = config.Errorf(0, "--refresh-only runs no couple, so it goes with neither --couple-only nor --couple")

@@ -22,8 +22,9 @@ SELECT json_build_object(
     'rejects', (SELECT count(*) FROM couplet.rejected_rows r JOIN couplet.table_state x ON x.id = r.table_id WHERE x.stream_id = s.id),
     'couples', ARRAY(
         SELECT couplet.pending(c.id) || jsonb_build_object('name', c.name, 'target', c.definition -> 'target', 'behind', c.behind,
+            'conflicts', couplet.count_conflicts(s.name, c),
             'rows', (SELECT coalesce(sum(known), 0) FROM couplet.slice_state WHERE couple_id = c.id))
-        FROM couplet.couple_state c WHERE c.stream_id = s.id ORDER BY c.position))
+        FROM couplet.couple_state c WHERE c.stream_id = s.id AND $3 ORDER BY c.position))
 FROM unnest($1::text[], $2::float8[]) WITH ORDINALITY given (name, stale_after, position)
 CROSS JOIN couplet.is_running(given.name) running
 LEFT JOIN couplet.stream_state s ON s.name = given.name
@@ -32,8 +33,11 @@ LEFT JOIN LATERAL (SELECT to_json(r) AS report, finished_at FROM couplet.runs r
                    WHERE stream = given.name AND couplet.follows_upstream(command) AND status = 'done' ORDER BY id DESC LIMIT 1) success ON true
 ORDER BY given.position`
 
-// Status says where the named streams stand, in the order given.
-func (e *Engine) Status(ctx context.Context, streams []string) ([]types.StreamStatus, error) {
+// Status says where the named streams stand, in the order given. With no names it covers all.
+func (e *Engine) Status(ctx context.Context, streams []string, withCouples bool) ([]types.StreamStatus, error) {
+	if len(streams) == 0 {
+		streams = e.file.Order
+	}
 	statuses, staleAfter := make([]types.StreamStatus, len(streams)), make([]float64, len(streams))
 	for i, name := range streams {
 		s, err := e.Stream(name)
@@ -43,7 +47,7 @@ func (e *Engine) Status(ctx context.Context, streams []string) ([]types.StreamSt
 		statuses[i], staleAfter[i] = types.StreamStatus{Stream: name, Couples: []types.CoupleStatus{}}, s.StaleAfter.Seconds()
 	}
 	err := e.Read(ctx, func(tx *session.Tx) (err error) {
-		rows, _ := tx.Query(ctx, statusQuery, streams, staleAfter)
+		rows, _ := tx.Query(ctx, statusQuery, streams, staleAfter, withCouples)
 		statuses, err = pgx.CollectRows(rows, pgx.RowTo[types.StreamStatus])
 		return err
 	})

@@ -27,3 +27,9 @@ func EndRelease(ctx context.Context, tx pgx.Tx, stream string, opts Options, mos
 	err = tx.QueryRow(ctx, "SELECT couplet.end_release($1, "+optionsArgument+", $3)", stream, store.JSON(opts), most).Scan(&report)
 	return report, err
 }
+
+// Keep ends the conflicts among the differences that [BeginRelease] found, and lists up to most of them.
+func Keep(ctx context.Context, tx pgx.Tx, stream string, opts Options, most int) (report *types.ReleaseReport, err error) {
+	err = tx.QueryRow(ctx, "SELECT couplet.keep($1, "+optionsArgument+", $3)", stream, store.JSON(opts), most).Scan(&report)
+	return report, typed(err)
+}

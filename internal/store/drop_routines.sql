@@ -7,7 +7,7 @@ BEGIN
     LOCK couplet.couple_state;
     SELECT string_agg(oid::regprocedure::text, ', ') INTO names FROM pg_proc
     WHERE pronamespace = 'couplet'::regnamespace AND NOT starts_with(proname, 'river')
-      AND proname NOT IN ('couple', 'overrides', 'changes', 'refuse_write', 'journal_rows', 'unambiguous',
+      AND proname NOT IN ('couple', 'overrides', 'conflicts', 'changes', 'refuse_write', 'journal_rows', 'unambiguous',
                           'whole_number', 'whole_day', 'whole_time', 'whole_digits', 'mask');
     IF names IS NOT NULL THEN
         EXECUTE 'DROP FUNCTION ' || names;

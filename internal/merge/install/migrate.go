@@ -143,6 +143,9 @@ func (s *Stream) migrate(ctx context.Context, m *member, opts Options) error {
 		}
 		sql += fmt.Sprintf("SELECT couplet.drop_stream_index(%d, %s);\n", m.input.ID, keep)
 	}
+	if previous != nil {
+		sql += m.spec.CarryConflicts(previous)
+	}
 	if previous == nil || m.stale {
 		sql += m.spec.Tables(previous) + fmt.Sprintf("SELECT couplet.restart_couple(%d, %t)",
 			m.input.ID, previous != nil && m.spec.SameHandle(previous) && m.spec.Remapped(previous))

@@ -9,7 +9,7 @@ BEGIN
     PERFORM couplet.temp_table('couplet_counts', $columns$
         couple_id integer, slice text DEFAULT '{}', staged bigint, added bigint, departed bigint, to_delete bigint, deleted_locally bigint,
         inserted bigint, updated bigint, marked bigint, deleted bigint, adopted bigint, overridden bigint, excluded bigint,
-        written bigint$columns$, keep => true);
+        conflicts bigint, written bigint$columns$, keep => true);
     PERFORM couplet.temp_table('couplet_listed', 'couple_id integer, action text, handle text[], reason text, cells text[]', keep => true);
     PERFORM couplet.temp_table('couplet_departures', $columns$
         couple_id integer, entry tid, delta_row tid, slice text, was text, state text, reason text,
@@ -75,7 +75,7 @@ BEGIN
         SELECT jsonb_build_object(
             'name', c.name, 'target', c.definition ->> 'target',
             'inserted', coalesce(sum(inserted), 0), 'updated', coalesce(sum(updated), 0) + coalesce(sum(marked), 0),
-            'deleted', coalesce(sum(deleted), 0), 'adopted', coalesce(sum(adopted), 0),
+            'deleted', coalesce(sum(deleted), 0), 'adopted', coalesce(sum(adopted), 0), 'conflicts', coalesce(sum(conflicts), 0),
             'overridden', coalesce(sum(overridden), 0), 'excluded', coalesce(sum(excluded), 0))
         INTO report FROM pg_temp.couplet_counts WHERE couple_id = c.id;
         reports := reports || (report || couplet.pending(c.id));

@@ -116,6 +116,12 @@ BEGIN
                     DELETE FROM couplet.written_cells WHERE couple_id = ANY (%2$L) AND row_key = ANY (ARRAY(SELECT unnest(row_keys) FROM deleted_%1$s))
                 )$sql$, c.id, writers);
         END IF;
+        IF couplet.has_conflicts(c.id) THEN
+            deletes := deletes || format($sql$
+                forgotten_conflicts_%1$s AS (
+                    DELETE FROM couplet.conflicting_cells WHERE couple_id = %1$s AND handle IN (SELECT handle FROM deleted_%1$s)
+                )$sql$, c.id);
+        END IF;
         step := couplet.start_journal_step(c.id);
         IF step IS NOT NULL THEN
             deletes := deletes || format('journaled_%s AS (%s)', c.id, couplet.journal_statement(step, 'delete', 'TABLE deleted_' || c.id));

@@ -108,6 +108,7 @@ DECLARE
 BEGIN
     IF run.status = 'done' THEN -- Only then does the transaction hold the stream's lock.
         PERFORM set_config('couplet.journal_merge', '', true);
+        PERFORM couplet.date_conflicts(stream.id, run);
         UPDATE couplet.journal_merges SET run_id = run.id, command = run.command, at = run.finished_at,
             run_by = run.run_by, requested_by = run.requested_by, note = run.note, source = run.refresh ->> 'source'
         WHERE stream_id = stream.id AND at IS NULL;

@@ -94,7 +94,7 @@ LANGUAGE sql AS $$
     SELECT couplet.journal_table(rel) FROM unnest(ARRAY(
         SELECT oid FROM pg_class WHERE relkind = 'r' AND pg_has_role(relowner, 'USAGE') AND (
             relnamespace = 'couplet'::regnamespace AND (relname ~ '^base_\d' OR relname IN (
-                'accepted_overrides', 'cursors', 'ledger', 'line_ends', 'refused_rows', 'rejected_rows', 'row_ages', 'slice_state',
+                'accepted_overrides', 'conflicting_cells', 'cursors', 'ledger', 'line_ends', 'refused_rows', 'rejected_rows', 'row_ages', 'slice_state',
                 'undone_deliveries', 'waiting_updates', 'written_cells'))
             OR oid IN (SELECT couplet.relation_of(t) FROM couplet.table_state t WHERE managed)))) rel
 $$;

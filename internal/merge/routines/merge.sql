@@ -142,6 +142,7 @@ BEGIN
         FOREACH c IN ARRAY couples LOOP
             PERFORM couplet.check_local_deletes(c, options);
             PERFORM couplet.check_overrides(c, options);
+            PERFORM couplet.prune_conflicts(c) WHERE options.full AND couplet.has_conflicts(c.id);
         END LOOP;
     END IF;
 END $$;
@@ -182,6 +183,7 @@ BEGIN
         PERFORM couplet.run_step(c, 'plan', options);
         PERFORM couplet.delay_destructive_updates(c, options);
         PERFORM couplet.apply_plan(c, options, departed => false);
+        PERFORM couplet.run_step(c, 'update_conflicts', options);
         PERFORM couplet.run_step(c, 'update_base', options);
     END IF;
     -- Writing the row even when nothing changes makes a caller with an outdated snapshot fail.

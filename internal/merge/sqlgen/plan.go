@@ -32,7 +32,7 @@ func (s *Spec) PlanColumns() string {
 	if len(s.SelfLookups()) > 0 {
 		columns = append(columns, "turn integer DEFAULT 0, provisional boolean, written boolean DEFAULT false")
 	}
-	return list(columns)
+	return list(append(columns, "in_conflict boolean DEFAULT false"))
 }
 
 // Planned is the plan as a relation. Where the condition says that this is a first load, that has every row of the stream table.

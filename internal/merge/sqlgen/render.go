@@ -103,12 +103,14 @@ func (s *Spec) functions() []function {
 		{"apply", options + ", turn integer, updates bigint, inserts bigint, low tid, high tid", "bigint", procedure, true},
 		step("apply_in_turns", len(s.SelfLookups()) > 0),
 		{"changes", "verdict couplet.verdict, stored boolean, first_load boolean", changes, inlined, true},
+		step("update_conflicts", len(s.Cells()) > 0),
 		step("update_base", true),
 		{"add_entries", "delta_rows tid[], states text[], reasons text[]", "void", statement, s.Derived},
 		step("detect_local_deletes", true),
 		{"expiring", "bigint", "SETOF " + s.RowType(), inlined, expires},
 		{"expire", "last_expired bigint", "void", procedure, expires},
 		{"differences", "jsonb, jsonb", "SETOF couplet.difference", inlined, true},
+		{"conflicting_rows", "jsonb, jsonb", "SETOF couplet.difference", inlined, true},
 	}...)
 	all = append(all, s.guardFunctions()...)
 	return slices.DeleteFunc(all, func(f function) bool { return !f.needed })

@@ -161,6 +161,7 @@ func (l *Layout) Convert(conversions []Conversion) string {
 		fmt.Fprintf(&sql, "SELECT couplet.rekey_written_cells(%d, '%s', %s, %s);\n", l.ID, l.Base(),
 			sqltext.Literal(rowKey(each(l.Locator(), Field.Name))), sqltext.Literal(rowKey(handle)))
 	}
+	sql.WriteString(l.convertConflicts(conversions))
 	fmt.Fprintf(&sql, "DELETE FROM couplet.waiting_updates WHERE couple_id = %d;\n", l.ID)
 	fmt.Fprintf(&sql, "ALTER TABLE %s %s", l.Base(), strings.Join(changes, ", "))
 	return sql.String()

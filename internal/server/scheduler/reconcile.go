@@ -50,7 +50,7 @@ func (s *Scheduler) reconcile(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	statuses, err := s.client.Status(ctx)
+	statuses, err := s.client.BriefStatus(ctx)
 	if err != nil {
 		return err
 	}

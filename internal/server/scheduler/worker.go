@@ -81,7 +81,7 @@ func (w *runWorker) checkReady(ctx context.Context, o couplet.StreamOutline, job
 			return 0, false, err
 		}
 	}
-	statuses, err := w.client.Status(ctx, append([]string{o.Name}, o.After...)...)
+	statuses, err := w.client.BriefStatus(ctx, append([]string{o.Name}, o.After...)...)
 	if err != nil {
 		return 0, false, err
 	}

@@ -89,26 +89,47 @@ END $$;
 -- It has its owner's rights, so that a reviewer needs none on the tables that hold the configuration.
 REVOKE EXECUTE ON FUNCTION couplet.overrides FROM PUBLIC;
 
+CREATE OR REPLACE FUNCTION couplet.conflicts(stream text, couple text DEFAULT NULL, scope jsonb DEFAULT NULL)
+RETURNS TABLE (couple_name text, handle text[], "column" text, local text, upstream text, earlier text, changed_at timestamptz, run_id bigint)
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY SELECT d.couple_name, d.handle, d."column", d.local, d.upstream, d.earlier, d.changed_at, d.run_id
+    FROM couplet.overrides_with_digests(stream, couple, scope, only_conflicts => true) d;
+END $$;
+REVOKE EXECUTE ON FUNCTION couplet.conflicts FROM PUBLIC;
+
 -- The columns of couplet.overrides cannot change, since users' views may depend on them.
-CREATE FUNCTION couplet.overrides_with_digests(stream text, couple text, scope jsonb)
-RETURNS TABLE (couple_name text, kind text, handle text[], "column" text, local text, upstream text, reason text, digest text)
-LANGUAGE plpgsql STABLE SET work_mem = '256MB' AS $$
+-- The last three here are those of a conflict, and otherwise NULL.
+CREATE FUNCTION couplet.overrides_with_digests(stream text, couple text, scope jsonb, only_conflicts boolean DEFAULT false)
+RETURNS TABLE (couple_name text, kind text, handle text[], "column" text, local text, upstream text, reason text, digest text,
+               earlier text, changed_at timestamptz, run_id bigint)
+LANGUAGE plpgsql STABLE SET work_mem = '256MB' SET jit = off AS $$
 DECLARE
     c couplet.couple_state;
+    has_conflicts boolean;
 BEGIN
     FOR c IN SELECT * FROM couplet.find_couples(stream, couple) LOOP
         PERFORM couplet.require_current(stream, c);
-        RETURN QUERY SELECT c.name, d.kind, d.handle, d."column", d.local, d.upstream, d.reason, d.digest FROM couplet.differences(c, jsonb_strip_nulls(scope)) d;
+        has_conflicts := couplet.has_conflicts(c.id);
+        RETURN QUERY SELECT c.name, d.kind, d.handle, d."column", d.local, d.upstream, d.reason, d.digest, conflict.*
+        FROM couplet.differences(c, jsonb_strip_nulls(scope), only_conflicting_rows => only_conflicts) d
+        LEFT JOIN LATERAL ( -- A lookup for each keeps the order.
+            SELECT stored.earlier, stored.changed_at, stored.run_id FROM couplet.conflicting_cells stored
+            WHERE has_conflicts AND d.kind = 'override' AND (stored.couple_id, stored.handle, stored."column") = (c.id, d.handle, d."column")
+              AND stored.local IS NOT DISTINCT FROM d.local OFFSET 0) conflict ON true
+        WHERE NOT only_conflicts OR conflict.changed_at IS NOT NULL;
     END LOOP;
 END $$;
 
-CREATE FUNCTION couplet.differences(c couplet.couple_state, scope jsonb, handles jsonb DEFAULT NULL) RETURNS SETOF couplet.difference
+CREATE FUNCTION couplet.differences(c couplet.couple_state, scope jsonb, handles jsonb DEFAULT NULL, only_conflicting_rows boolean DEFAULT false)
+RETURNS SETOF couplet.difference
 LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog SET timezone = 'UTC' SET datestyle = 'ISO, YMD' SET intervalstyle = postgres SET extra_float_digits = 1
 SET jit = off SET row_security = off AS $$
 BEGIN
     PERFORM couplet.use_settings(c), couplet.use_row_security();
-    RETURN QUERY EXECUTE format('SELECT * FROM couplet.couple_%s_differences($1, $2)', c.id) USING scope, handles;
+    RETURN QUERY EXECUTE format('SELECT * FROM couplet.couple_%s_%s($1, $2)', c.id, CASE WHEN only_conflicting_rows THEN 'conflicting_rows' ELSE 'differences' END)
+    USING scope, handles;
     PERFORM couplet.require_all_rows('{}');
 END $$;
 

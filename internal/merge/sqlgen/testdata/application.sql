@@ -145,7 +145,7 @@ BEGIN
             table_oid oid, row_ctid tid, row_xmin xid, was text, has_entry boolean, waited boolean, changed boolean, slice text, base_slice text, source_row bigint,
             before text[], "handle:emp_no" integer, "value:email" text, "value:manager_id" integer, "key:manager_id:emp_no" integer, "undo:active" boolean,
             "verdict:email" couplet.verdict, "verdict:manager_id" couplet.verdict, "verdict:active" couplet.verdict, position integer,
-            turn integer DEFAULT 0, provisional boolean, written boolean DEFAULT false$body$); -- couplet.end_release reads it, even if the delta is empty.
+            turn integer DEFAULT 0, provisional boolean, written boolean DEFAULT false, in_conflict boolean DEFAULT false$body$); -- couplet.end_release reads it, even if the delta is empty.
     PERFORM couplet.revisit(1, 'base', $body$((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) pick (handle))) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope))
             AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no" AND NOT (CASE WHEN 'email' = ANY (base.unset) THEN NOT target."email" IS NULL ELSE target."email" IS DISTINCT FROM base."value:email" AND (base.rewritten AND target."email" IS NOT DISTINCT FROM base."stored:email") IS NOT TRUE END
             OR CASE WHEN 'manager_id' = ANY (base.unset) THEN NOT target."manager_id" IS NULL ELSE target."manager_id" IS DISTINCT FROM base."value:manager_id" AND (base.rewritten AND target."manager_id" IS NOT DISTINCT FROM base."stored:manager_id") IS NOT TRUE END))$body$, run.options);
@@ -221,7 +221,7 @@ BEGIN
             table_oid oid, row_ctid tid, row_xmin xid, was text, has_entry boolean, waited boolean, changed boolean, slice text, base_slice text, source_row bigint,
             before text[], "handle:emp_no" integer, "value:email" text, "value:manager_id" integer, "key:manager_id:emp_no" integer, "undo:active" boolean,
             "verdict:email" couplet.verdict, "verdict:manager_id" couplet.verdict, "verdict:active" couplet.verdict, position integer,
-            turn integer DEFAULT 0, provisional boolean, written boolean DEFAULT false$body$);
+            turn integer DEFAULT 0, provisional boolean, written boolean DEFAULT false, in_conflict boolean DEFAULT false$body$);
         INSERT INTO pg_temp.couplet_plan_1 (action, table_oid, row_ctid, row_xmin, before, "handle:emp_no", "value:email", "value:manager_id", "key:manager_id:emp_no", "undo:active", "verdict:email", "verdict:manager_id", "verdict:active")
         SELECT CASE WHEN 'write' IN (decided."verdict:email", decided."verdict:manager_id", decided."verdict:active") THEN 'update' ELSE 'none' END::couplet.action, decided.*
         FROM (
@@ -271,7 +271,7 @@ BEGIN
             table_oid oid, row_ctid tid, row_xmin xid, was text, has_entry boolean, waited boolean, changed boolean, slice text, base_slice text, source_row bigint,
             before text[], "handle:emp_no" integer, "value:email" text, "value:manager_id" integer, "key:manager_id:emp_no" integer, "undo:active" boolean,
             "verdict:email" couplet.verdict, "verdict:manager_id" couplet.verdict, "verdict:active" couplet.verdict, position integer,
-            turn integer DEFAULT 0, provisional boolean, written boolean DEFAULT false$body$);
+            turn integer DEFAULT 0, provisional boolean, written boolean DEFAULT false, in_conflict boolean DEFAULT false$body$);
         INSERT INTO pg_temp.couplet_plan_1
         SELECT CASE WHEN row_xmin IS NOT NULL THEN CASE WHEN 'write' IN ("verdict:email", "verdict:manager_id", "verdict:active") THEN 'update'::couplet.action ELSE 'none' END
                     WHEN was IN ('synced', 'excluded') THEN 'exclude'
@@ -485,6 +485,63 @@ CREATE FUNCTION couplet.couple_1_changes(verdict couplet.verdict, stored boolean
     LEFT JOIN "public"."person" target ON $2 AND $1 = 'write' AND plan.action IN ('insert', 'update') AND target."emp_no" = plan."handle:emp_no"
 $$;
 
+CREATE FUNCTION couplet.couple_1_update_conflicts(options couplet.merge_options) RETURNS void AS $$ #variable_conflict use_column
+-- Opens, updates and ends the conflicts of the planned rows. It comes before update_base, while the base is what upstream said before.
+<<run>> DECLARE
+    options ALIAS FOR $1;
+    has_conflicts constant boolean := couplet.has_conflicts(1);
+BEGIN
+    IF NOT run.has_conflicts AND (run.options.release OR NOT EXISTS (SELECT FROM pg_temp.couplet_plan_1 WHERE blocked OR waited)) THEN
+        RETURN;
+    END IF;
+    WITH planned AS MATERIALIZED (
+        SELECT plan.ctid AS plan_row, CASE WHEN base.state IS NULL THEN ARRAY[plan."handle:emp_no"::text] ELSE ARRAY[base."handle:emp_no"::text] END AS handle,
+            plan.was IS NOT NULL AND plan.row_xmin IS NOT NULL AND (plan.blocked OR 'override' IN (plan."verdict:email", plan."verdict:manager_id")) AS has_override
+        FROM pg_temp.couplet_plan_1 plan LEFT JOIN couplet.base_1 base ON plan."handle:emp_no" = base."handle:emp_no"
+        WHERE (plan.blocked OR plan.waited OR run.has_conflicts AND (plan.has_entry OR plan.was IS NULL))
+          AND NOT (run.options.release AND plan.action = 'wait')
+    ), known AS MATERIALIZED (
+        SELECT conflict.* FROM planned
+        CROSS JOIN LATERAL (SELECT * FROM couplet.conflicting_cells WHERE couple_id = 1 AND handle = planned.handle OFFSET 0) conflict
+        WHERE run.has_conflicts
+    ), overridden AS (
+        SELECT planned.plan_row, planned.handle, cell.*
+        FROM planned JOIN pg_temp.couplet_plan_1 plan ON plan.ctid = planned.plan_row
+        LEFT JOIN couplet.base_1 base ON plan."handle:emp_no" = base."handle:emp_no"
+        LEFT JOIN pg_temp.couplet_delta_1 delta ON plan."handle:emp_no" = delta."handle:emp_no" AND delta.slice IS NOT NULL
+        LEFT JOIN couplet.waiting_updates waiting ON waiting.couple_id = 1 AND waiting.identity = CASE WHEN base.revisit AND base.reason IS NOT NULL THEN ROW(base."handle:emp_no")::text END
+        LEFT JOIN "public"."person" target ON target."emp_no" = plan."handle:emp_no" AND plan.action = 'update'
+        CROSS JOIN LATERAL (
+            SELECT 'email', plan.before[1], CASE WHEN target.xmin IS NULL THEN plan.before[1] ELSE target."email"::text END, previous::text COLLATE "default", plan."value:email"::text COLLATE "default", previous IS DISTINCT FROM plan."value:email"
+            FROM (SELECT CASE WHEN base.state IS NULL THEN delta."base_value:email" ELSE CASE WHEN waiting.cells ? '"value:email"' THEN (waiting.cells ->> '"value:email"')::text ELSE base."value:email" END END) said (previous)
+            WHERE plan."verdict:email" IN ('blocked', 'override') AND ('email' = ANY (base.unset)) IS NOT TRUE
+            UNION ALL
+            SELECT 'manager_id', plan.before[2], CASE WHEN target.xmin IS NULL THEN plan.before[2] ELSE target."manager_id"::text END, previous::text COLLATE "default", plan."value:manager_id"::text COLLATE "default", previous IS DISTINCT FROM plan."value:manager_id"
+            FROM (SELECT CASE WHEN base.state IS NULL THEN delta."base_value:manager_id" ELSE CASE WHEN waiting.cells ? '"value:manager_id"' THEN (waiting.cells ->> '"value:manager_id"')::integer ELSE base."value:manager_id" END END) said (previous)
+            WHERE plan."verdict:manager_id" IN ('blocked', 'override') AND ('manager_id' = ANY (base.unset)) IS NOT TRUE) cell ("column", local, local_after, previous, upstream, changed)
+        WHERE planned.has_override
+    ), compared AS (
+        -- A cell that was edited again has no conflict, until upstream changes it again.
+        SELECT overridden.*, overridden.changed AND NOT run.options.release AS updated, known.couple_id IS NULL AS opened,
+               CASE WHEN known.couple_id IS NULL THEN overridden.previous ELSE known.earlier END AS earlier, known.changed_at, known.run_id
+        FROM overridden
+        LEFT JOIN known ON (known.handle, known."column") = (overridden.handle, overridden."column") AND known.local IS NOT DISTINCT FROM overridden.local
+    ), next AS MATERIALIZED (
+        SELECT * FROM compared WHERE CASE WHEN updated THEN opened OR earlier IS DISTINCT FROM upstream ELSE NOT opened END
+    ), ended AS (
+        DELETE FROM couplet.conflicting_cells conflict USING (SELECT handle, "column" FROM known EXCEPT SELECT handle, "column" FROM next) ended
+        WHERE conflict.couple_id = 1 AND (conflict.handle, conflict."column") = (ended.handle, ended."column")
+    ), written AS (
+        INSERT INTO couplet.conflicting_cells
+        SELECT 1, handle, "column", local_after, earlier, coalesce(changed_at, now()), CASE WHEN NOT updated THEN run_id END
+        FROM next WHERE updated OR local_after IS DISTINCT FROM local
+        ON CONFLICT (couple_id, handle, "column") DO UPDATE SET (local, earlier, run_id) = (excluded.local, excluded.earlier, excluded.run_id)
+    ), marked AS (
+        UPDATE pg_temp.couplet_plan_1 SET in_conflict = true WHERE ctid = ANY (ARRAY(SELECT plan_row FROM next)))
+    INSERT INTO pg_temp.couplet_counts (couple_id, conflicts) SELECT 1, count(*) FROM next WHERE opened;
+END
+$$;
+
 CREATE FUNCTION couplet.couple_1_update_base(options couplet.merge_options) RETURNS void AS $$ #variable_conflict use_column
 -- Makes what upstream now says the base. Only an entry that the stream table cannot stand in for is stored.
 <<run>> DECLARE
@@ -539,9 +596,9 @@ BEGIN
     USING (
         SELECT * FROM (
             SELECT written.*, compared.rewritten,
-                   run.options.release OR action = 'exclude' OR compared.rewritten OR differs_from_memo AS needs_entry
+                   run.options.release OR action = 'exclude' OR in_conflict OR compared.rewritten OR differs_from_memo AS needs_entry
             FROM (
-                SELECT plan."handle:emp_no", plan."value:email", plan."value:manager_id", plan."key:manager_id:emp_no", plan.slice, plan.action, plan.has_entry,
+                SELECT plan."handle:emp_no", plan."value:email", plan."value:manager_id", plan."key:manager_id:emp_no", plan.slice, plan.action, plan.has_entry, plan.in_conflict,
                     plan."value:manager_id" IS DISTINCT FROM memo_1."value:manager_id" AS differs_from_memo,
                     CASE WHEN plan.action = 'insert' OR plan.action = 'update' AND plan."verdict:email" IN ('write', 'keep') THEN target."email"
                          WHEN entry.rewritten AND plan."verdict:email" IS DISTINCT FROM 'write' AND entry."value:email" IS NOT DISTINCT FROM plan."value:email" THEN entry."stored:email"
@@ -635,6 +692,41 @@ CREATE FUNCTION couplet.couple_1_differences(jsonb, jsonb) RETURNS SETOF couplet
         ROW(base."handle:emp_no")::text
     FROM couplet.couple_1_base() base
     FULL JOIN "public"."person" target ON target."emp_no" = base."handle:emp_no"
+    LEFT JOIN couplet.waiting_updates waiting ON waiting.couple_id = 1 AND waiting.identity = CASE WHEN base.revisit AND base.reason IS NOT NULL THEN ROW(base."handle:emp_no")::text END
+    CROSS JOIN LATERAL (
+        SELECT whole.kind, NULL::text AS name,
+               CASE WHEN target.xmin IS NOT NULL THEN (SELECT to_json(cells.*)::text FROM (SELECT target."emp_no", target."email", target."manager_id") cells) END AS local,
+               CASE WHEN whole.kind IN ('exclusion', 'waiting') THEN
+                   (SELECT to_json(cells.*)::text FROM (SELECT CASE WHEN waiting.cells ? '"handle:emp_no"' THEN (waiting.cells ->> '"handle:emp_no"')::integer ELSE base."handle:emp_no" END AS "emp_no", CASE WHEN waiting.cells ? '"value:email"' THEN (waiting.cells ->> '"value:email"')::text ELSE base."value:email" END AS "email", CASE WHEN waiting.cells ? '"value:manager_id"' THEN (waiting.cells ->> '"value:manager_id"')::integer ELSE base."value:manager_id" END AS "manager_id", CASE WHEN waiting.cells ? '"key:manager_id:emp_no"' THEN (waiting.cells ->> '"key:manager_id:emp_no"')::integer ELSE base."key:manager_id:emp_no" END AS "manager_id.emp_no") cells) END AS upstream,
+               CASE WHEN whole.kind = 'exclusion' THEN CASE base.state WHEN 'gone' THEN 'no longer upstream' END ELSE base.reason END AS reason
+        FROM (SELECT CASE WHEN target.xmin IS NULL AND base.state IN ('synced', 'excluded', 'gone') THEN 'exclusion'
+                          WHEN base.revisit AND base.reason IS NOT NULL THEN 'waiting'
+                          WHEN target.xmin IS NOT NULL AND base.state = 'held' THEN 'held'
+                          WHEN coalesce(base.state, 'gone') = 'gone' THEN 'local' END AS kind) whole
+        WHERE whole.kind IS NOT NULL
+        UNION ALL SELECT 'override', 'email', target."email"::text, CASE WHEN waiting.cells ? '"value:email"' THEN (waiting.cells ->> '"value:email"')::text ELSE base."value:email" END::text, NULL
+        WHERE target.xmin IS NOT NULL AND base.state <> 'gone' AND ('email' = ANY (base.unset)) IS NOT TRUE AND (CASE WHEN 'email' = ANY (base.unset) THEN NOT target."email" IS NULL ELSE target."email" IS DISTINCT FROM base."value:email" AND (base.rewritten AND target."email" IS NOT DISTINCT FROM base."stored:email") IS NOT TRUE END)
+        UNION ALL SELECT 'override', 'manager_id', target."manager_id"::text, CASE WHEN waiting.cells ? '"value:manager_id"' THEN (waiting.cells ->> '"value:manager_id"')::integer ELSE base."value:manager_id" END::text, NULL
+        WHERE target.xmin IS NOT NULL AND base.state <> 'gone' AND ('manager_id' = ANY (base.unset)) IS NOT TRUE AND (CASE WHEN 'manager_id' = ANY (base.unset) THEN NOT target."manager_id" IS NULL ELSE target."manager_id" IS DISTINCT FROM base."value:manager_id" AND (base.rewritten AND target."manager_id" IS NOT DISTINCT FROM base."stored:manager_id") IS NOT TRUE END)
+        OFFSET 0) found
+    WHERE (target.xmin IS NULL OR base.state IS DISTINCT FROM 'synced' OR base.revisit OR target."email" IS DISTINCT FROM base."value:email" OR target."manager_id" IS DISTINCT FROM base."value:manager_id")
+      AND ($1 IS NULL OR couplet.in_scope(coalesce(base.slice::jsonb, jsonb_build_object()), $1))
+      AND ($2 IS NULL OR base.state IS NOT NULL AND (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements($2) pick (handle)))
+    ORDER BY coalesce(base."handle:emp_no", target."emp_no"), found.name NULLS FIRST
+$$;
+
+CREATE FUNCTION couplet.couple_1_conflicting_rows(jsonb, jsonb) RETURNS SETOF couplet.difference AS $$
+    -- The ways in which the target departs from what upstream last said, in all slices or in those of a scope, and in all rows or in those with some handles.
+    SELECT found.kind, CASE WHEN base.state IS NULL THEN ARRAY[target."emp_no"::text] ELSE ARRAY[base."handle:emp_no"::text] END, found.name, found.local, found.upstream, found.reason,
+        md5(ROW(found.kind, base."handle:emp_no", found.name, found.local, found.upstream, CASE found.kind
+            WHEN 'exclusion' THEN found.reason
+            WHEN 'held' THEN ROW(target.*)::text -- A release deletes the columns that are not shown too.
+                || CASE WHEN target.tableoid <> '"public"."person"'::regclass THEN target.xmin::text ELSE '' END -- An inheriting table may have more.
+            END)::text),
+        ROW(base."handle:emp_no")::text
+    FROM (SELECT DISTINCT handle FROM couplet.conflicting_cells WHERE couple_id = 1) conflict
+    CROSS JOIN LATERAL (SELECT * FROM couplet.base_1 base WHERE (base."handle:emp_no") = (conflict.handle[1]::integer) OFFSET 0) base
+    JOIN "public"."person" target ON target."emp_no" = base."handle:emp_no"
     LEFT JOIN couplet.waiting_updates waiting ON waiting.couple_id = 1 AND waiting.identity = CASE WHEN base.revisit AND base.reason IS NOT NULL THEN ROW(base."handle:emp_no")::text END
     CROSS JOIN LATERAL (
         SELECT whole.kind, NULL::text AS name,

@@ -151,7 +151,7 @@ CREATE FUNCTION couplet.couple_1_release(options couplet.merge_options) RETURNS 
 BEGIN
         PERFORM couplet.temp_table('couplet_plan_1', $body$action couplet.action, reason text, blocked boolean,
             table_oid oid, row_ctid tid, row_xmin xid, was text, has_entry boolean, waited boolean, changed boolean, slice text, base_slice text, source_row bigint,
-            before text[], "handle:emp_no" integer, "value:name" text, "verdict:name" couplet.verdict$body$); -- couplet.end_release reads it, even if the delta is empty.
+            before text[], "handle:emp_no" integer, "value:name" text, "verdict:name" couplet.verdict, in_conflict boolean DEFAULT false$body$); -- couplet.end_release reads it, even if the delta is empty.
     PERFORM couplet.revisit(1, 'base', $body$((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) pick (handle))) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope))
             AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no" AND NOT (CASE WHEN 'name' = ANY (base.unset) THEN NOT target."name" IS NULL ELSE target."name" IS DISTINCT FROM base."value:name" AND (base.rewritten AND target."name" IS NOT DISTINCT FROM base."stored:name") IS NOT TRUE END))$body$, run.options);
     IF run.options.exclusions THEN
@@ -245,7 +245,7 @@ BEGIN
     LOOP
         PERFORM couplet.temp_table('couplet_plan_1', $body$action couplet.action, reason text, blocked boolean,
             table_oid oid, row_ctid tid, row_xmin xid, was text, has_entry boolean, waited boolean, changed boolean, slice text, base_slice text, source_row bigint,
-            before text[], "handle:emp_no" integer, "value:name" text, "verdict:name" couplet.verdict$body$);
+            before text[], "handle:emp_no" integer, "value:name" text, "verdict:name" couplet.verdict, in_conflict boolean DEFAULT false$body$);
         INSERT INTO pg_temp.couplet_plan_1
         SELECT CASE WHEN row_xmin IS NOT NULL THEN CASE WHEN 'write' IN ("verdict:name") THEN 'update'::couplet.action ELSE 'none' END
                     WHEN was IN ('synced', 'excluded') THEN 'exclude'
@@ -317,6 +317,55 @@ CREATE FUNCTION couplet.couple_1_changes(verdict couplet.verdict, stored boolean
     FROM pg_temp.couplet_plan_1 plan
 $$;
 
+CREATE FUNCTION couplet.couple_1_update_conflicts(options couplet.merge_options) RETURNS void AS $$ #variable_conflict use_column
+-- Opens, updates and ends the conflicts of the planned rows. It comes before update_base, while the base is what upstream said before.
+<<run>> DECLARE
+    options ALIAS FOR $1;
+    has_conflicts constant boolean := couplet.has_conflicts(1);
+BEGIN
+    IF NOT run.has_conflicts AND (run.options.release OR NOT EXISTS (SELECT FROM pg_temp.couplet_plan_1 WHERE blocked OR waited)) THEN
+        RETURN;
+    END IF;
+    WITH planned AS MATERIALIZED (
+        SELECT plan.ctid AS plan_row, CASE WHEN base.state IS NULL THEN ARRAY[plan."handle:emp_no"::text] ELSE ARRAY[base."handle:emp_no"::text] END AS handle,
+            plan.was IS NOT NULL AND plan.row_xmin IS NOT NULL AND (plan.blocked OR 'override' IN (plan."verdict:name")) AS has_override
+        FROM pg_temp.couplet_plan_1 plan LEFT JOIN couplet.base_1 base ON plan."handle:emp_no" = base."handle:emp_no"
+        WHERE (plan.blocked OR plan.waited OR run.has_conflicts AND (plan.has_entry OR plan.was IS NULL))
+          AND NOT (run.options.release AND plan.action = 'wait')
+    ), known AS MATERIALIZED (
+        SELECT conflict.* FROM planned
+        CROSS JOIN LATERAL (SELECT * FROM couplet.conflicting_cells WHERE couple_id = 1 AND handle = planned.handle OFFSET 0) conflict
+        WHERE run.has_conflicts
+    ), overridden AS (
+        SELECT planned.plan_row, planned.handle, cell.*
+        FROM planned JOIN pg_temp.couplet_plan_1 plan ON plan.ctid = planned.plan_row
+        LEFT JOIN couplet.base_1 base ON plan."handle:emp_no" = base."handle:emp_no"
+        LEFT JOIN couplet.waiting_updates waiting ON waiting.couple_id = 1 AND waiting.identity = CASE WHEN base.revisit AND base.reason IS NOT NULL THEN ROW(base."handle:emp_no")::text END
+        CROSS JOIN LATERAL (
+            SELECT 'name', plan.before[1], plan.before[1], previous::text COLLATE "default", plan."value:name"::text COLLATE "default", previous IS DISTINCT FROM plan."value:name"
+            FROM (SELECT CASE WHEN waiting.cells ? '"value:name"' THEN (waiting.cells ->> '"value:name"')::text ELSE base."value:name" END) said (previous)
+            WHERE plan."verdict:name" IN ('blocked', 'override') AND ('name' = ANY (base.unset)) IS NOT TRUE) cell ("column", local, local_after, previous, upstream, changed)
+        WHERE planned.has_override
+    ), compared AS (
+        -- A cell that was edited again has no conflict, until upstream changes it again.
+        SELECT overridden.*, overridden.changed AND NOT run.options.release AS updated, known.couple_id IS NULL AS opened,
+               CASE WHEN known.couple_id IS NULL THEN overridden.previous ELSE known.earlier END AS earlier, known.changed_at, known.run_id
+        FROM overridden
+        LEFT JOIN known ON (known.handle, known."column") = (overridden.handle, overridden."column") AND known.local IS NOT DISTINCT FROM overridden.local
+    ), next AS MATERIALIZED (
+        SELECT * FROM compared WHERE CASE WHEN updated THEN opened OR earlier IS DISTINCT FROM upstream ELSE NOT opened END
+    ), ended AS (
+        DELETE FROM couplet.conflicting_cells conflict USING (SELECT handle, "column" FROM known EXCEPT SELECT handle, "column" FROM next) ended
+        WHERE conflict.couple_id = 1 AND (conflict.handle, conflict."column") = (ended.handle, ended."column")
+    ), written AS (
+        INSERT INTO couplet.conflicting_cells
+        SELECT 1, handle, "column", local_after, earlier, coalesce(changed_at, now()), CASE WHEN NOT updated THEN run_id END
+        FROM next WHERE updated OR local_after IS DISTINCT FROM local
+        ON CONFLICT (couple_id, handle, "column") DO UPDATE SET (local, earlier, run_id) = (excluded.local, excluded.earlier, excluded.run_id))
+    INSERT INTO pg_temp.couplet_counts (couple_id, conflicts) SELECT 1, count(*) FROM next WHERE opened;
+END
+$$;
+
 CREATE FUNCTION couplet.couple_1_update_base(options couplet.merge_options) RETURNS void AS $$ #variable_conflict use_column
 -- Makes what upstream now says the base.
 <<run>> DECLARE
@@ -362,7 +411,7 @@ BEGIN
             SELECT written.*, false AS rewritten,
                    true AS needs_entry
             FROM (
-                SELECT plan."handle:emp_no", plan."value:name", plan.slice, plan.action, plan.has_entry,
+                SELECT plan."handle:emp_no", plan."value:name", plan.slice, plan.action, plan.has_entry, plan.in_conflict,
                     ARRAY[NULL, CASE plan."verdict:name" WHEN 'yield' THEN 'name' END]::text[] AS yielded,
                     CASE WHEN run.options.release AND plan.action <> 'insert' THEN plan.was WHEN plan.action = 'exclude' THEN 'excluded' ELSE 'synced' END AS state
                 FROM pg_temp.couplet_plan_1 plan WHERE plan.action <> 'wait') written) next
@@ -422,6 +471,41 @@ CREATE FUNCTION couplet.couple_1_differences(jsonb, jsonb) RETURNS SETOF couplet
         ROW(base."handle:emp_no")::text
     FROM couplet.couple_1_base() base
     FULL JOIN "public"."person" target ON target."emp_no" = base."handle:emp_no"
+    LEFT JOIN couplet.base_2 peer_2 ON target."emp_no" = peer_2."handle:emp_no" AND peer_2.state <> 'gone'
+    LEFT JOIN couplet.waiting_updates waiting ON waiting.couple_id = 1 AND waiting.identity = CASE WHEN base.revisit AND base.reason IS NOT NULL THEN ROW(base."handle:emp_no")::text END
+    CROSS JOIN LATERAL (
+        SELECT whole.kind, NULL::text AS name,
+               CASE WHEN target.xmin IS NOT NULL THEN (SELECT to_json(cells.*)::text FROM (SELECT target."emp_no", target."name") cells) END AS local,
+               CASE WHEN whole.kind IN ('exclusion', 'waiting') THEN
+                   (SELECT to_json(cells.*)::text FROM (SELECT CASE WHEN waiting.cells ? '"handle:emp_no"' THEN (waiting.cells ->> '"handle:emp_no"')::integer ELSE base."handle:emp_no" END AS "emp_no", CASE WHEN waiting.cells ? '"value:name"' THEN (waiting.cells ->> '"value:name"')::text ELSE base."value:name" END AS "name") cells) END AS upstream,
+               CASE WHEN whole.kind = 'exclusion' THEN CASE base.state WHEN 'gone' THEN 'no longer upstream' END ELSE base.reason END AS reason
+        FROM (SELECT CASE WHEN target.xmin IS NULL AND base.state IN ('synced', 'excluded', 'gone') THEN 'exclusion'
+                          WHEN base.revisit AND base.reason IS NOT NULL THEN 'waiting'
+                          WHEN target.xmin IS NOT NULL AND base.state = 'held' THEN 'held'
+                          WHEN coalesce(base.state, 'gone') = 'gone' AND peer_2.state IS NULL THEN 'local' END AS kind) whole
+        WHERE whole.kind IS NOT NULL
+        UNION ALL SELECT 'override', 'name', target."name"::text, CASE WHEN waiting.cells ? '"value:name"' THEN (waiting.cells ->> '"value:name"')::text ELSE base."value:name" END::text, NULL
+        WHERE target.xmin IS NOT NULL AND base.state <> 'gone' AND ('name' = ANY (base.unset)) IS NOT TRUE AND (CASE WHEN 'name' = ANY (base.unset) THEN NOT target."name" IS NULL ELSE target."name" IS DISTINCT FROM base."value:name" AND (base.rewritten AND target."name" IS NOT DISTINCT FROM base."stored:name") IS NOT TRUE END
+            AND (peer_2.state IN ('new', 'synced', 'excluded') AND NOT base.state IN ('new', 'synced', 'excluded')) IS NOT TRUE)
+        OFFSET 0) found
+    WHERE (target.xmin IS NULL OR base.state IS DISTINCT FROM 'synced' OR base.revisit OR target."name" IS DISTINCT FROM base."value:name")
+      AND ($1 IS NULL OR couplet.in_scope(coalesce(base.slice::jsonb, jsonb_build_object()), $1))
+      AND ($2 IS NULL OR base.state IS NOT NULL AND (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements($2) pick (handle)))
+    ORDER BY coalesce(base."handle:emp_no", target."emp_no"), found.name NULLS FIRST
+$$;
+
+CREATE FUNCTION couplet.couple_1_conflicting_rows(jsonb, jsonb) RETURNS SETOF couplet.difference AS $$
+    -- The ways in which the target departs from what upstream last said, in all slices or in those of a scope, and in all rows or in those with some handles.
+    SELECT found.kind, CASE WHEN base.state IS NULL THEN ARRAY[target."emp_no"::text] ELSE ARRAY[base."handle:emp_no"::text] END, found.name, found.local, found.upstream, found.reason,
+        md5(ROW(found.kind, base."handle:emp_no", found.name, found.local, found.upstream, CASE found.kind
+            WHEN 'exclusion' THEN found.reason
+            WHEN 'held' THEN ROW(target.*)::text -- A release deletes the columns that are not shown too.
+                || CASE WHEN target.tableoid <> '"public"."person"'::regclass THEN target.xmin::text ELSE '' END -- An inheriting table may have more.
+            END)::text),
+        ROW(base."handle:emp_no")::text
+    FROM (SELECT DISTINCT handle FROM couplet.conflicting_cells WHERE couple_id = 1) conflict
+    CROSS JOIN LATERAL (SELECT * FROM couplet.base_1 base WHERE (base."handle:emp_no") = (conflict.handle[1]::integer) OFFSET 0) base
+    JOIN "public"."person" target ON target."emp_no" = base."handle:emp_no"
     LEFT JOIN couplet.base_2 peer_2 ON target."emp_no" = peer_2."handle:emp_no" AND peer_2.state <> 'gone'
     LEFT JOIN couplet.waiting_updates waiting ON waiting.couple_id = 1 AND waiting.identity = CASE WHEN base.revisit AND base.reason IS NOT NULL THEN ROW(base."handle:emp_no")::text END
     CROSS JOIN LATERAL (
