@@ -27,6 +27,8 @@ var syncedKeys = object("a column of a couple",
 		localEdits, func(m *Mapping) *LocalEdits { return &m.LocalEdits }),
 	optional("adopt", "The couple's adopt, for this column alone.",
 		adopt, func(m *Mapping) *Adopt { return &m.Adopt }),
+	optional("merge", "Merges each key of a jsonb value, or each element of an array, by itself. Default: the cell is one value.",
+		oneOf(MergeKeys, MergeSet), func(m *Mapping) *Merge { return &m.Merge }),
 	optional("max_update", "The most rows in which one run may change this column: a count or a percentage.",
 		pointer(limit), func(m *Mapping) **Limit { return &m.MaxUpdate }),
 )
@@ -96,6 +98,9 @@ func checkSyncedColumn(d *decoder, n node, m *Mapping) {
 	exactlyOne[Mapping](origins...)(d, n, m)
 	if n.has("lookup") && !n.has("by") {
 		d.refuse(n, "a lookup needs by, such as by: {code: dept}")
+	}
+	if child, ok := n.child("merge"); ok && n.has("lookup") {
+		d.refuse(child, "does not go with lookup, whose value is compared whole; take it out")
 	}
 }
 

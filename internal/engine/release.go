@@ -12,7 +12,6 @@ import (
 	"github.com/couplet-db/couplet/internal/merge"
 	"github.com/couplet-db/couplet/internal/merge/install"
 	"github.com/couplet-db/couplet/internal/merge/sqlgen"
-	"github.com/couplet-db/couplet/internal/names"
 	"github.com/couplet-db/couplet/types"
 )
 
@@ -113,8 +112,10 @@ func (r *run) checkRelease(ctx context.Context, opts types.ReleaseOptions) error
 		return err
 	}
 	for _, p := range append([]types.Pick{{Column: opts.Column}}, opts.Picks...) {
-		if p.Column != "" && !slices.Contains(stored.Synced, p.Column) {
-			return config.Errorf(0, "the couple syncs no column %q%s", p.Column, names.DidYouMean(p.Column, stored.Synced))
+		if p.Column != "" {
+			if err := stored.CheckColumn(p.Column); err != nil {
+				return err
+			}
 		}
 	}
 	if !stale {

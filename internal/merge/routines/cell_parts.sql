@@ -41,8 +41,13 @@ BEGIN
         SELECT path, keys, base::text, upstream::text, local::text, local IS NOT DISTINCT FROM upstream, base IS DISTINCT FROM upstream,
                local IS DISTINCT FROM base AND local IS DISTINCT FROM stored, stored IS DISTINCT FROM base, local IS NOT DISTINCT FROM stored
         FROM part WHERE NOT couplet.merges_by_key(base, upstream, local) AND (base, upstream, stored) IS DISTINCT FROM (local, local, local);
-    ELSIF greatest(array_ndims(base_cell::text[]), array_ndims(upstream_cell::text[]), array_ndims(local_cell::text[])) > 1 THEN
-        RETURN QUERY -- An array of several dimensions is no set, so the cell is one part.
+    ELSIF greatest(array_ndims(base_cell::text[]), array_ndims(upstream_cell::text[]), array_ndims(local_cell::text[])) > 1 -- It is no set.
+        -- Where a trigger replaced elements, and a replacement was removed locally, nothing says which of upstream's elements that was.
+        OR stored_cell <> base_cell
+           AND EXISTS (SELECT unnest(stored_cell::text[]) EXCEPT SELECT unnest(base_cell::text[]) EXCEPT SELECT unnest(local_cell::text[]))
+           AND EXISTS (SELECT unnest(base_cell::text[]) EXCEPT SELECT unnest(stored_cell::text[]) EXCEPT SELECT unnest(local_cell::text[]))
+    THEN
+        RETURN QUERY -- The cell is one part.
         SELECT name, '[]'::jsonb, base_cell, upstream_cell, local_cell, local_cell IS NOT DISTINCT FROM upstream_cell, base_cell IS DISTINCT FROM upstream_cell,
                local_cell IS DISTINCT FROM base_cell AND local_cell IS DISTINCT FROM stored_cell, stored_cell IS DISTINCT FROM base_cell, local_cell IS NOT DISTINCT FROM stored_cell
         WHERE (base_cell, upstream_cell, stored_cell) IS DISTINCT FROM (local_cell, local_cell, local_cell);
@@ -140,7 +145,9 @@ BEGIN
     ELSIF to_write IS NOT NULL THEN
         merged.value := couplet.take_elements(local_cell::text[], upstream_cell::text[], to_write);
     END IF;
-    IF stored_cell IS DISTINCT FROM base_cell AND rewrite_anew IS NOT TRUE THEN
+    IF NOT merged.overridden THEN
+        merged.unedited := merged.value;
+    ELSIF stored_cell IS DISTINCT FROM base_cell AND rewrite_anew IS NOT TRUE THEN
         merged.unedited := (couplet.merge_cell(mode, name, base_cell, upstream_cell, stored_cell, base_cell, until_changed => true)).value;
     END IF;
     RETURN merged;

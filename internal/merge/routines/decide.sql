@@ -33,6 +33,18 @@ LANGUAGE sql STABLE PARALLEL SAFE AS $$
                                     ELSE (options.picks -> handle::text -> 'cells' ? name) IS TRUE END
 $$;
 
+-- The paths that it releases in a cell that is merged in parts, or NULL if it is no release.
+CREATE FUNCTION couplet.released_paths(options couplet.merge_options, handle text[], name text) RETURNS text[]
+LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+DECLARE
+    selected constant jsonb := CASE WHEN options.picks IS NULL THEN jsonb_build_array(coalesce(options.release_column, name)) ELSE options.picks -> handle::text -> 'cells' END;
+BEGIN
+    IF NOT options.release THEN
+        RETURN NULL;
+    END IF;
+    RETURN ARRAY(SELECT path FROM jsonb_array_elements_text(selected) path WHERE couplet.is_within(path, name));
+END $$;
+
 -- Whether it is a release of a whole row, which gives up the overrides and the local data that hold the row.
 CREATE FUNCTION couplet.releases_row(options couplet.merge_options, handle text[]) RETURNS boolean
 LANGUAGE sql STABLE PARALLEL SAFE AS $$

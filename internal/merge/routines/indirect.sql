@@ -161,8 +161,8 @@ BEGIN
     PERFORM couplet.remember_cells(c, format('%s JOIN couplet.couple_%s_base() base ON %s AND (%s OR NOT earlier.replaced_elsewhere)', ours, c.id, c.runtime ->> 'locates', is_new), NULL);
 
     planned := planned AND pg_relation_size(to_regclass('pg_temp.couplet_delta_' || c.id)) > 0 AND to_regclass('pg_temp.couplet_plan_' || c.id) IS NOT NULL;
-    SELECT string_agg(format('(%s) AND %s::text IS DISTINCT FROM (%s)::text COLLATE "default"', is_ours, now, left_there), ' OR '),
-           string_agg(format('%s = CASE WHEN %s THEN %s ELSE %s END', cell ->> 'stored', is_ours, now, left_there), ', ')
+    SELECT string_agg(format('%s::text IS DISTINCT FROM (%s)::text COLLATE "default"', accepted, left_there), ' OR '),
+           string_agg(format('%s = %s', cell ->> 'stored', accepted), ', ')
     INTO differs, assignments
     FROM jsonb_array_elements(c.runtime -> 'cells') WITH ORDINALITY cells (cell, number),
          format('target.%I%s', cell ->> 'column', cell ->> 'to_field') now,
@@ -171,7 +171,18 @@ BEGIN
                             AND (earlier.cells[%2$s] IS NOT DISTINCT FROM base.%4$s::text COLLATE "default"
                                  OR base.rewritten AND earlier.cells[%2$s] IS NOT DISTINCT FROM base.%5$s::text COLLATE "default")$sql$,
                        is_new, number, now, cell ->> 'name', cell ->> 'stored'),
-                CASE WHEN planned THEN format($sql$ OR listed.action = 'update' AND listed.%s IN ('write', 'keep')$sql$, cell ->> 'verdict') END) is_ours;
+                CASE WHEN planned THEN format($sql$ OR listed.action = 'update' AND listed.%s IN ('write', 'keep')$sql$, cell ->> 'verdict') END) is_ours,
+         -- In a cell that is merged in parts, a local edit of one part does not make the changes to the others local.
+         concat('CASE ',
+                CASE WHEN cell ? 'merge' AND planned THEN format($sql$
+                    WHEN listed.action = 'update' AND (listed.%2$s).verdict IS NOT NULL
+                    THEN couplet.merge_parts(%1$L, (listed.%2$s).value, %3$s::text COLLATE "default", (listed.%2$s).unedited)::%4$s $sql$,
+                    cell ->> 'merge', cell ->> 'parts', now, cell ->> 'type') END,
+                format('WHEN %s THEN %s ', is_ours, now),
+                CASE WHEN cell ? 'merge' THEN format($sql$
+                    WHEN NOT earlier.replaced_elsewhere THEN couplet.merge_parts(%L, earlier.cells[%s], %s::text COLLATE "default", (%s)::text)::%s $sql$,
+                    cell ->> 'merge', number, now, left_there, cell ->> 'type') END,
+                format('ELSE %s END', left_there)) accepted;
     IF differs IS NULL THEN
         RETURN;
     END IF;

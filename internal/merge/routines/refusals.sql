@@ -81,7 +81,8 @@ BEGIN
         FROM jsonb_array_elements($1) refusal (error)
         JOIN %s listed ON ROW(%s)::text = refusal.error ->> 'identity' LEFT JOIN %s target ON %s ORDER BY listed.source_row, listed.ctid$sql$,
         c.runtime ->> 'plan_handle',
-        (SELECT string_agg(format($sql$CASE WHEN listed.%s IN ('override', 'blocked', 'yield') THEN %L END$sql$, cell ->> 'verdict', cell ->> 'column'), ', ')
+        (SELECT string_agg(format($sql$CASE WHEN listed.%s IN ('override', 'blocked', 'yield')%s THEN %L END$sql$,
+                                  cell ->> 'verdict', ' OR (listed.' || (cell ->> 'parts') || ').overridden', cell ->> 'column'), ', ')
          FROM jsonb_array_elements(c.runtime -> 'cells') cell),
         coalesce(couplet.local_data(c), 'NULL::text'), couplet.untouched_cells(c), plan, couplet.identity_list(c), c.target, c.runtime ->> 'locates_listed') USING refusals
     LOOP

@@ -16,7 +16,7 @@ BEGIN
     IF picks IS NULL THEN
         INSERT INTO pg_temp.couplet_release_items (kind, handle, "column", identity)
         SELECT kind, handle, "column", identity FROM couplet.differences(c, options.scope)
-        WHERE CASE kind WHEN 'override' THEN coalesce("column" = options.release_column, true)
+        WHERE CASE kind WHEN 'override' THEN options.release_column IS NULL OR couplet.selects(c.runtime -> 'cells', options.release_column, "column")
                         WHEN 'held' THEN options.release_column IS NULL
                         WHEN 'exclusion' THEN options.exclusions END;
         RETURN '{}';
@@ -50,6 +50,7 @@ BEGIN
         SELECT CASE WHEN pick."column" IS NOT NULL THEN 'override' WHEN pick.exclusion THEN 'exclusion' WHEN pick.digest IS NOT NULL THEN 'held' END AS kind) meant
     LEFT JOIN couplet.differences(c, options.scope, handles) found ON found.handle = pick.handle AND (
         found.kind = meant.kind AND found."column" IS NOT DISTINCT FROM pick."column"
+        OR pick.digest IS NULL AND couplet.selects(c.runtime -> 'cells', pick."column", found."column")
         OR pick.digest IS NULL AND pick."column" IS NULL AND found.kind IN ('override', 'held'));
 
     -- A pick of a row with no digest takes all that the row has. One with a digest takes only the difference that was listed.
@@ -84,14 +85,15 @@ BEGIN
                 WHEN plan.action = 'wait' THEN plan.reason || CASE WHEN item.kind = 'exclusion' THEN ', so the row now waits' ELSE '' END
                 WHEN plan.action IS NULL THEN 'the row is waiting for a run'
                 WHEN item.kind = 'exclusion' THEN CASE WHEN plan.action <> 'insert' THEN coalesce(plan.reason, 'the row is in the target again') END
-                ELSE CASE plan.verdicts[array_position($1, item."column")]
+                ELSE CASE plan.verdicts[array_position($1, coalesce(merged.name, item."column"))]
                     WHEN 'write' THEN NULL
                     WHEN 'keep' THEN NULL
                     WHEN 'blocked' THEN 'the row that its lookup gave no longer exists'
                     WHEN 'yield' THEN 'another couple controls the cell'
-                    WHEN 'override' THEN 'upstream has not given the cell a value yet'
+                    WHEN 'override' THEN CASE WHEN merged.name IS NULL THEN 'upstream has not given the cell a value yet' END -- Other parts keep theirs.
                     ELSE 'the row is not in the target' END END AS reason
             FROM pg_temp.couplet_release_items item
+            CROSS JOIN LATERAL (SELECT CASE WHEN $3 <> '[]' THEN couplet.column_of_part($3, item."column") END) merged (name)
             LEFT JOIN (SELECT ROW(%2$s)::text AS identity, state, reason FROM couplet.base_%1$s WHERE revisit OR state <> 'synced') base USING (identity)
             LEFT JOIN (SELECT ROW(%2$s)::text AS identity, action, reason, ARRAY[%3$s]::couplet.verdict[] AS verdicts
                        FROM pg_temp.couplet_plan_%1$s) plan USING (identity))
@@ -100,6 +102,6 @@ BEGIN
                 'kind', kind, 'handle', handle, 'column', "column", 'status', CASE WHEN reason IS NULL THEN 'done' ELSE 'left' END, 'reason', reason))
             FROM (SELECT * FROM outcome ORDER BY reason IS NULL, number, position LIMIT $2) listed))
         FROM outcome$sql$, c.id, couplet.identity_list(c), verdicts)
-    INTO report USING ARRAY(SELECT cell ->> 'column' FROM jsonb_array_elements(c.runtime -> 'cells') cell), most;
+    INTO report USING ARRAY(SELECT cell ->> 'column' FROM jsonb_array_elements(c.runtime -> 'cells') cell), most, jsonb_path_query_array(c.runtime, '$.cells[*] ? (exists(@.merge))');
     RETURN report;
 END $$;

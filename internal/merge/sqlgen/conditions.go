@@ -208,9 +208,13 @@ func (f Field) Vacant(entry string) string {
 		vacant = "true"
 	}
 	if f.Retyped && f.LocalEdits != config.Overwrite { // Where the base was lost, even NULL may be a local edit.
-		return "(" + vacant + " AND (" + f.lost() + " = ANY (" + entry + ".unset)) IS NOT TRUE)"
+		return "(" + vacant + " AND " + f.hasNotLostBase(entry) + ")"
 	}
 	return vacant
+}
+
+func (f Field) hasNotLostBase(entry string) string {
+	return "(" + f.lost() + " = ANY (" + entry + ".unset)) IS NOT TRUE"
 }
 
 // lost is what an entry's unset has, besides the cell's name, if the base did not convert to the column's new type.
@@ -230,7 +234,11 @@ func (f Field) Blank(row string) string {
 
 // Edited is true where the cell of the row target has a value of its own: one that differs from its base, or that adoption would keep.
 func (f Field) Edited(entry string) string {
-	return fmt.Sprintf("CASE WHEN %s THEN NOT %s ELSE %s END", f.Unset(entry), f.Vacant(entry), f.differsFromBase(entry, entry))
+	differs := f.differsFromBase(entry, entry)
+	if f.Merge != "" {
+		differs += " AND " + f.hasEditedParts(entry)
+	}
+	return fmt.Sprintf("CASE WHEN %s THEN NOT %s ELSE %s END", f.Unset(entry), f.Vacant(entry), differs)
 }
 
 // differsFromBase is false for the value that a trigger made of the base, which is in the stored entry.

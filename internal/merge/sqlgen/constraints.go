@@ -48,7 +48,7 @@ func (f Field) proposed() string {
 	if f.Role == RoleHandle || f.InHandle {
 		return f.Of("plan")
 	}
-	return fmt.Sprintf("CASE WHEN plan.action = 'insert' OR plan.%s = 'write' THEN %s ELSE %s END", f.Verdict(), f.Of("plan"), f.In("target"))
+	return fmt.Sprintf("CASE WHEN plan.action = 'insert' OR plan.%s = 'write' THEN %s ELSE %s END", f.Verdict(), f.Planned("plan"), f.In("target"))
 }
 
 // Unique is a unique index or an exclusion constraint that rows with different handles can collide in.

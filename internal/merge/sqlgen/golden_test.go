@@ -43,6 +43,10 @@ var typicalCouples = map[string]struct {
 		person, testsite.FileStream("hr", "", people+", columns: [emp_no, name]", "name: cities, target: person, handle: [emp_no], insert: false"),
 		[]string{"emp_no,name,city", "1,Ann,Oslo"},
 	},
+	"parts": {
+		`CREATE TABLE person (emp_no int PRIMARY KEY, settings jsonb, tags text[])`,
+		testsite.FileStream("hr", "", people+", columns: {settings: {merge: keys}, tags: {merge: set}}"), []string{"emp_no,settings,tags", "1,{},{}"},
+	},
 	"application": {
 		`CREATE TABLE person (id serial PRIMARY KEY, emp_no int NOT NULL UNIQUE, email text UNIQUE, manager_id int REFERENCES person,
 			active boolean NOT NULL DEFAULT true, updated_at timestamptz);

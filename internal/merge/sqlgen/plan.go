@@ -20,6 +20,7 @@ func (s *Spec) PlanColumns() string {
 		"source_row " + s.sourceRowType(), "before text[]", definitions(s.Fields),
 	}
 	columns = append(columns, each(s.Written(), func(f Field) string { return f.Verdict() + " couplet.verdict" })...)
+	columns = append(columns, each(s.MergedInParts(), func(f Field) string { return f.Parts() + " couplet.merged_cell" })...)
 	if s.MayCollide() {
 		columns = append(columns, "has_local_id boolean, peer_collides boolean")
 	}
@@ -42,7 +43,7 @@ func (s *Spec) Planned(firstLoad string) string {
 	}
 	read := append([]string{"ctid, action, reason, blocked, changed, before, source_row"}, each(s.Inputs(), Field.Name)...)
 	given := append([]string{"'(0,1)', 'insert', NULL, false, true, NULL, source_row"}, read[1:]...)
-	for _, name := range append(each(s.Restorable(), Field.Name), each(s.Written(), Field.Verdict)...) {
+	for _, name := range slices.Concat(each(s.Restorable(), Field.Name), each(s.Written(), Field.Verdict), each(s.MergedInParts(), Field.Parts)) {
 		read, given = append(read, name), append(given, "NULL")
 	}
 	return fmt.Sprintf("(SELECT %s FROM %s%sUNION ALL SELECT %s%[3]sFROM %[5]s() WHERE %s)",
@@ -58,7 +59,7 @@ func (s *Spec) ToWrite() string {
 		selected = append(selected, f.Name())
 	}
 	for _, f := range s.Written() {
-		selected = append(selected, fmt.Sprintf("%[1]s = 'write' AS %[1]s, CASE %[1]s WHEN 'write' THEN %[2]s END AS %[2]s", f.Verdict(), f.Name()))
+		selected = append(selected, fmt.Sprintf("%[1]s = 'write' AS %[1]s, CASE %[1]s WHEN 'write' THEN %[2]s END AS %[3]s", f.Verdict(), f.Planned(""), f.Name()))
 	}
 	return list(selected)
 }
@@ -103,9 +104,9 @@ func (s *Spec) JournalReadsTarget() bool { return s.Observed() || len(s.OnInsert
 // NewValue is a cell as text: what the row target has, if that was joined, and otherwise what the row plan has.
 func (s *Spec) NewValue(f Field) string {
 	if !s.Observed() {
-		return f.Of("plan") + "::text"
+		return f.Planned("plan") + "::text"
 	}
-	return fmt.Sprintf("CASE WHEN target.xmin IS NULL THEN %s::text ELSE %s END", f.Of("plan"), f.TextIn("target"))
+	return fmt.Sprintf("CASE WHEN target.xmin IS NULL THEN %s::text ELSE %s END", f.Planned("plan"), f.TextIn("target"))
 }
 
 // IsPlannedVersion is true where the row target is the one that the row plan was made for, and has not changed since.
@@ -156,7 +157,7 @@ func (s *Spec) Decide(f Field) fmt.Stringer {
 	}
 	a := facts{
 		agrees: f.Same(local, now), changed: f.Differs(old, now), edited: f.differsFromBase("base", "entry"),
-		adopting: "base.state IS NULL OR " + f.Unset("entry"), vacant: f.Vacant("entry"), overwrite: s.Released(f, "entry"),
+		adopting: f.adopting(), vacant: f.Vacant("entry"), overwrite: s.Released(f, "entry"),
 		absent: "target.xmin IS NULL", releasing: "run.options.release",
 	}
 	if f.Spelled {
@@ -174,14 +175,18 @@ func (s *Spec) Decide(f Field) fmt.Stringer {
 		// A release also plans rows that have left upstream, in which any other couple comes first.
 		a.yields = s.Yields(f) + " OR NOT " + live("base") + " AND " + anyLive(s.Sharing(f))
 	}
-	switch f.LocalEdits {
-	case config.UntilChanged:
+	switch {
+	case f.Merge != "":
+		a.overwrite = "" // MergeCell says which local edits end.
+	case f.LocalEdits == config.UntilChanged:
 		a.untilChanged = "true"
-	case config.Overwrite:
+	case f.LocalEdits == config.Overwrite:
 		a.untilChanged, a.overwrite = "true", fmt.Sprintf("CASE WHEN run.options.release THEN %s ELSE %s END", a.overwrite, s.arrived())
 	}
 	return a
 }
+
+func (f Field) adopting() string { return "base.state IS NULL OR " + f.Unset("entry") }
 
 // arrived is true where upstream has said a row anew, which reverts local edits in its overwrite columns.
 func (s *Spec) arrived() string {
@@ -229,7 +234,12 @@ func anyVerdict(verdict, row string, fields []Field) string {
 	if len(fields) == 0 {
 		return "false"
 	}
-	return "'" + verdict + "' IN (" + list(each(fields, func(f Field) string { return qualify(row, f.Verdict()) })) + ")"
+	return "'" + verdict + "' IN (" + list(each(fields, func(f Field) string {
+		if verdict == "write" {
+			return qualify(row, f.Verdict())
+		}
+		return f.VerdictOnEdit(row)
+	})) + ")"
 }
 
 // AllAgree is true where the target has upstream's value in every cell of a planned row.

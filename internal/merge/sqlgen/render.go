@@ -16,7 +16,7 @@ import (
 var templateFiles embed.FS
 
 // Generation must rise with any change to the Go code that alters the generated SQL.
-const Generation = 7
+const Generation = 8
 
 // Version differs between builds that would generate different SQL.
 var Version = sync.OnceValue(func() string {

@@ -160,6 +160,7 @@ func (r *resolver) addSynced(synced []config.Mapping) {
 		}
 	}
 	for _, m := range synced {
+		r.checkMerge(m, synced)
 		column := r.Table.Column(m.Column)
 		inHandle := slices.Contains(r.Config.Handle, m.Column)
 		switch {
@@ -179,7 +180,7 @@ func (r *resolver) addValue(m config.Mapping, inHandle bool) {
 	if !ok {
 		return
 	}
-	f.InHandle, f.LocalEdits, f.Adopt = inHandle, r.Config.LocalEdits, r.Config.Adopt
+	f.InHandle, f.LocalEdits, f.Adopt, f.Merge = inHandle, r.Config.LocalEdits, r.Config.Adopt, m.Merge
 	if m.LocalEdits != "" {
 		f.LocalEdits = m.LocalEdits
 	}

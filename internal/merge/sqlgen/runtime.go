@@ -90,6 +90,8 @@ type RuntimeField struct {
 	// which is NULL unless the cell has a local edit.
 	Merge config.Merge `json:"merge,omitempty"`
 	Parts string       `json:"parts,omitempty"`
+	// Type is that of a cell's field.
+	Type string `json:"type,omitempty"`
 	// Expr converts Given to the column's type.
 	Given string `json:"given,omitempty"`
 	Expr  string `json:"expr,omitempty"`
@@ -121,7 +123,7 @@ func (s *Spec) BaseRuntime() BaseRuntime {
 	for _, f := range s.Cells() {
 		r.Cells = append(r.Cells, RuntimeField{
 			Name: f.Name(), Column: f.Column, Verdict: f.Verdict(), Stored: f.Stored(), ToField: f.toField(), ToColumn: f.toColumn(),
-			Merge: f.Merge, Parts: f.Parts(),
+			Merge: f.Merge, Parts: f.Parts(), Type: f.Type.Plain,
 		})
 	}
 	return r

@@ -53,6 +53,9 @@ func (s *Spec) Selected() string {
 
 // Released is true where this run is a release of a cell of a selected entry.
 func (s *Spec) Released(f Field, entry string) string {
+	if f.Merge != "" {
+		return s.ReleasedPaths(f, entry) + " <> '{}'"
+	}
 	return fmt.Sprintf("couplet.releases(run.options, %s, %s)", s.HandleText(entry), f.Label())
 }
 
