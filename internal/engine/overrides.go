@@ -20,7 +20,9 @@ const matching = `
 		d.local, d.upstream, coalesce(d.reason, '') AS reason, d.digest,
 		CASE WHEN d.changed_at IS NOT NULL THEN json_build_object('earlier', d.earlier, 'changed_at', d.changed_at, 'run_id', d.run_id) END AS conflict
 	FROM couplet.overrides_with_digests($1, nullif($2, ''), $3, $7) d
-	WHERE EXISTS (SELECT FROM couplet.couples WHERE stream = $1 AND $2 IN ('', name)) AND $4 IN ('', d."column")
+	WHERE EXISTS (SELECT FROM couplet.couples WHERE stream = $1 AND $2 IN ('', name))
+	  AND ($4 IN ('', d."column") OR couplet.is_within(d."column", $4)
+	       AND d.couple_name IN (SELECT name FROM couplet.couples WHERE stream = $1 AND couplet.column_of_part(definition -> 'columns', $4) IS NOT NULL))
 	  AND ($5 = '' OR strpos(lower(concat_ws(' ', array_to_string(d.handle, ' '), d."column", d.local, d.upstream, d.earlier, d.reason)), lower($5)) > 0)`
 
 func filterArguments(f types.Filter, stream string, more ...any) []any {

@@ -140,7 +140,7 @@ BEGIN
         PERFORM couplet.temp_table('couplet_plan_1', $body$action couplet.action, reason text, blocked boolean,
             table_oid oid, row_ctid tid, row_xmin xid, was text, has_entry boolean, waited boolean, changed boolean, slice text, base_slice text, source_row bigint,
             before text[], "handle:emp_no" integer, "value:settings" jsonb, "value:tags" text[], "verdict:settings" couplet.verdict, "verdict:tags" couplet.verdict,
-            "parts:settings" couplet.merged_cell, "parts:tags" couplet.merged_cell$body$); -- couplet.end_release reads it, even if the delta is empty.
+            "parts:settings" couplet.merged_cell, "parts:tags" couplet.merged_cell, in_conflict boolean DEFAULT false$body$); -- couplet.end_release reads it, even if the delta is empty.
     PERFORM couplet.revisit(1, 'base', $body$((run.options).handles IS NULL OR (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements((run.options).handles) pick (handle))) AND ((run.options).scope IS NULL OR couplet.in_scope(base.slice::jsonb, (run.options).scope))
             AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no" AND NOT (CASE WHEN 'settings' = ANY (base.unset) THEN NOT target."settings" IS NULL ELSE target."settings" IS DISTINCT FROM base."value:settings" AND (base.rewritten AND target."settings" IS NOT DISTINCT FROM base."stored:settings") IS NOT TRUE AND couplet.has_edited_parts('keys', (base."value:settings")::text, target."settings"::text, (CASE WHEN base.rewritten THEN base."stored:settings" ELSE base."value:settings" END)::text) END
             OR CASE WHEN 'tags' = ANY (base.unset) THEN NOT target."tags" IS NULL ELSE (target."tags")::text COLLATE "C" IS DISTINCT FROM (base."value:tags")::text COLLATE "C" AND (base.rewritten AND (target."tags")::text COLLATE "C" IS NOT DISTINCT FROM (base."stored:tags")::text COLLATE "C") IS NOT TRUE AND couplet.has_edited_parts('set', (base."value:tags")::text, target."tags"::text, (CASE WHEN base.rewritten THEN base."stored:tags" ELSE base."value:tags" END)::text) END))$body$, run.options);
@@ -210,7 +210,7 @@ BEGIN
         PERFORM couplet.temp_table('couplet_plan_1', $body$action couplet.action, reason text, blocked boolean,
             table_oid oid, row_ctid tid, row_xmin xid, was text, has_entry boolean, waited boolean, changed boolean, slice text, base_slice text, source_row bigint,
             before text[], "handle:emp_no" integer, "value:settings" jsonb, "value:tags" text[], "verdict:settings" couplet.verdict, "verdict:tags" couplet.verdict,
-            "parts:settings" couplet.merged_cell, "parts:tags" couplet.merged_cell$body$);
+            "parts:settings" couplet.merged_cell, "parts:tags" couplet.merged_cell, in_conflict boolean DEFAULT false$body$);
         INSERT INTO pg_temp.couplet_plan_1
         SELECT CASE WHEN row_xmin IS NOT NULL THEN CASE WHEN 'write' IN ("verdict:settings", "verdict:tags") THEN 'update'::couplet.action ELSE 'none' END
                     WHEN was IN ('synced', 'excluded') THEN 'exclude'
@@ -310,6 +310,63 @@ CREATE FUNCTION couplet.couple_1_changes(verdict couplet.verdict, stored boolean
             FROM couplet.couple_1_upstream() WHERE $3) plan
 $$;
 
+CREATE FUNCTION couplet.couple_1_update_conflicts(options couplet.merge_options) RETURNS void AS $$ #variable_conflict use_column
+-- Opens, updates and ends the conflicts of the planned rows. It comes before update_base, while the base is what upstream said before.
+<<run>> DECLARE
+    options ALIAS FOR $1;
+    has_conflicts constant boolean := couplet.has_conflicts(1);
+BEGIN
+    IF NOT run.has_conflicts AND (run.options.release OR NOT EXISTS (SELECT FROM pg_temp.couplet_plan_1 WHERE blocked OR waited)) THEN
+        RETURN;
+    END IF;
+    WITH planned AS MATERIALIZED (
+        SELECT plan.ctid AS plan_row, CASE WHEN base.state IS NULL THEN ARRAY[plan."handle:emp_no"::text] ELSE ARRAY[base."handle:emp_no"::text] END AS handle,
+            plan.was IS NOT NULL AND plan.row_xmin IS NOT NULL AND (plan.blocked OR 'override' IN (CASE WHEN (plan."parts:settings").blocked IS NOT NULL THEN 'blocked' WHEN (plan."parts:settings").overridden THEN 'override' ELSE plan."verdict:settings" END,
+            CASE WHEN (plan."parts:tags").blocked IS NOT NULL THEN 'blocked' WHEN (plan."parts:tags").overridden THEN 'override' ELSE plan."verdict:tags" END)) AS has_override
+        FROM pg_temp.couplet_plan_1 plan LEFT JOIN couplet.base_1 base ON plan."handle:emp_no" = base."handle:emp_no"
+        WHERE (plan.blocked OR plan.waited OR run.has_conflicts AND (plan.has_entry OR plan.was IS NULL))
+          AND NOT (run.options.release AND plan.action = 'wait')
+    ), known AS MATERIALIZED (
+        SELECT conflict.* FROM planned
+        CROSS JOIN LATERAL (SELECT * FROM couplet.conflicting_cells WHERE couple_id = 1 AND handle = planned.handle OFFSET 0) conflict
+        WHERE run.has_conflicts
+    ), overridden AS (
+        SELECT planned.plan_row, planned.handle, cell.*
+        FROM planned JOIN pg_temp.couplet_plan_1 plan ON plan.ctid = planned.plan_row
+        LEFT JOIN couplet.base_1 base ON plan."handle:emp_no" = base."handle:emp_no"
+        LEFT JOIN pg_temp.couplet_delta_1 delta ON plan."handle:emp_no" = delta."handle:emp_no" AND delta.slice IS NOT NULL
+        LEFT JOIN couplet.waiting_updates waiting ON waiting.couple_id = 1 AND waiting.identity = CASE WHEN base.revisit AND base.reason IS NOT NULL THEN ROW(base."handle:emp_no")::text END
+        CROSS JOIN LATERAL (
+            SELECT 'settings', plan.before[1], plan.before[1], previous::text COLLATE "default", plan."value:settings"::text COLLATE "default", previous IS DISTINCT FROM plan."value:settings"
+            FROM (SELECT CASE WHEN base.state IS NULL THEN delta."base_value:settings" ELSE CASE WHEN waiting.cells ? '"value:settings"' THEN (waiting.cells ->> '"value:settings"')::jsonb ELSE base."value:settings" END END) said (previous)
+            WHERE plan."verdict:settings" IN ('blocked', 'override') AND ('settings' = ANY (base.unset)) IS NOT TRUE
+            UNION ALL
+            SELECT 'tags', plan.before[2], plan.before[2], previous::text COLLATE "default", plan."value:tags"::text COLLATE "default", (previous)::text COLLATE "C" IS DISTINCT FROM (plan."value:tags")::text COLLATE "C"
+            FROM (SELECT CASE WHEN base.state IS NULL THEN delta."base_value:tags" ELSE CASE WHEN waiting.cells ? '"value:tags"' THEN (waiting.cells ->> '"value:tags"')::text[] ELSE base."value:tags" END END) said (previous)
+            WHERE plan."verdict:tags" IN ('blocked', 'override') AND ('tags' = ANY (base.unset)) IS NOT TRUE) cell ("column", local, local_after, previous, upstream, changed)
+        WHERE planned.has_override
+    ), compared AS (
+        -- A cell that was edited again has no conflict, until upstream changes it again.
+        SELECT overridden.*, overridden.changed AND NOT run.options.release AS updated, known.couple_id IS NULL AS opened,
+               CASE WHEN known.couple_id IS NULL THEN overridden.previous ELSE known.earlier END AS earlier, known.changed_at, known.run_id
+        FROM overridden
+        LEFT JOIN known ON (known.handle, known."column") = (overridden.handle, overridden."column") AND known.local IS NOT DISTINCT FROM overridden.local
+    ), next AS MATERIALIZED (
+        SELECT * FROM compared WHERE CASE WHEN updated THEN opened OR CASE "column" WHEN 'settings' THEN earlier::jsonb IS DISTINCT FROM upstream::jsonb ELSE earlier IS DISTINCT FROM upstream END ELSE NOT opened END
+    ), ended AS (
+        DELETE FROM couplet.conflicting_cells conflict USING (SELECT handle, "column" FROM known EXCEPT SELECT handle, "column" FROM next) ended
+        WHERE conflict.couple_id = 1 AND (conflict.handle, conflict."column") = (ended.handle, ended."column")
+    ), written AS (
+        INSERT INTO couplet.conflicting_cells
+        SELECT 1, handle, "column", local_after, earlier, coalesce(changed_at, now()), CASE WHEN NOT updated THEN run_id END
+        FROM next WHERE updated OR local_after IS DISTINCT FROM local
+        ON CONFLICT (couple_id, handle, "column") DO UPDATE SET (local, earlier, run_id) = (excluded.local, excluded.earlier, excluded.run_id)
+    ), marked AS (
+        UPDATE pg_temp.couplet_plan_1 SET in_conflict = true WHERE ctid = ANY (ARRAY(SELECT plan_row FROM next)))
+    INSERT INTO pg_temp.couplet_counts (couple_id, conflicts) SELECT 1, count(*) FROM next WHERE opened;
+END
+$$;
+
 CREATE FUNCTION couplet.couple_1_update_base(options couplet.merge_options) RETURNS void AS $$ #variable_conflict use_column
 -- Makes what upstream now says the base. Only an entry that the stream table cannot stand in for is stored.
 <<run>> DECLARE
@@ -347,9 +404,9 @@ BEGIN
     USING (
         SELECT * FROM (
             SELECT written.*, false AS rewritten,
-                   run.options.release OR action = 'exclude' AS needs_entry
+                   run.options.release OR action = 'exclude' OR in_conflict AS needs_entry
             FROM (
-                SELECT plan."handle:emp_no", plan."value:settings", plan."value:tags", plan.slice, plan.action, plan.has_entry,
+                SELECT plan."handle:emp_no", plan."value:settings", plan."value:tags", plan.slice, plan.action, plan.has_entry, plan.in_conflict,
                     CASE WHEN run.options.release AND plan.action <> 'insert' THEN plan.was WHEN plan.action = 'exclude' THEN 'excluded' ELSE 'synced' END AS state
                 FROM pg_temp.couplet_plan_1 plan WHERE plan.action <> 'wait') written) next
         WHERE needs_entry OR has_entry) next ON base."handle:emp_no" = next."handle:emp_no"
@@ -428,6 +485,43 @@ CREATE FUNCTION couplet.couple_1_differences(jsonb, jsonb) RETURNS SETOF couplet
         ROW(base."handle:emp_no")::text
     FROM couplet.couple_1_base() base
     FULL JOIN "public"."person" target ON target."emp_no" = base."handle:emp_no"
+    LEFT JOIN couplet.waiting_updates waiting ON waiting.couple_id = 1 AND waiting.identity = CASE WHEN base.revisit AND base.reason IS NOT NULL THEN ROW(base."handle:emp_no")::text END
+    CROSS JOIN LATERAL (
+        SELECT whole.kind, NULL::text AS name,
+               CASE WHEN target.xmin IS NOT NULL THEN (SELECT to_json(cells.*)::text FROM (SELECT target."emp_no", target."settings", target."tags") cells) END AS local,
+               CASE WHEN whole.kind IN ('exclusion', 'waiting') THEN
+                   (SELECT to_json(cells.*)::text FROM (SELECT CASE WHEN waiting.cells ? '"handle:emp_no"' THEN (waiting.cells ->> '"handle:emp_no"')::integer ELSE base."handle:emp_no" END AS "emp_no", CASE WHEN waiting.cells ? '"value:settings"' THEN (waiting.cells ->> '"value:settings"')::jsonb ELSE base."value:settings" END AS "settings", CASE WHEN waiting.cells ? '"value:tags"' THEN (waiting.cells ->> '"value:tags"')::text[] ELSE base."value:tags" END AS "tags") cells) END AS upstream,
+               CASE WHEN whole.kind = 'exclusion' THEN CASE base.state WHEN 'gone' THEN 'no longer upstream' END ELSE base.reason END AS reason
+        FROM (SELECT CASE WHEN target.xmin IS NULL AND base.state IN ('synced', 'excluded', 'gone') THEN 'exclusion'
+                          WHEN base.revisit AND base.reason IS NOT NULL THEN 'waiting'
+                          WHEN target.xmin IS NOT NULL AND base.state = 'held' THEN 'held'
+                          WHEN coalesce(base.state, 'gone') = 'gone' THEN 'local' END AS kind) whole
+        WHERE whole.kind IS NOT NULL
+        UNION ALL SELECT 'override', part.path, part.local, part.upstream, NULL
+        FROM couplet.cell_parts('keys', 'settings', (base."value:settings")::text, (CASE WHEN waiting.cells ? '"value:settings"' THEN (waiting.cells ->> '"value:settings"')::jsonb ELSE base."value:settings" END)::text, target."settings"::text, (CASE WHEN base.rewritten THEN base."stored:settings" ELSE base."value:settings" END)::text) part
+        WHERE part.edited AND target.xmin IS NOT NULL AND base.state <> 'gone' AND ('settings' = ANY (base.unset)) IS NOT TRUE AND (CASE WHEN 'settings' = ANY (base.unset) THEN NOT target."settings" IS NULL ELSE target."settings" IS DISTINCT FROM base."value:settings" AND (base.rewritten AND target."settings" IS NOT DISTINCT FROM base."stored:settings") IS NOT TRUE AND couplet.has_edited_parts('keys', (base."value:settings")::text, target."settings"::text, (CASE WHEN base.rewritten THEN base."stored:settings" ELSE base."value:settings" END)::text) END)
+        UNION ALL SELECT 'override', part.path, part.local, part.upstream, NULL
+        FROM couplet.cell_parts('set', 'tags', (base."value:tags")::text, (CASE WHEN waiting.cells ? '"value:tags"' THEN (waiting.cells ->> '"value:tags"')::text[] ELSE base."value:tags" END)::text, target."tags"::text, (CASE WHEN base.rewritten THEN base."stored:tags" ELSE base."value:tags" END)::text) part
+        WHERE part.edited AND target.xmin IS NOT NULL AND base.state <> 'gone' AND ('tags' = ANY (base.unset)) IS NOT TRUE AND (CASE WHEN 'tags' = ANY (base.unset) THEN NOT target."tags" IS NULL ELSE (target."tags")::text COLLATE "C" IS DISTINCT FROM (base."value:tags")::text COLLATE "C" AND (base.rewritten AND (target."tags")::text COLLATE "C" IS NOT DISTINCT FROM (base."stored:tags")::text COLLATE "C") IS NOT TRUE AND couplet.has_edited_parts('set', (base."value:tags")::text, target."tags"::text, (CASE WHEN base.rewritten THEN base."stored:tags" ELSE base."value:tags" END)::text) END)
+        OFFSET 0) found
+    WHERE (target.xmin IS NULL OR base.state IS DISTINCT FROM 'synced' OR base.revisit OR target."settings" IS DISTINCT FROM base."value:settings" OR (target."tags")::text COLLATE "C" IS DISTINCT FROM (base."value:tags")::text COLLATE "C")
+      AND ($1 IS NULL OR couplet.in_scope(coalesce(base.slice::jsonb, jsonb_build_object()), $1))
+      AND ($2 IS NULL OR base.state IS NOT NULL AND (base."handle:emp_no") IN (SELECT (pick.handle ->> 0)::integer FROM jsonb_array_elements($2) pick (handle)))
+    ORDER BY coalesce(base."handle:emp_no", target."emp_no"), found.name NULLS FIRST
+$$;
+
+CREATE FUNCTION couplet.couple_1_conflicting_rows(jsonb, jsonb) RETURNS SETOF couplet.difference AS $$
+    -- The ways in which the target departs from what upstream last said, in all slices or in those of a scope, and in all rows or in those with some handles.
+    SELECT found.kind, CASE WHEN base.state IS NULL THEN ARRAY[target."emp_no"::text] ELSE ARRAY[base."handle:emp_no"::text] END, found.name, found.local, found.upstream, found.reason,
+        md5(ROW(found.kind, base."handle:emp_no", found.name, found.local, found.upstream, CASE found.kind
+            WHEN 'exclusion' THEN found.reason
+            WHEN 'held' THEN ROW(target.*)::text -- A release deletes the columns that are not shown too.
+                || CASE WHEN target.tableoid <> '"public"."person"'::regclass THEN target.xmin::text ELSE '' END -- An inheriting table may have more.
+            END)::text),
+        ROW(base."handle:emp_no")::text
+    FROM (SELECT DISTINCT handle FROM couplet.conflicting_cells WHERE couple_id = 1) conflict
+    CROSS JOIN LATERAL (SELECT * FROM couplet.base_1 base WHERE (base."handle:emp_no") = (conflict.handle[1]::integer) OFFSET 0) base
+    JOIN "public"."person" target ON target."emp_no" = base."handle:emp_no"
     LEFT JOIN couplet.waiting_updates waiting ON waiting.couple_id = 1 AND waiting.identity = CASE WHEN base.revisit AND base.reason IS NOT NULL THEN ROW(base."handle:emp_no")::text END
     CROSS JOIN LATERAL (
         SELECT whole.kind, NULL::text AS name,
