@@ -3,6 +3,7 @@
 package acceptance_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,7 +15,11 @@ import (
 const airportTables = `
 	CREATE TABLE countries (id int PRIMARY KEY, code text, name text, continent text, wikipedia_link text, keywords text);
 	CREATE TABLE regions (
-		id int PRIMARY KEY, code text, local_code text, name text, continent text, iso_country text, wikipedia_link text, keywords text);`
+		id int PRIMARY KEY, code text, local_code text, name text, continent text, iso_country text, wikipedia_link text, keywords text);
+	CREATE VIEW countries_synced AS TABLE countries;
+	CREATE VIEW regions_synced AS TABLE regions;
+	ALTER TABLE countries ADD local_id int GENERATED ALWAYS AS IDENTITY;
+	ALTER TABLE regions ADD local_id int GENERATED ALWAYS AS IDENTITY;`
 
 func TestReplay(t *testing.T) { replay(t, "") }
 
@@ -38,13 +43,27 @@ func replay(t *testing.T, constraints string) {
 	type tally struct{ First, Last, Inserted, Updated, Deleted int64 }
 	got := map[string]*tally{"countries": {}, "regions": {}}
 	conn := s.Connect().PgConn()
+	// PostgreSQL's own reading of the file is the reference.
+	matchesFile := func(name, path string) {
+		synced := name + "_synced"
+		s.Exec("DROP TABLE IF EXISTS delivered; CREATE UNLOGGED TABLE delivered (LIKE " + synced + ")")
+		file, err := os.Open(path)
+		s.must(err)
+		_, err = conn.CopyFrom(t.Context(), file, "COPY delivered FROM STDIN (FORMAT csv, HEADER match)")
+		s.must(err)
+		s.must(file.Close())
+		s.equal("rows that differ from "+path,
+			s.Rows("(TABLE delivered EXCEPT ALL TABLE "+synced+") UNION ALL (TABLE "+synced+" EXCEPT ALL TABLE delivered)"), []string{})
+	}
+	afterFirst, runs := map[string][]string{}, map[string][]*couplet.Report{}
 	for i, delivery := range deliveries {
 		for _, name := range []string{"countries", "regions"} {
 			path := filepath.Join(filepath.Dir(delivery), name+".csv")
 			report := s.run(name, couplet.RunOptions{File: path})
 			sum, counts := got[name], report.Couples[0]
+			runs[name] = append(runs[name], report)
 			if i == 0 {
-				sum.First = counts.Inserted
+				sum.First, afterFirst[name] = counts.Inserted, s.Rows("TABLE "+name)
 			} else {
 				sum.Inserted += counts.Inserted
 			}
@@ -52,15 +71,7 @@ func replay(t *testing.T, constraints string) {
 			sum.Updated += counts.Updated
 			sum.Deleted += counts.Deleted
 
-			// PostgreSQL's own reading of the file is the reference.
-			s.Exec("DROP TABLE IF EXISTS delivered; CREATE UNLOGGED TABLE delivered (LIKE " + name + ")")
-			file, err := os.Open(path)
-			s.must(err)
-			_, err = conn.CopyFrom(t.Context(), file, "COPY delivered FROM STDIN (FORMAT csv, HEADER match)")
-			s.must(err)
-			s.must(file.Close())
-			s.equal("rows that differ from "+path,
-				s.Rows("(TABLE delivered EXCEPT ALL TABLE "+name+") UNION ALL (TABLE "+name+" EXCEPT ALL TABLE delivered)"), []string{})
+			matchesFile(name, path)
 		}
 	}
 	s.equal("totals", got, map[string]*tally{
@@ -79,4 +90,29 @@ func replay(t *testing.T, constraints string) {
 				count(*) FILTER (WHERE action IN ('override', 'exclusion'))
 			FROM change, first`, fmt.Sprintf("%d|%d|%d|%d|%d|0", want.First, want.Last, want.Inserted, want.Updated, want.Deleted))
 	}
+
+	// One undo for each stream goes back to the first delivery. The regions refer to the countries, so they go first.
+	for _, name := range []string{"regions", "countries"} {
+		var undo *couplet.Report
+		s.must(s.call(func(ctx context.Context, c *couplet.Client) (err error) {
+			undo, err = c.Undo(ctx, couplet.UndoOptions{Run: runs[name][1].ID})
+			return err
+		}))
+		s.equal("runs reversed", len(undo.Undo.Runs), 99)
+		s.equal("rows that the undo left in "+name, undo.Undo.Left, int64(0))
+		s.equalInAnyOrder(name+" after the undo", s.Rows("TABLE "+name), afterFirst[name])
+	}
+	s.differs()
+
+	// Some deliveries repeat the one before, so each stream goes on until one has changed its table.
+	for _, name := range []string{"countries", "regions"} {
+		for i, changed := 1, false; !changed; i++ {
+			path := filepath.Join(filepath.Dir(deliveries[i]), name+".csv")
+			again, first := s.run(name, couplet.RunOptions{File: path, Force: true}), runs[name][i]
+			s.equal("the second run of "+path, again.Couples, first.Couples)
+			matchesFile(name, path)
+			changed = first.Refresh.Added+first.Refresh.Removed > 0
+		}
+	}
+	s.differs()
 }
