@@ -13,38 +13,48 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/couplet-db/couplet/internal/localdb/localpg"
 )
 
-// trial repeats the second run of a scenario with faults.
+// trial repeats a command with faults.
 type trial struct {
 	*scenario
+	args []string
+	// repeat follows each fault, and must end in the new state.
+	repeat   func(committed bool)
 	wire     *wire
 	restore  func()
 	old, new []string
-	// steps are those of an undisturbed run, of which commit is the one that commits.
+	// steps are those of the undisturbed command, of which commit is the one that commits.
 	steps  []string
 	commit int
 }
 
+// newTrial is a trial of the scenario's second run.
 func (s *scenario) newTrial() *trial {
-	t := &trial{scenario: s, wire: s.newWire()}
+	t := &trial{scenario: s, wire: s.newWire(), args: []string{"run"}, repeat: func(bool) { s.couplet(0, "run") }}
 	s.prepare(t.wire.url, "")
-	t.restore, t.old = s.keep(), s.state()
-	t.wire.arm(0, nil)
-	s.couplet(0, "run")
-	t.steps, t.new = t.wire.arm(0, nil), s.state()
-	if t.commit = slices.Index(t.steps, "commit") + 1; t.commit < 10 || slices.Equal(t.old, t.new) {
-		s.Fatalf("the undisturbed run did too little: %q", t.steps)
-	}
+	t.runUndisturbed()
 	return t
 }
 
-// suffer runs with a fault at a step. The database must then be as the command says, and the next run must end as an undisturbed one.
+func (t *trial) runUndisturbed() {
+	t.restore, t.old = t.keep(), t.state()
+	t.wire.arm(0, nil)
+	t.couplet(0, t.args...)
+	t.steps, t.new = t.wire.arm(0, nil), t.state()
+	if t.commit = slices.Index(t.steps, "commit") + 1; t.commit < 10 || slices.Equal(t.old, t.new) {
+		t.Fatalf("the undisturbed command did too little: %q", t.steps)
+	}
+}
+
+// suffer runs the command with a fault at a step. The database must then be as the command says, and a repeat must end as an undisturbed one.
 func (t *trial) suffer(step int, fault func(*link, *process)) (output string) {
 	t.Helper()
 	t.restore()
-	p, started, struck := t.command("run"), make(chan struct{}), make(chan struct{})
+	p, started, struck := t.command(t.args...), make(chan struct{}), make(chan struct{})
 	t.wire.arm(step, func(k *link) {
 		defer close(struck)
 		<-started
@@ -55,24 +65,31 @@ func (t *trial) suffer(step int, fault func(*link, *process)) (output string) {
 	_ = p.Wait()
 	steps := t.wire.arm(0, nil)
 	if len(steps) < step {
-		t.Fatalf("the run ended before step %d:\n%s", step, &p.output)
+		t.Fatalf("the command ended before step %d:\n%s\nits steps (+), and the undisturbed ones (-):\n%s", step, &p.output, cmp.Diff(t.steps, steps))
 	}
 	<-struck
 	what := fmt.Sprintf("after a fault at step %d, %.80q, with %s and the output\n%s\nthe state", step, steps[step-1], p.ProcessState, &p.output)
-	switch state, status := t.state(), p.ProcessState.ExitCode(); {
+	state := t.state()
+	switch status := p.ProcessState.ExitCode(); {
 	case status == 0:
 		t.equal(what, state, t.new)
 	case status == 1 || !slices.Equal(state, t.new):
 		t.equal(what, state, t.old)
 	}
-	t.couplet(0, "run")
-	t.equal(what+" after another run", t.state(), t.new)
+	t.repeat(slices.Equal(state, t.new))
+	t.equal(what+" after a repeat", t.state(), t.new)
 	t.equal(what+" of the directory", t.waitingFiles(), []string(nil))
 	return p.output.String()
 }
 
 func loseReply(k *link, _ *process) {
 	k.send()
+	k.cut()
+}
+
+func killProcess(k *link, p *process) {
+	_, _ = k.server.Write(k.request)
+	_ = p.Process.Kill()
 	k.cut()
 }
 
@@ -95,37 +112,34 @@ func TestTheProcessIsKilled(t *testing.T) {
 	eachSource(t, localpg.Options{}, func(s *scenario) {
 		t := s.newTrial()
 		for step := t.commit; step > 0; step -= 3 {
-			t.suffer(step, func(k *link, p *process) {
-				_, _ = k.server.Write(k.request)
-				_ = p.Process.Kill()
-				k.cut()
-			})
+			t.suffer(step, killProcess)
 		}
 	})
 }
 
 // When one of its processes is killed, PostgreSQL ends them all, discards its shared memory and recovers from the log.
+func (t *trial) crash(k *link, _ *process) {
+	witness := t.connect("postgres")
+	var pid int
+	_ = witness.QueryRow(t.Context(), "SELECT pid FROM pg_stat_activity WHERE backend_type = 'background writer'").Scan(&pid)
+	if pid <= 0 || syscall.Kill(pid, syscall.SIGKILL) != nil {
+		t.Errorf("cannot kill the process %d", pid)
+	}
+	_, _ = witness.Exec(t.Context(), "SELECT pg_sleep(60)") // It ends with the crash.
+	k.cut()
+	// Others take the numbers of the transactions that were lost.
+	t.sql("postgres", slices.Repeat([]string{"SELECT pg_current_xact_id()"}, 50)...)
+}
+
 func TestTheServerCrashes(t *testing.T) {
 	eachSource(t, localpg.Options{Durable: true}, func(s *scenario) {
 		t := s.newTrial()
-		crash := func(k *link, _ *process) {
-			witness := t.connect("postgres")
-			var pid int
-			_ = witness.QueryRow(t.Context(), "SELECT pid FROM pg_stat_activity WHERE backend_type = 'background writer'").Scan(&pid)
-			if pid <= 0 || syscall.Kill(pid, syscall.SIGKILL) != nil {
-				t.Errorf("cannot kill the process %d", pid)
-			}
-			_, _ = witness.Exec(t.Context(), "SELECT pg_sleep(60)") // It ends with the crash.
-			k.cut()
-			// Others take the numbers of the transactions that were lost.
-			t.sql("postgres", slices.Repeat([]string{"SELECT pg_current_xact_id()"}, 50)...)
-		}
 		for step := t.commit; step > 0; step -= 12 {
-			t.suffer(step, crash)
+			t.suffer(step, t.crash)
 		}
 		t.mentions(t.suffer(t.commit, func(k *link, p *process) {
 			k.send()
-			crash(k, p)
+			t.crash(k, p)
 		}), "the server confirms that it committed")
 	})
 }

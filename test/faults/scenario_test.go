@@ -84,9 +84,10 @@ func (s *scenario) keep() (restore func()) {
 			"DROP DATABASE IF EXISTS "+to, "CREATE DATABASE "+to+" TEMPLATE "+from, "CHECKPOINT")
 	}
 	copyDatabase("work", "kept")
+	waiting := s.waitingFiles() != nil
 	return func() {
 		copyDatabase("kept", "work")
-		if s.kind == "directory" {
+		if waiting {
 			s.must(os.RemoveAll(filepath.Join(s.dir, "done")))
 			s.deliver(1)
 		}
@@ -100,6 +101,7 @@ func (s *scenario) state() []string {
 		SELECT id, name, city FROM couplet_data.hr ORDER BY id;
 		SELECT * FROM couplet.overrides('hr');
 		SELECT known FROM couplet.slice_state;
+		SELECT count(*) FROM couplet.undone_deliveries;
 		SELECT name, hash FROM couplet.ledger ORDER BY name;
 		SELECT cursor::json ->> 'floor' FROM couplet.cursors`)
 }
