@@ -31,6 +31,7 @@ var (
 	// A command goes on over lines that end with a backslash, and may state its exit status.
 	prompt   = regexp.MustCompile(`(?m)^\$ ((?:.*\\\n)*.*?)(?: +# exit status (\d))?\n`)
 	duration = regexp.MustCompile(`done in \S+`)
+	clock    = regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d:\d\d [-+A-Z0-9]{3,5}`)
 	padding  = regexp.MustCompile(`(?m) +$`)
 )
 
@@ -157,7 +158,9 @@ func run(t *testing.T, dir, line string) (output string, status int) {
 	return printed.String(), status
 }
 
-func withoutDurations(page string) string { return duration.ReplaceAllString(page, "done") }
+func withoutDurations(page string) string {
+	return clock.ReplaceAllString(duration.ReplaceAllString(page, "done"), "time")
+}
 
 func glob(t *testing.T, pattern string) []string {
 	paths, err := filepath.Glob(pattern)

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,32 +13,56 @@ import (
 
 func (a *app) overrides() *cobra.Command {
 	var scope []string
+	var filter couplet.Filter
 	command := &cobra.Command{
 		Use:   "overrides [STREAM[.COUPLE]]",
 		Short: "List where targets differ from upstream",
 		Long: `Overrides lists edited cells with their local and upstream values, rows deleted locally (exclusions),
-held and waiting rows, and local rows. Long values are cut on a terminal; a pipe or --json gets all of them.`,
+held and waiting rows, and local rows. Long values are cut on a terminal; a pipe or --json gets all of them.
+A conflict is an override whose upstream value has changed since the edit. It ends with couplet keep or couplet release.`,
 		Example: `  couplet overrides
+  couplet overrides --conflicts
   couplet overrides hr.people --scope tenant_id=42
   couplet overrides hr --json | jq 'select(.kind == "exclusion")'`,
 		Args: arguments(0, 1),
-		Run: a.withClient(func(ctx context.Context, client *couplet.Client, args []string) error {
-			sel, err := selection(client.Streams(), args, scope)
-			if err != nil {
+		Run: a.withClient(func(ctx context.Context, client *couplet.Client, args []string) (err error) {
+			if filter.Selection, err = selection(client.Streams(), args, scope); err != nil {
 				return err
 			}
 			if a.json {
-				return client.Overrides(ctx, sel, func(d couplet.Difference) error { return a.out.object(d) })
+				return client.Overrides(ctx, filter, func(d couplet.Difference) error { return a.out.object(d) })
+			}
+			if filter.Conflicts {
+				return a.out.conflicts(ctx, client, filter)
 			}
 			list := newDifferences(a.out)
-			if err := client.Overrides(ctx, sel, list.add); err != nil {
+			if err := client.Overrides(ctx, filter, list.add); err != nil {
 				return err
 			}
 			return list.finish()
 		}),
 	}
+	command.Flags().BoolVar(&filter.Conflicts, "conflicts", false, "only conflicts, with upstream's earlier value")
 	addScopeFlag(command, &scope)
 	return command
+}
+
+// conflicts prints the table of overrides --conflicts.
+func (s *screen) conflicts(ctx context.Context, client *couplet.Client, filter couplet.Filter) error {
+	t := newTable(s, "COUPLE", "HANDLE", "COLUMN", "LOCAL", "UPSTREAM WAS", "UPSTREAM NOW", ">RUN", "CHANGED")
+	valueWidth := s.valueWidth(otherColumnsWidth) / 3 * 2 // Three values take the room of two.
+	err := client.Overrides(ctx, filter, func(d couplet.Difference) error {
+		local, _ := shortenPair(d.Local, d.Upstream, valueWidth)
+		earlier, upstream := shortenPair(d.Conflict.Earlier, d.Upstream, valueWidth)
+		return t.add(d.Stream+"."+d.Couple, handleText(d.Handle), d.Column, local, earlier, upstream, strconv.FormatInt(d.Conflict.Run, 10), formatTime(d.Conflict.Changed))
+	})
+	if err == nil {
+		err = t.flush()
+	}
+	if err == nil {
+		s.line("%s", counted(t.rows, "conflict"))
+	}
+	return err
 }
 
 // otherColumnsWidth is about what a row takes besides its two values.
@@ -56,6 +81,9 @@ func newDifferences(out *screen) *differences {
 
 func (l *differences) add(d couplet.Difference) error {
 	l.counts[d.Kind]++
+	if d.Conflict != nil {
+		d.Reason = "conflict"
+	}
 	var local, upstream string
 	var below []string
 	if d.Kind == "override" {

@@ -74,6 +74,9 @@ func (s *screen) status(stream couplet.StreamStatus) {
 	}
 	for _, c := range stream.Couples {
 		s.line("  %s → %s: %s, %s held, %s waiting", c.Name, c.Target, counted(c.Rows, "row"), number(c.Held), number(c.Waiting))
+		if c.Conflicts > 0 {
+			s.line("    %s; see couplet overrides %s.%s --conflicts", s.paint(yellow, counted(c.Conflicts, "conflict")), stream.Stream, c.Name)
+		}
 		if c.Behind {
 			s.line("    %s: the stream table was refreshed since this couple ran", s.paint(yellow, "behind"))
 		}

@@ -31,7 +31,10 @@ func (s *screen) summary(r *couplet.Report, dryRun bool) {
 		s.coupleSummary(c)
 	}
 	if r.Release != nil {
-		s.releaseSummary(r.Release)
+		s.itemSummary(r.Release, "released")
+	}
+	if r.Keep != nil {
+		s.itemSummary(r.Keep, "kept")
 	}
 	if r.Undo != nil {
 		s.undoSummary(r.Undo)
@@ -66,6 +69,9 @@ func (s *screen) coupleSummary(c couplet.CoupleReport) {
 		if n > 0 {
 			s.paragraph("    ", number(n)+" "+what)
 		}
+	}
+	if c.Conflicts > 0 {
+		s.line("    %s; see couplet overrides --conflicts", s.paint(yellow, counted(c.Conflicts, "new conflict")))
 	}
 	detail(c.Adopted, "adopted: already in the target")
 	detail(c.Excluded, "not applied because the row was deleted locally")

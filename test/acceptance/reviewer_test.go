@@ -24,7 +24,7 @@ func TestReviewerReadsEverythingAndChangesNothing(t *testing.T) {
 	s.Exec(`UPDATE person SET name = 'Mine' WHERE emp = 1; DELETE FROM person WHERE emp = 2`)
 	s.sync("hr", orgHeader, "1,Anne,A", "2,Bob,A", "3,Cy,B", "x,Bad,B")
 
-	for _, relation := range []string{"overrides('hr')", "changes('hr')", "streams", "couples", "runs", "rejects"} {
+	for _, relation := range []string{"overrides('hr')", "conflicts('hr')", "changes('hr')", "streams", "couples", "runs", "rejects"} {
 		query := "SELECT * FROM couplet." + relation
 		want := s.Rows(query)
 		if len(want) == 0 {
@@ -43,7 +43,7 @@ func TestReviewerReadsEverythingAndChangesNothing(t *testing.T) {
 	// A role that only monitors the runs sees no cell.
 	monitor := "monitor_" + loader
 	s.Exec("CREATE ROLE " + monitor + "; GRANT USAGE ON SCHEMA couplet TO " + monitor)
-	for _, function := range []string{"overrides", "changes"} {
+	for _, function := range []string{"overrides", "conflicts", "changes"} {
 		s.raises("SET ROLE "+monitor+"; SELECT * FROM couplet."+function+"('hr')", "permission denied")
 	}
 }

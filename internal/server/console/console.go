@@ -64,6 +64,7 @@ func New(client *couplet.Client, scheduler *scheduler.Scheduler, opts Options) h
 		mux.Handle(route.method+" "+route.path, c.page(route.page, route.operation))
 		mux.Handle(route.method+" /api"+route.path, c.api(route.operation))
 	}
+	mux.Handle("POST /api/overrides/keep", c.api(c.keep))
 	mux.Handle("GET /overrides.csv", c.requireSession(c.export))
 	mux.Handle("GET /api/overrides.csv", c.requireToken(c.export))
 	mux.HandleFunc("GET /signin", c.signInPage)

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/couplet-db/couplet"
 )
@@ -26,6 +28,10 @@ func filterOf(r request) (couplet.Filter, error) {
 	f.Stream, f.Couple, _ = strings.Cut(r.FormValue("in"), ".")
 	if f.Kind != "" && !slices.Contains(kinds, f.Kind) {
 		return f, httpError{http.StatusBadRequest, "kind must be one of " + strings.Join(kinds, ", ")}
+	}
+	var err error
+	if f.Conflicts, err = strconv.ParseBool(cmp.Or(r.FormValue("conflicts"), "false")); err != nil {
+		return f, httpError{http.StatusBadRequest, "conflicts must be true or false"}
 	}
 	return f, nil
 }
@@ -71,7 +77,7 @@ func (c *console) overrides(r request) (any, error) {
 // Link is the address of the list, or of its export, with one parameter changed.
 func (p overridesPage) Link(path, name string, value any) string {
 	query := url.Values{}
-	for _, kept := range []string{"in", "q", "column", "kind", "limit"} {
+	for _, kept := range []string{"in", "q", "column", "kind", "conflicts", "limit"} {
 		query.Set(kept, p.Query.Get(kept))
 	}
 	query.Set(name, fmt.Sprint(value))
@@ -121,7 +127,7 @@ func picksOf(r request) (picks []couplet.Difference, err error) {
 	case err != nil:
 		return nil, httpError{http.StatusBadRequest, "the request must be a JSON array of differences: " + err.Error()}
 	case len(picks) == 0:
-		return nil, httpError{http.StatusBadRequest, "nothing was selected, so nothing was released"}
+		return nil, httpError{http.StatusBadRequest, "nothing was selected, so nothing was changed"}
 	// With no column, the whole row would be released.
 	case slices.ContainsFunc(picks, func(p couplet.Difference) bool {
 		return !p.Releasable() || (p.Kind == "override") != (p.Column != "")
@@ -131,30 +137,42 @@ func picksOf(r request) (picks []couplet.Difference, err error) {
 	return picks, nil
 }
 
-// release takes one transaction for each couple.
 func (c *console) release(r request) (any, error) {
+	return byCouple(r, func(sel couplet.Selection, picks []couplet.Pick) (*couplet.Report, error) {
+		return c.client.Release(r.Context(), couplet.ReleaseOptions{Selection: sel, Picks: picks, RequestedBy: r.by})
+	})
+}
+
+func (c *console) keep(r request) (any, error) {
+	return byCouple(r, func(sel couplet.Selection, picks []couplet.Pick) (*couplet.Report, error) {
+		return c.client.Keep(r.Context(), couplet.KeepOptions{Selection: sel, Picks: picks, RequestedBy: r.by, Note: r.URL.Query().Get("note")})
+	})
+}
+
+// byCouple calls act with the request's picks, which takes one transaction for each couple.
+func byCouple(r request, act func(couplet.Selection, []couplet.Pick) (*couplet.Report, error)) (any, error) {
 	picks, err := picksOf(r)
 	if err != nil {
 		return nil, err
 	}
-	var releases []couplet.ReleaseOptions
+	var groups []couplet.ReleaseOptions
 	for _, p := range picks {
-		i := slices.IndexFunc(releases, func(o couplet.ReleaseOptions) bool { return o.Stream == p.Stream && o.Couple == p.Couple })
+		i := slices.IndexFunc(groups, func(o couplet.ReleaseOptions) bool { return o.Stream == p.Stream && o.Couple == p.Couple })
 		if i < 0 {
-			i, releases = len(releases), append(releases, couplet.ReleaseOptions{Stream: p.Stream, Couple: p.Couple, RequestedBy: r.by})
+			i, groups = len(groups), append(groups, couplet.ReleaseOptions{Stream: p.Stream, Couple: p.Couple})
 		}
-		releases[i].Picks = append(releases[i].Picks, p.Pick())
+		groups[i].Picks = append(groups[i].Picks, p.Pick())
 	}
 	done, back := actionResult{Status: couplet.Done}, r.URL.Query()
-	for _, opts := range releases {
-		report, err := c.client.Release(r.Context(), opts)
+	for _, opts := range groups {
+		report, err := act(opts.Selection, opts.Picks)
 		if err != nil && len(done.Runs) > 0 {
 			err = fmt.Errorf("%w\nthe selections in earlier couples were dealt with in the runs %s", err, strings.Join(back["released"], ", "))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s.%s: %w", opts.Stream, opts.Couple, err)
 		}
-		done.Runs, done.Left = append(done.Runs, report), done.Left+report.Release.Left
+		done.Runs, done.Left = append(done.Runs, report), done.Left+cmp.Or(report.Release, report.Keep).Left
 		back.Add("released", fmt.Sprint(report.ID))
 	}
 	done.next = "/overrides?" + back.Encode()
@@ -170,13 +188,17 @@ func (c *console) export(w http.ResponseWriter, r request) {
 			w.Header().Set("Content-Type", "text/csv; charset=utf-8")
 			w.Header().Set("Content-Disposition", `attachment; filename="overrides.csv"`)
 			// The byte-order mark tells Excel the encoding.
-			_ = out.Write([]string{"\uFEFFstream", "couple", "kind", "handle", "column", "local", "upstream", "reason", "null"})
+			header := []string{"\uFEFFstream", "couple", "kind", "handle", "column", "local", "upstream", "reason", "null"}
+			if f.Conflicts {
+				header = append(header, "earlier", "changed_at", "run_id")
+			}
+			_ = out.Write(header)
 		}
 	}
 	if err == nil {
 		err = c.client.Overrides(r.Context(), f, func(d couplet.Difference) error {
 			start()
-			return out.Write(record(d))
+			return out.Write(record(d, f.Conflicts))
 		})
 	}
 	switch {
@@ -190,13 +212,21 @@ func (c *console) export(w http.ResponseWriter, r request) {
 	}
 }
 
-func record(d couplet.Difference) []string {
+func record(d couplet.Difference, withConflict bool) []string {
 	cells := []string{d.Stream, d.Couple, d.Kind, strings.Join(d.Handle, ", "), d.Column, "", "", d.Reason, ""}
 	for i, value := range []*string{d.Local, d.Upstream} {
 		if value != nil {
 			cells[5+i] = *value
 		} else if d.Kind == "override" {
 			cells[8] = []string{"local", "upstream"}[i]
+		}
+	}
+	if withConflict {
+		cells = append(cells, "", d.Conflict.Changed.Format(time.RFC3339), fmt.Sprint(d.Conflict.Run))
+		if d.Conflict.Earlier != nil {
+			cells[9] = *d.Conflict.Earlier
+		} else {
+			cells[8] = strings.TrimSpace(cells[8] + " earlier")
 		}
 	}
 	for i, cell := range cells {

@@ -22,6 +22,7 @@ type Metrics struct {
 	handler    http.Handler
 	withClient func(func(*couplet.Client, []couplet.StreamOutline))
 	runs, rows *prometheus.CounterVec
+	opened     *prometheus.CounterVec
 	durations  *prometheus.HistogramVec
 
 	mu     sync.Mutex
@@ -43,6 +44,7 @@ var (
 	paused       = describe("paused", "Whether the stream is paused.", "stream")
 	held         = describe("held_rows", "Rows that have left upstream and are not deleted yet.", "stream", "couple")
 	waiting      = describe("waiting_rows", "Upstream rows that cannot be applied yet.", "stream", "couple")
+	conflicts    = describe("conflicts", "Overrides whose upstream value has changed, and that nobody has reviewed.", "stream", "couple")
 	rejects      = describe("rejected_rows", "Bad rows that are set aside.", "stream")
 	backlog      = describe("backlog_files", "Complete files that a directory has yet to load.", "stream")
 )
@@ -57,12 +59,15 @@ func New(withClient func(func(*couplet.Client, []couplet.StreamOutline))) *Metri
 		rows: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "couplet_rows_total", Help: "Rows of the runs that this process has done, by action.",
 		}, []string{"stream", "couple", "action"}),
+		opened: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "couplet_new_conflicts_total", Help: "Cells that became conflicts in the runs that this process has done.",
+		}, []string{"stream", "couple"}),
 		durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "couplet_run_duration_seconds", Help: "How long this process's successful runs took.", Buckets: prometheus.ExponentialBuckets(0.01, 4, 10),
 		}, []string{"stream"}),
 	}
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(m, m.runs, m.rows, m.durations, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(m, m.runs, m.rows, m.opened, m.durations, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m.handler = promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 	return m
 }
@@ -83,6 +88,7 @@ func (m *Metrics) startCounters(_ *couplet.Client, streams []couplet.StreamOutli
 			m.runs.WithLabelValues(s.Name, status)
 		}
 		for _, c := range s.Couples {
+			m.opened.WithLabelValues(s.Name, c.Name)
 			for action := range byAction(couplet.CoupleReport{}) {
 				m.rows.WithLabelValues(s.Name, c.Name, action)
 			}
@@ -103,6 +109,7 @@ func (m *Metrics) Observe(r *couplet.Report) {
 		m.durations.WithLabelValues(r.Stream).Observe(r.Finished.Sub(r.Started).Seconds())
 	}
 	for _, c := range r.Couples {
+		m.opened.WithLabelValues(r.Stream, c.Name).Add(float64(c.Conflicts))
 		for action, n := range byAction(c) {
 			m.rows.WithLabelValues(r.Stream, c.Name, action).Add(float64(n))
 		}
@@ -161,6 +168,7 @@ func (m *Metrics) stream(s couplet.StreamStatus) {
 	m.set(rejects, float64(s.Rejects), s.Stream)
 	for _, c := range s.Couples {
 		m.set(held, float64(c.Held), s.Stream, c.Name)
+		m.set(conflicts, float64(c.Conflicts), s.Stream, c.Name)
 		m.set(waiting, float64(c.Waiting), s.Stream, c.Name)
 	}
 }

@@ -24,7 +24,7 @@ func (s *Scheduler) alerts(ctx context.Context) ([]alert, error) {
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[alert])
 }
 
-// announce queues a notice for each change in a stream's health. With several processes, only the one that updates the alert row does so.
+// announce queues a notice for each change in a stream's health, and for each run with new conflicts. With several processes, only the one that updates the alert row does so.
 // The alerts must have been read first, so that the statuses are no older.
 func (s *Scheduler) announce(ctx context.Context, alerts []alert, statuses []couplet.StreamStatus) (err error) {
 	for _, status := range statuses {
@@ -63,6 +63,9 @@ func (s *Scheduler) advance(ctx context.Context, was alert, status couplet.Strea
 			now.Error, notices = run.Error, append(notices, s.notice(event, was.Stream, &run))
 		case run.Status == couplet.Done && (now.Error != "" || now.Stale):
 			now.Error, now.Stale, notices = "", false, append(notices, s.notice(eventRecovery, was.Stream, &run))
+		}
+		if run.Total().Conflicts > 0 {
+			notices = append(notices, s.notice(eventConflict, was.Stream, &run))
 		}
 	}
 	if status.Stale && !now.Stale {

@@ -18,6 +18,7 @@ import (
 )
 
 const (
+	eventConflict = "conflict"
 	eventFailure  = "failure"
 	eventGuard    = "guard"
 	eventRecovery = "recovery"
@@ -25,6 +26,7 @@ const (
 )
 
 var headlines = map[string]string{
+	eventConflict: "%s has new conflicts to review",
 	eventFailure:  "%s has failed",
 	eventGuard:    "%s was stopped by a guard",
 	eventRecovery: "%s has recovered",
