@@ -276,6 +276,27 @@ func TestPartsOnASharedTarget(t *testing.T) {
 	s.differs("override 1 settings.x: 1, not NULL", "override 1 tags[x]: x, not NULL")
 }
 
+func TestAMergedColumnThatChangesItsTypeStopsOnlyItsCouple(t *testing.T) {
+	s := setup(t, taggedItemTable, shopOfItems(""), fed("outlet", "", itemsCouple+", columns: [settings]"))
+	s.sync("shop", itemLines(`1|{}|{a}`)...)
+	s.sync("outlet", itemLines(`1||`, `2||`)...)
+	s.Exec(`ALTER TABLE item ALTER tags TYPE text; UPDATE item SET tags = 'no array' WHERE id = 1`)
+	s.misconfigured("shop", `"tags" is text`)
+	s.sync("outlet", itemLines(`2||`)...)
+	s.expect(allItems, "1|{}|no array", "2|NULL|NULL")
+}
+
+func TestMissingSetWritesAMergedCellWhole(t *testing.T) {
+	eachRouteOfItems(t, taggedItemTable, "missing: {set: {tags: {value: '{gone}'}}}", func(s *site) {
+		s.sync("shop", itemLines(`1||{a}`, `2||{a}`, `3||{a}`)...)
+		s.Exec(`UPDATE item SET tags = '{a,x}' WHERE id = 3`)
+		s.sync("shop", itemLines(`1||{a}`)...)
+		s.expect(allItems, "1|NULL|{a}", "2|NULL|{gone}", "3|NULL|{a,x}")
+		s.sync("shop", itemLines(`1||{a}`, `2||{b}`, `3||{b}`)...)
+		s.expect(allItems, "1|NULL|{a}", "2|NULL|{b}", "3|NULL|{x,b}")
+	})
+}
+
 func TestTurningMergeOnAndOff(t *testing.T) {
 	whole := fed("shop", "", itemsCouple+", columns: [settings, tags]")
 	s := setup(t, taggedItemTable, whole)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/names"
+	"github.com/couplet-db/couplet/internal/pg/catalog"
 	"github.com/couplet-db/couplet/internal/pg/sqltext"
 )
 
@@ -25,15 +26,24 @@ func (r *resolver) checkMerge(m config.Mapping, synced []config.Mapping) {
 	switch {
 	case slices.Contains(r.Config.Handle, m.Column):
 		r.problemf(m.Line, "%q is in the handle, which is matched whole; take merge out", m.Column)
-	case m.Merge == config.MergeKeys && t.Builtin != "jsonb":
+	case m.Merge == config.MergeKeys && mergeFor(t) != m.Merge:
 		r.problemf(m.Line, "merge: keys needs a jsonb column, and %q is %s; take merge out, or use merge: set for an array", m.Column, t.Declared)
-	case m.Merge == config.MergeSet && !strings.HasSuffix(t.Plain, "[]"):
-		r.problemf(m.Line, "merge: set needs an array column, and %q is %s; take merge out, or use merge: keys for jsonb", m.Column, t.Declared)
-	case t.Builtin == "_box": // Only its elements are not separated by commas.
-		r.problemf(m.Line, "merge: set does not work on %q, which is %s; take merge out", m.Column, t.Declared)
+	case mergeFor(t) != m.Merge:
+		r.problemf(m.Line, "merge: set needs an array column other than box[], and %q is %s; take merge out, or use merge: keys for jsonb", m.Column, t.Declared)
 	case alike >= 0:
 		r.problemf(m.Line, "the column %q is spelled like a part of %q; rename it, or take merge out", synced[alike].Column, m.Column)
 	}
+}
+
+// mergeFor is the value of merge that a type can have, if any. Only a box[] does not separate its elements with commas.
+func mergeFor(t catalog.Type) config.Merge {
+	switch {
+	case t.Builtin == "jsonb":
+		return config.MergeKeys
+	case strings.HasSuffix(t.Plain, "[]") && t.Builtin != "_box":
+		return config.MergeSet
+	}
+	return ""
 }
 
 // pathIn is what a path has after the name of a column, or empty if it is no path into that column.

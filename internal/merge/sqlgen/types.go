@@ -53,6 +53,9 @@ func (f Field) withType(t catalog.Type) Field {
 	if f.Type, f.Enum = t.Storage(), nil; t.Labels != nil {
 		f.Enum = &t
 	}
+	if f.Merge != mergeFor(t) { // The other couples on a migrated target still read this one's layout.
+		f.Merge = ""
+	}
 	return f
 }
 
