@@ -294,3 +294,27 @@ func TestListingConflictsReadsOnlyTheirRows(t *testing.T) {
 		s.Exec("COMMIT")
 	})
 }
+
+func TestConflictOfAKey(t *testing.T) {
+	const header = "emp,settings,tags"
+	s := setup(t, "CREATE TABLE person (emp int PRIMARY KEY, settings jsonb, tags text[])", hr("columns: {emp: emp, settings: {merge: keys}, tags: {merge: set}}"))
+	deliver := func(settings, tags string) *couplet.Report {
+		return s.sync("hr", header, `1,"`+strings.ReplaceAll(settings, `"`, `""`)+`",`+tags)
+	}
+	deliver(`{"font": {"size": 1, "bold": 1}, "zoom": 1, "lang": 1}`, "{a}")
+	s.Exec(`UPDATE person SET settings = '{"font": {"size": 9, "bold": 9}, "lang": 1}', tags = '{a,mine}'`)
+	s.opens(deliver(`{"font": {"size": 2, "bold": 1}, "zoom": 2, "lang": 2}`, "{b}"), 2)
+	s.opens(deliver(`{"font": {"size": 3, "bold": 1}, "zoom": 2, "lang": 3}`, "{c}"), 0)
+	s.Exec(`UPDATE person SET settings = settings || '{"other": 1}'`)
+	listed := s.conflicts("1 settings.font.size: 9; 1 > 3", "1 settings.zoom: NULL; 1 > 2")
+
+	s.release("hr.people", couplet.ReleaseOptions{Picks: []couplet.Pick{listed[1].Pick()}})
+	s.Exec("ALTER TABLE person RENAME settings TO options")
+	s.configure(hr("columns: {emp: emp, options: {from: settings, merge: keys}, tags: {merge: set}}"))
+	s.opens(s.run("hr"), 0)
+	s.conflicts("1 options.font.size: 9; 1 > 3")
+	s.equal("kept", s.keep(couplet.KeepOptions{Handle: couplet.Handle{"1"}, Column: "options"}).Keep.Items,
+		[]couplet.ReleaseItem{{Kind: "override", Handle: couplet.Handle{"1"}, Column: "options.font.size", Status: "done"}})
+	s.opens(deliver(`{"font": {"size": 3, "bold": 2}, "zoom": 2, "lang": 3}`, "{c}"), 1)
+	s.conflicts("1 options.font.bold: 9; 1 > 2")
+}

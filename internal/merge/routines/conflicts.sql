@@ -7,6 +7,14 @@ BEGIN
     RETURN EXISTS (SELECT FROM couplet.conflicting_cells WHERE couple_id = couple);
 END $$;
 
+-- The parts in which a merged cell differs from upstream's, under the paths that their overrides have, and what upstream had there before.
+-- It leaves out the elements of a set, since upstream can change one that has an override only by agreeing.
+CREATE FUNCTION couplet.overridden_parts(mode text, name text, previous_cell text, upstream_cell text, local_cell text)
+RETURNS TABLE (path text, local text, previous text, upstream text) LANGUAGE sql STABLE AS $$
+    SELECT path, local, CASE WHEN keys = '[]' THEN previous_cell ELSE (previous_cell::jsonb #> ARRAY(SELECT jsonb_array_elements_text(keys)))::text END, upstream
+    FROM couplet.cell_parts(mode, name, upstream_cell, upstream_cell, local_cell, upstream_cell) WHERE mode = 'keys' OR keys = '[]'
+$$;
+
 -- Deletes the conflicts that have ended without a plan, as when someone edited the cell again.
 CREATE FUNCTION couplet.prune_conflicts(c couplet.couple_state) RETURNS void
 LANGUAGE plpgsql AS $$

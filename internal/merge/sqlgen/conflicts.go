@@ -85,7 +85,14 @@ func (s *Spec) CarryConflicts(previous *Layout) string {
 		}
 		return "NULL"
 	})
-	name := byColumn(cells, "NULL", func(f Field) string { return sqltext.Literal(f.current()) })
+	paths := "NULL"
+	for _, f := range cells {
+		if f.Merge != "" {
+			paths = fmt.Sprintf(`CASE WHEN couplet.is_within("column", %[1]s) THEN %[2]s || substr("column", length(%[1]s) + 1) ELSE %[3]s END`,
+				f.Label(), sqltext.Literal(f.current()), paths)
+		}
+	}
+	name := byColumn(cells, paths, func(f Field) string { return sqltext.Literal(f.current()) })
 	from := fmt.Sprintf("conflict JOIN %s base ON %s WHERE %s IS NOT NULL", previous.Base(), previous.HasConflict("base"), name)
 	return previous.rewriteConflicts(handle, name, cells, func(_ Field, value string) string { return value }, from)
 }

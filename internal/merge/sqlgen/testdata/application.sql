@@ -512,11 +512,11 @@ BEGIN
         LEFT JOIN couplet.waiting_updates waiting ON waiting.couple_id = 1 AND waiting.identity = CASE WHEN base.revisit AND base.reason IS NOT NULL THEN ROW(base."handle:emp_no")::text END
         LEFT JOIN "public"."person" target ON target."emp_no" = plan."handle:emp_no" AND plan.action = 'update'
         CROSS JOIN LATERAL (
-            SELECT 'email', plan.before[1], CASE WHEN target.xmin IS NULL THEN plan.before[1] ELSE target."email"::text END, previous::text COLLATE "default", plan."value:email"::text COLLATE "default", previous IS DISTINCT FROM plan."value:email"
+            SELECT 'email', plan.before[1], CASE WHEN target.xmin IS NULL THEN plan.before[1] ELSE target."email"::text END, (previous)::text, (plan."value:email")::text, previous IS DISTINCT FROM plan."value:email"
             FROM (SELECT CASE WHEN base.state IS NULL THEN delta."base_value:email" ELSE CASE WHEN waiting.cells ? '"value:email"' THEN (waiting.cells ->> '"value:email"')::text ELSE base."value:email" END END) said (previous)
             WHERE plan."verdict:email" IN ('blocked', 'override') AND ('email' = ANY (base.unset)) IS NOT TRUE
             UNION ALL
-            SELECT 'manager_id', plan.before[2], CASE WHEN target.xmin IS NULL THEN plan.before[2] ELSE target."manager_id"::text END, previous::text COLLATE "default", plan."value:manager_id"::text COLLATE "default", previous IS DISTINCT FROM plan."value:manager_id"
+            SELECT 'manager_id', plan.before[2], CASE WHEN target.xmin IS NULL THEN plan.before[2] ELSE target."manager_id"::text END, (previous)::text, (plan."value:manager_id")::text, previous IS DISTINCT FROM plan."value:manager_id"
             FROM (SELECT CASE WHEN base.state IS NULL THEN delta."base_value:manager_id" ELSE CASE WHEN waiting.cells ? '"value:manager_id"' THEN (waiting.cells ->> '"value:manager_id"')::integer ELSE base."value:manager_id" END END) said (previous)
             WHERE plan."verdict:manager_id" IN ('blocked', 'override') AND ('manager_id' = ANY (base.unset)) IS NOT TRUE) cell ("column", local, local_after, previous, upstream, changed)
         WHERE planned.has_override
@@ -539,6 +539,7 @@ BEGIN
     ), marked AS (
         UPDATE pg_temp.couplet_plan_1 SET in_conflict = true WHERE ctid = ANY (ARRAY(SELECT plan_row FROM next)))
     INSERT INTO pg_temp.couplet_counts (couple_id, conflicts) SELECT 1, count(*) FROM next WHERE opened;
+    PERFORM couplet.analyze_if_resized('couplet.conflicting_cells', 'couple_id, handle');
 END
 $$;
 

@@ -337,13 +337,15 @@ BEGIN
         LEFT JOIN pg_temp.couplet_delta_1 delta ON plan."handle:emp_no" = delta."handle:emp_no" AND delta.slice IS NOT NULL
         LEFT JOIN couplet.waiting_updates waiting ON waiting.couple_id = 1 AND waiting.identity = CASE WHEN base.revisit AND base.reason IS NOT NULL THEN ROW(base."handle:emp_no")::text END
         CROSS JOIN LATERAL (
-            SELECT 'settings', plan.before[1], plan.before[1], previous::text COLLATE "default", plan."value:settings"::text COLLATE "default", previous IS DISTINCT FROM plan."value:settings"
-            FROM (SELECT CASE WHEN base.state IS NULL THEN delta."base_value:settings" ELSE CASE WHEN waiting.cells ? '"value:settings"' THEN (waiting.cells ->> '"value:settings"')::jsonb ELSE base."value:settings" END END) said (previous)
-            WHERE plan."verdict:settings" IN ('blocked', 'override') AND ('settings' = ANY (base.unset)) IS NOT TRUE
+            SELECT part.path, part.local, part.local, part.previous, part.upstream, part.previous IS DISTINCT FROM part.upstream
+            FROM (SELECT CASE WHEN base.state IS NULL THEN delta."base_value:settings" ELSE CASE WHEN waiting.cells ? '"value:settings"' THEN (waiting.cells ->> '"value:settings"')::jsonb ELSE base."value:settings" END END) said (previous),
+                couplet.overridden_parts('keys', 'settings', (said.previous)::text, (plan."value:settings")::text, (plan."parts:settings").value) part
+            WHERE CASE WHEN (plan."parts:settings").blocked IS NOT NULL THEN 'blocked' WHEN (plan."parts:settings").overridden THEN 'override' ELSE plan."verdict:settings" END IN ('blocked', 'override') AND ('settings' = ANY (base.unset)) IS NOT TRUE
             UNION ALL
-            SELECT 'tags', plan.before[2], plan.before[2], previous::text COLLATE "default", plan."value:tags"::text COLLATE "default", (previous)::text COLLATE "C" IS DISTINCT FROM (plan."value:tags")::text COLLATE "C"
-            FROM (SELECT CASE WHEN base.state IS NULL THEN delta."base_value:tags" ELSE CASE WHEN waiting.cells ? '"value:tags"' THEN (waiting.cells ->> '"value:tags"')::text[] ELSE base."value:tags" END END) said (previous)
-            WHERE plan."verdict:tags" IN ('blocked', 'override') AND ('tags' = ANY (base.unset)) IS NOT TRUE) cell ("column", local, local_after, previous, upstream, changed)
+            SELECT part.path, part.local, part.local, part.previous, part.upstream, part.previous IS DISTINCT FROM part.upstream
+            FROM (SELECT CASE WHEN base.state IS NULL THEN delta."base_value:tags" ELSE CASE WHEN waiting.cells ? '"value:tags"' THEN (waiting.cells ->> '"value:tags"')::text[] ELSE base."value:tags" END END) said (previous),
+                couplet.overridden_parts('set', 'tags', (said.previous)::text, (plan."value:tags")::text, (plan."parts:tags").value) part
+            WHERE CASE WHEN (plan."parts:tags").blocked IS NOT NULL THEN 'blocked' WHEN (plan."parts:tags").overridden THEN 'override' ELSE plan."verdict:tags" END IN ('blocked', 'override') AND ('tags' = ANY (base.unset)) IS NOT TRUE) cell ("column", local, local_after, previous, upstream, changed)
         WHERE planned.has_override
     ), compared AS (
         -- A cell that was edited again has no conflict, until upstream changes it again.
@@ -364,6 +366,7 @@ BEGIN
     ), marked AS (
         UPDATE pg_temp.couplet_plan_1 SET in_conflict = true WHERE ctid = ANY (ARRAY(SELECT plan_row FROM next)))
     INSERT INTO pg_temp.couplet_counts (couple_id, conflicts) SELECT 1, count(*) FROM next WHERE opened;
+    PERFORM couplet.analyze_if_resized('couplet.conflicting_cells', 'couple_id, handle');
 END
 $$;
 

@@ -316,11 +316,11 @@ BEGIN
         LEFT JOIN pg_temp.couplet_delta_1 delta ON plan."handle:emp_no" = delta."handle:emp_no" AND delta.slice IS NOT NULL
         LEFT JOIN couplet.waiting_updates waiting ON waiting.couple_id = 1 AND waiting.identity = CASE WHEN base.revisit AND base.reason IS NOT NULL THEN ROW(base."handle:emp_no")::text END
         CROSS JOIN LATERAL (
-            SELECT 'name', plan.before[1], plan.before[1], previous::text COLLATE "default", plan."value:name"::text COLLATE "default", previous IS DISTINCT FROM plan."value:name"
+            SELECT 'name', plan.before[1], plan.before[1], (previous)::text, (plan."value:name")::text, previous IS DISTINCT FROM plan."value:name"
             FROM (SELECT CASE WHEN base.state IS NULL THEN delta."base_value:name" ELSE CASE WHEN waiting.cells ? '"value:name"' THEN (waiting.cells ->> '"value:name"')::text ELSE base."value:name" END END) said (previous)
             WHERE plan."verdict:name" IN ('blocked', 'override') AND ('name' = ANY (base.unset)) IS NOT TRUE
             UNION ALL
-            SELECT 'city', plan.before[2], plan.before[2], previous::text COLLATE "default", plan."value:city"::text COLLATE "default", previous IS DISTINCT FROM plan."value:city"
+            SELECT 'city', plan.before[2], plan.before[2], (previous)::text, (plan."value:city")::text, previous IS DISTINCT FROM plan."value:city"
             FROM (SELECT CASE WHEN base.state IS NULL THEN delta."base_value:city" ELSE CASE WHEN waiting.cells ? '"value:city"' THEN (waiting.cells ->> '"value:city"')::text ELSE base."value:city" END END) said (previous)
             WHERE plan."verdict:city" IN ('blocked', 'override') AND ('city' = ANY (base.unset)) IS NOT TRUE) cell ("column", local, local_after, previous, upstream, changed)
         WHERE planned.has_override
@@ -343,6 +343,7 @@ BEGIN
     ), marked AS (
         UPDATE pg_temp.couplet_plan_1 SET in_conflict = true WHERE ctid = ANY (ARRAY(SELECT plan_row FROM next)))
     INSERT INTO pg_temp.couplet_counts (couple_id, conflicts) SELECT 1, count(*) FROM next WHERE opened;
+    PERFORM couplet.analyze_if_resized('couplet.conflicting_cells', 'couple_id, handle');
 END
 $$;
 

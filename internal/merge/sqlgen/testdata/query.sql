@@ -262,11 +262,11 @@ BEGIN
         LEFT JOIN couplet.base_1 base ON plan."handle:emp_no" = base."handle:emp_no"
         LEFT JOIN couplet.waiting_updates waiting ON waiting.couple_id = 1 AND waiting.identity = CASE WHEN base.revisit AND base.reason IS NOT NULL THEN ROW(base."handle:emp_no")::text END
         CROSS JOIN LATERAL (
-            SELECT 'name', plan.before[1], plan.before[1], previous::text COLLATE "default", plan."value:name"::text COLLATE "default", previous IS DISTINCT FROM plan."value:name"
+            SELECT 'name', plan.before[1], plan.before[1], (previous)::text, (plan."value:name")::text, previous IS DISTINCT FROM plan."value:name"
             FROM (SELECT CASE WHEN waiting.cells ? '"value:name"' THEN (waiting.cells ->> '"value:name"')::text ELSE base."value:name" END) said (previous)
             WHERE plan."verdict:name" IN ('blocked', 'override') AND ('name' = ANY (base.unset)) IS NOT TRUE
             UNION ALL
-            SELECT 'city', plan.before[2], plan.before[2], previous::text COLLATE "default", plan."value:city"::text COLLATE "default", previous IS DISTINCT FROM plan."value:city"
+            SELECT 'city', plan.before[2], plan.before[2], (previous)::text, (plan."value:city")::text, previous IS DISTINCT FROM plan."value:city"
             FROM (SELECT CASE WHEN waiting.cells ? '"value:city"' THEN (waiting.cells ->> '"value:city"')::text ELSE base."value:city" END) said (previous)
             WHERE plan."verdict:city" IN ('blocked', 'override') AND ('city' = ANY (base.unset)) IS NOT TRUE) cell ("column", local, local_after, previous, upstream, changed)
         WHERE planned.has_override
@@ -287,6 +287,7 @@ BEGIN
         FROM next WHERE updated OR local_after IS DISTINCT FROM local
         ON CONFLICT (couple_id, handle, "column") DO UPDATE SET (local, earlier, run_id) = (excluded.local, excluded.earlier, excluded.run_id))
     INSERT INTO pg_temp.couplet_counts (couple_id, conflicts) SELECT 1, count(*) FROM next WHERE opened;
+    PERFORM couplet.analyze_if_resized('couplet.conflicting_cells', 'couple_id, handle');
 END
 $$;
 
