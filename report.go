@@ -18,6 +18,9 @@ type RefreshReport = types.RefreshReport
 // CoupleReport counts rows of one couple's target. See [types.CoupleReport].
 type CoupleReport = types.CoupleReport
 
+// ColumnCount is how many cells of one column a run changed. See [types.ColumnCount].
+type ColumnCount = types.ColumnCount
+
 // Reason is why some rows are held or waiting. See [types.Reason].
 type Reason = types.Reason
 

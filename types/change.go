@@ -11,8 +11,9 @@ type Change struct {
 	// or, for an upstream change that is not applied, "override" or "exclusion".
 	// Among the rows that a guard stopped at, "leave" has left upstream, and "vanish" is no longer in the target.
 	// In an undo, "leave" is a row or some cells that are not taken back: Before is what stays, and After what they had.
-	Action string `json:"action"`
-	Handle Handle `json:"handle"`
+	Action     string     `json:"action"`
+	Handle     Handle     `json:"handle"`
+	HandleKeys HandleKeys `json:"handle_keys,omitempty"`
 	// Cells are those inserted, updated, or kept from upstream's change.
 	Cells  []CellChange `json:"cells,omitempty"`
 	Reason string       `json:"reason,omitempty"`
@@ -23,4 +24,7 @@ type CellChange struct {
 	Column string  `json:"column"`
 	Before *string `json:"before"`
 	After  *string `json:"after"`
+	// BeforeKey and AfterKey are the natural keys of a lookup's values, where they are known.
+	BeforeKey *NaturalKey `json:"before_key,omitempty"`
+	AfterKey  *NaturalKey `json:"after_key,omitempty"`
 }

@@ -34,6 +34,11 @@ type Difference struct {
 	Local    *string `json:"local"`
 	Upstream *string `json:"upstream"`
 	Reason   string  `json:"reason,omitempty"`
+	// These are the natural keys of the lookups, where they are known. LocalKeys has those of a whole row, by column.
+	HandleKeys  HandleKeys             `json:"handle_keys,omitempty"`
+	LocalKey    *NaturalKey            `json:"local_key,omitempty"`
+	UpstreamKey *NaturalKey            `json:"upstream_key,omitempty"`
+	LocalKeys   map[string]*NaturalKey `json:"local_keys,omitempty"`
 	// Digest sums up what is listed and, for a held row, its other columns too. See [Pick.Digest].
 	Digest string `json:"digest"`
 	// Conflict is nil unless the difference is one.
@@ -43,7 +48,8 @@ type Difference struct {
 // Conflict is an override whose upstream value has changed since the edit, and that nobody has reviewed since that change.
 type Conflict struct {
 	// Earlier is what upstream had when the edit was made or last reviewed; nil is NULL.
-	Earlier *string `json:"earlier"`
+	Earlier    *string     `json:"earlier"`
+	EarlierKey *NaturalKey `json:"earlier_key,omitempty"`
 	// Changed and Run are the time and the ID of the run that brought upstream's latest change.
 	Changed time.Time `json:"changed_at"`
 	Run     int64     `json:"run_id"`

@@ -76,6 +76,14 @@ type CoupleReport struct {
 	Waiting int64 `json:"waiting"`
 	// Reasons counts the held and waiting rows by cause.
 	Reasons []Reason `json:"reasons,omitempty"`
+	// Columns counts the cells that updates changed, in each column that has any, with the most first. An undo has none.
+	Columns []ColumnCount `json:"columns,omitempty"`
+}
+
+// ColumnCount is how many cells of one column a run changed.
+type ColumnCount struct {
+	Name  string `json:"name"`
+	Cells int64  `json:"cells"`
 }
 
 // Reason is why some rows are held or waiting.
@@ -97,9 +105,10 @@ type ReleaseReport struct {
 // ReleaseItem is a cell or a row that a release was about.
 type ReleaseItem struct {
 	// Kind is "override", "exclusion" or "held". It is empty for a row that had nothing to release.
-	Kind   string `json:"kind,omitempty"`
-	Handle Handle `json:"handle"`
-	Column string `json:"column,omitempty"`
+	Kind       string     `json:"kind,omitempty"`
+	Handle     Handle     `json:"handle"`
+	HandleKeys HandleKeys `json:"handle_keys,omitempty"`
+	Column     string     `json:"column,omitempty"`
 	// Status is "done", or "left" with a Reason.
 	Status string `json:"status"`
 	Reason string `json:"reason,omitempty"`

@@ -9,11 +9,13 @@ import (
 // sampleSize is how many rows a plan shows of each action of each couple.
 const sampleSize = 5
 
-// actions are in the order that they are shown.
-var actions = []struct {
+type action struct {
 	name, sign, rest string
 	colour           colour
-}{
+}
+
+// actions are in the order that they are shown.
+var actions = []action{
 	{"insert", "+", "to insert", green},
 	{"update", "~", "to update", yellow},
 	{"delete", "-", "to delete", red},
@@ -67,12 +69,7 @@ func (d *diff) print(out *screen) {
 				continue
 			}
 			for _, c := range s.changes {
-				reason := ""
-				if c.Reason != "" {
-					reason = ": " + c.Reason
-				}
-				out.line("  %s%s", out.paint(action.colour, action.sign+" "+action.name+" "+handleText(c.Handle)), reason)
-				printCells(out, c)
+				printChange(out, c)
 			}
 			if s.more > 0 {
 				out.line("  %s", out.paint(faint, "… and "+number(s.more)+" more "+action.rest))
@@ -82,18 +79,33 @@ func (d *diff) print(out *screen) {
 	}
 }
 
+func printChange(out *screen, c couplet.Change) {
+	shown := action{sign: "=", colour: cyan}
+	if i := slices.IndexFunc(actions, func(a action) bool { return a.name == c.Action }); i >= 0 {
+		shown = actions[i]
+	}
+	reason := ""
+	if c.Reason != "" {
+		reason = ": " + c.Reason
+	}
+	out.line("  %s%s", out.paint(shown.colour, shown.sign+" "+c.Action+" "+handleText(c.HandleKeys.Labels(c.Handle))), reason)
+	printCells(out, c)
+}
+
 func printCells(out *screen, c couplet.Change) {
 	for _, cell := range c.Cells {
-		before, after := shortenPair(cell.Before, cell.After, out.valueWidth(12+width(cell.Column)))
+		before, after := shortenPair(cell.BeforeKey.LabelCell(cell.Before), cell.AfterKey.LabelCell(cell.After), out.valueWidth(12+width(cell.Column)))
 		switch c.Action {
 		case "update":
 			out.line("      %s: %s → %s", cell.Column, out.paint(red, before), out.paint(green, after))
-		case "override":
+		case "override", "keep":
 			out.line("      %s: stays %s, upstream has %s", cell.Column, out.paint(cyan, before), out.paint(faint, after))
 		case "leave":
 			out.line("      %s: stays %s, was %s", cell.Column, out.paint(cyan, before), out.paint(faint, after))
 		case "insert":
 			out.line("      %s: %s", cell.Column, out.paint(green, after))
+		case "delete":
+			out.line("      %s: %s", cell.Column, out.paint(red, before))
 		default:
 			out.line("      %s: upstream has %s", cell.Column, out.paint(faint, after))
 		}

@@ -54,7 +54,7 @@ func (s *screen) conflicts(ctx context.Context, client *couplet.Client, filter c
 	err := client.Overrides(ctx, filter, func(d couplet.Difference) error {
 		local, _ := shortenPair(d.Local, d.Upstream, valueWidth)
 		earlier, upstream := shortenPair(d.Conflict.Earlier, d.Upstream, valueWidth)
-		return t.add(d.Stream+"."+d.Couple, handleText(d.Handle), d.Column, local, earlier, upstream, strconv.FormatInt(d.Conflict.Run, 10), formatTime(d.Conflict.Changed))
+		return t.add(d.Stream+"."+d.Couple, handleText(d.HandleKeys.Labels(d.Handle)), d.Column, local, earlier, upstream, strconv.FormatInt(d.Conflict.Run, 10), formatTime(d.Conflict.Changed))
 	})
 	if err == nil {
 		err = t.flush()
@@ -87,11 +87,12 @@ func (l *differences) add(d couplet.Difference) error {
 	var local, upstream string
 	var below []string
 	if d.Kind == "override" {
-		local, upstream = shortenPair(d.Local, d.Upstream, l.out.valueWidth(otherColumnsWidth))
+		local, upstream = shortenPair(d.LocalKey.LabelCell(d.Local), d.UpstreamKey.LabelCell(d.Upstream), l.out.valueWidth(otherColumnsWidth))
 	} else {
 		below = append(l.wholeRow("local", d.Local), l.wholeRow("upstream", d.Upstream)...)
+		below = append(below, localKeys(d)...)
 	}
-	return l.table.addWithDetails(below, d.Stream+"."+d.Couple, d.Kind, handleText(d.Handle), d.Column, local, upstream, d.Reason)
+	return l.table.addWithDetails(below, d.Stream+"."+d.Couple, d.Kind, handleText(d.HandleKeys.Labels(d.Handle)), d.Column, local, upstream, d.Reason)
 }
 
 // wholeRow is the line that shows one side's row, if that side has it.

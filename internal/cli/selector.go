@@ -103,7 +103,7 @@ func (s *selector) readPicks(input io.Reader) (picks []couplet.Pick, skipped int
 func (s *screen) itemSummary(r *couplet.ReleaseReport, done string) {
 	s.line("  %s %s, %s left", number(r.Done), done, number(r.Left))
 	for _, item := range r.Items {
-		name := strings.TrimSpace(item.Kind + " " + handleText(item.Handle) + " " + item.Column)
+		name := strings.TrimSpace(item.Kind + " " + handleText(item.HandleKeys.Labels(item.Handle)) + " " + item.Column)
 		if item.Reason == "" {
 			s.line("    done: %s", name)
 		} else {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/couplet-db/couplet"
 )
@@ -69,6 +70,13 @@ func (s *screen) coupleSummary(c couplet.CoupleReport) {
 		if n > 0 {
 			s.paragraph("    ", number(n)+" "+what)
 		}
+	}
+	if len(c.Columns) > 0 {
+		counts := make([]string, len(c.Columns))
+		for i, column := range c.Columns {
+			counts[i] = column.Name + " " + number(column.Cells)
+		}
+		s.line("    cells changed: %s", strings.Join(counts, ", "))
 	}
 	if c.Conflicts > 0 {
 		s.line("    %s; see couplet overrides --conflicts", s.paint(yellow, counted(c.Conflicts, "new conflict")))

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -21,14 +20,13 @@ func (a *app) undo() *cobra.Command {
 		Long: `Undo reverses a run and every later run of its stream, in one transaction. Cells get their old values,
 deleted rows return with their ids, and inserted rows are removed. Local edits made since are kept, and listed.
 A delivery that is the same as an undone one is then refused without --force.`,
-		Example: `  couplet runs hr
-  couplet undo 412 --dry-run
+		Example: `  couplet undo 412 --dry-run
   couplet undo 412`,
 		Annotations: writes,
 		Args:        arguments(1, 1),
 		Run: a.withClient(func(ctx context.Context, client *couplet.Client, args []string) (err error) {
-			if opts.Run, err = strconv.ParseInt(args[0], 10, 64); err != nil {
-				return usagef("%q is not the number of a run; couplet runs lists them", args[0])
+			if opts.Run, err = runNumber(args[0]); err != nil {
+				return err
 			}
 			var sample diff
 			opts.OnChange = sample.add
@@ -56,7 +54,7 @@ func (s *screen) undoSummary(r *couplet.UndoReport) {
 	s.line("  back to before run %d: %s reversed, %s left", r.Run, counted(int64(len(r.Runs)), "run"), counted(r.Left, "row"))
 	shown := r.Items[:min(len(r.Items), maxLeftShown)]
 	for _, item := range shown {
-		s.line("    %s: %s %s: %s", s.paint(yellow, "left"), item.Couple, handleText(item.Handle), item.Reason)
+		s.line("    %s: %s %s: %s", s.paint(yellow, "left"), item.Couple, handleText(item.HandleKeys.Labels(item.Handle)), item.Reason)
 		printCells(s, item)
 	}
 	if more := r.Left - int64(len(shown)); more > 0 {

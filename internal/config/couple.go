@@ -32,6 +32,8 @@ type Couple struct {
 	MaxBlank     *Limit    `json:"max_blank,omitempty"`
 	MaxOverrides *Limit    `json:"max_overrides,omitempty"`
 	AllowEmpty   bool      `json:"allow_empty,omitempty"`
+	// ColumnLimits are the max_update of single columns.
+	ColumnLimits []ColumnLimit `json:"column_limits,omitempty"`
 	// Variables has the constants of the couple's SQL, values and args that variables gave.
 	Variables Variables `json:"variables,omitempty"`
 	Line      int       `json:"-"`
@@ -63,8 +65,8 @@ type Mapping struct {
 	Adopt      Adopt      `json:"adopt,omitempty"`
 	// Merge is empty where the cell is one value.
 	Merge Merge `json:"merge,omitempty"`
-	// MaxUpdate limits the rows in which one run may write this column. It may be nil.
-	MaxUpdate *Limit `json:"max_update,omitempty"`
+	// MaxUpdate may be nil. The couple's ColumnLimits have it too.
+	MaxUpdate *Limit `json:"-"`
 	Line      int    `json:"-"`
 }
 
@@ -124,4 +126,11 @@ const (
 type Limit struct {
 	Amount  float64 `json:"amount"`
 	Percent bool    `json:"percent,omitempty"`
+}
+
+// ColumnLimit is the most rows in which one run may change a column.
+type ColumnLimit struct {
+	Column string `json:"column"`
+	Limit
+	Line int `json:"-"`
 }

@@ -37,8 +37,8 @@ var coupleKeys = object("a couple",
 		missing, func(c *Couple) *Couple { return c }),
 	optional("max_delete", "The most rows that one run may delete: a count or a percentage. Default: 20%.",
 		limit, func(c *Couple) *Limit { return &c.MaxDelete }),
-	optional("max_update", "The most rows that one run may update: a count or a percentage.",
-		pointer(limit), func(c *Couple) **Limit { return &c.MaxUpdate }),
+	optional("max_update", "The most rows that one run may update: a count or a percentage, or a map that gives one for some columns.",
+		maxUpdate, func(c *Couple) *Couple { return c }),
 	optional("max_insert", "The most rows that one run may insert: a count or a percentage.",
 		pointer(limit), func(c *Couple) **Limit { return &c.MaxInsert }),
 	optional("max_blank", "The most rows in which one run may empty one column: a count, or a percentage of those with a value there. Default: 50%.",
@@ -77,6 +77,13 @@ var (
 		),
 	}.reader()
 
+	columnLimit = at(limit, func(l *ColumnLimit) *Limit { return &l.Limit }).then(func(_ *decoder, n node, l *ColumnLimit) { l.Column, l.Line = n.key, n.line })
+	maxUpdate   = forms[Couple]{
+		want:    "a number of rows or a percentage, such as 500 or 20%, or a map from columns to those",
+		scalar:  at(pointer(limit), func(c *Couple) **Limit { return &c.MaxUpdate }),
+		mapping: at(entriesOf("a map from columns to their limits", columnLimit), func(c *Couple) *[]ColumnLimit { return &c.ColumnLimits }),
+	}.reader()
+
 	couples = forms[[]*Couple]{
 		want: "a list, where each couple starts with a dash: - name: ...",
 		null: ignored[[]*Couple](nullSchema),
@@ -102,7 +109,21 @@ func readCouple(d *decoder, n node, c *Couple) {
 	if n.has("columns") {
 		mapHandle(c, n.lineOf("handle"))
 	}
+	collectColumnLimits(d, c)
 	refuseConflictingRoles(d, n, c)
+}
+
+// collectColumnLimits adds those under columns to those under max_update.
+func collectColumnLimits(d *decoder, c *Couple) {
+	for _, m := range c.Columns {
+		switch {
+		case m.MaxUpdate == nil:
+		case slices.ContainsFunc(c.ColumnLimits, func(l ColumnLimit) bool { return l.Column == m.Column }):
+			d.problems.Addf(m.Line, "column %q has a max_update of its own, and one under the couple's; keep one", m.Column)
+		default:
+			c.ColumnLimits = append(c.ColumnLimits, ColumnLimit{Column: m.Column, Limit: *m.MaxUpdate, Line: m.Line})
+		}
+	}
 }
 
 func refuseInsertsAndDeletes(d *decoder, n node, c *Couple) {

@@ -39,6 +39,7 @@ func (r *run) execute(ctx context.Context, commit bool, work func(context.Contex
 	}
 	r.tx.End(ctx)
 	if err == nil {
+		r.addKeys(ctx)
 		return r.report, nil
 	}
 	r.report, err = r.engine.FailureReport(ctx, r.report, r.markDataError(ctx, err))

@@ -39,8 +39,12 @@ func (e *Engine) Runs(ctx context.Context, q types.RunQuery) (runs []types.Repor
 // RunDetail returns a run of one of the configuration's streams, or nil if the history has none with that ID.
 func (e *Engine) RunDetail(ctx context.Context, id int64) (detail *types.RunDetail, err error) {
 	err = e.Read(ctx, func(tx *session.Tx) error {
-		return tx.QueryRow(ctx, `SELECT (SELECT to_jsonb(r) || jsonb_build_object('changes', d.changes, 'rejects', d.rejects, 'approvable', `+approvable+`)
+		err := tx.QueryRow(ctx, `SELECT (SELECT to_jsonb(r) || jsonb_build_object('changes', d.changes, 'rejects', d.rejects, 'approvable', `+approvable+`)
 			FROM couplet.runs r LEFT JOIN couplet.run_details d ON d.run_id = r.id WHERE r.id = $1 AND r.stream = ANY ($2::text[]))`, id, e.file.Order).Scan(&detail)
+		if err != nil || detail == nil {
+			return err
+		}
+		return addKeysToRun(ctx, tx, &detail.Report, detail.Changes)
 	})
 	if detail != nil {
 		for i := range detail.Changes {

@@ -8,6 +8,7 @@ import (
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/merge"
 	"github.com/couplet-db/couplet/internal/merge/install"
+	"github.com/couplet-db/couplet/internal/merge/naturalkey"
 	"github.com/couplet-db/couplet/internal/pg/session"
 	"github.com/couplet-db/couplet/internal/store"
 	"github.com/couplet-db/couplet/types"
@@ -36,14 +37,22 @@ func filterArguments(f types.Filter, stream string, more ...any) []any {
 // Overrides passes to each the differences that pass a filter.
 func (e *Engine) Overrides(ctx context.Context, f types.Filter, each func(types.Difference) error) error {
 	return e.compare(ctx, f.Selection, func(tx *session.Tx, stream string) error {
-		rows, _ := tx.Query(ctx, matching+" AND $6 IN ('', d.kind)", filterArguments(f, stream)...)
-		d := types.Difference{Stream: stream}
-		_, err := pgx.ForEachRow(rows, []any{&d.Couple, &d.Kind, (*[]string)(&d.Handle), &d.Column, &d.Local, &d.Upstream, &d.Reason, &d.Digest, &d.Conflict}, func() error {
-			listed := d
-			d.Conflict = nil // The next row would be decoded into the same one.
-			return each(listed)
+		keys, err := naturalkey.Open(ctx, tx, stream)
+		if err != nil {
+			return err
+		}
+		cursor := session.Cursor[types.Difference]{Name: "couplet_differences", Size: 1000, Scan: func(row pgx.CollectableRow) (types.Difference, error) {
+			d := types.Difference{Stream: stream}
+			err := row.Scan(&d.Couple, &d.Kind, (*[]string)(&d.Handle), &d.Column, &d.Local, &d.Upstream, &d.Reason, &d.Digest, &d.Conflict)
+			return d, err
+		}}
+		return cursor.ForEach(ctx, tx, matching+" AND $6 IN ('', d.kind)", filterArguments(f, stream), func(batch []types.Difference) error {
+			err := keys.AddToDifferences(ctx, batch)
+			for i := 0; err == nil && i < len(batch); i++ {
+				err = each(batch[i])
+			}
+			return err
 		})
-		return err
 	})
 }
 
@@ -57,6 +66,9 @@ func (e *Engine) Review(ctx context.Context, f types.Filter, offset, limit int64
 			SELECT (SELECT json_agg(page) FROM (SELECT $1::text AS stream, * FROM found WHERE $6 IN ('', kind) OFFSET $8 LIMIT $9) page),
 			       (SELECT json_object_agg(kind, count) FROM (SELECT kind, count(*) FROM found GROUP BY kind) kinds)`,
 			filterArguments(f, stream, max(0, offset-review.Total), max(0, limit-int64(len(review.Differences))))...).Scan(&page, &kinds)
+		if err == nil {
+			err = addKeysToDifferences(ctx, tx, stream, page)
+		}
 		review.Differences = append(review.Differences, page...)
 		for kind, n := range kinds {
 			if review.Kinds[kind] += n; f.Kind == "" || f.Kind == kind {

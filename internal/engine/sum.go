@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -43,8 +44,24 @@ func addCouples(total *types.Report, couples []types.CoupleReport) {
 		}
 		sum := types.Report{Couples: []types.CoupleReport{total.Couples[i], c}}.Total()
 		sum.Name, sum.Target, sum.Held, sum.Waiting, sum.Reasons = c.Name, c.Target, c.Held, c.Waiting, c.Reasons
+		sum.Columns = addColumns(total.Couples[i].Columns, c.Columns)
 		total.Couples[i] = sum
 	}
+}
+
+func addColumns(total, next []types.ColumnCount) []types.ColumnCount {
+	total = slices.Clone(total)
+	for _, column := range next {
+		if i := slices.IndexFunc(total, func(known types.ColumnCount) bool { return known.Name == column.Name }); i >= 0 {
+			total[i].Cells += column.Cells
+		} else {
+			total = append(total, column)
+		}
+	}
+	slices.SortFunc(total, func(a, b types.ColumnCount) int {
+		return cmp.Or(cmp.Compare(b.Cells, a.Cells), cmp.Compare(a.Name, b.Name))
+	})
+	return total
 }
 
 // sourceRange joins two file names, or ranges of them, into one range: "a.csv ... c.csv".

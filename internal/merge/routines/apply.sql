@@ -13,9 +13,7 @@ BEGIN
         PERFORM couplet.run_step(c, 'check_plan', options) WHERE NOT departed;
         BEGIN
             IF departed THEN
-                EXECUTE format($sql$
-                    INSERT INTO pg_temp.couplet_counts (couple_id, marked) SELECT %1$s, count(*) FROM pg_temp.couplet_plan_%1$s WHERE action = 'update'
-                    RETURNING marked$sql$, c.id) INTO counts.updated;
+                counts.updated := couplet.count_marked(c);
             ELSE
                 counts := couplet.count_plan(c, options);
                 PERFORM couplet.guard_writes(c, options);

@@ -6,10 +6,11 @@ LANGUAGE plpgsql AS $$
 BEGIN
     -- staged rows are in the delta; added and departed ones change the number of handles that upstream has;
     -- marked rows were updated by missing.set; written counts each update, of which a row can take two.
+    -- cells and marked_cells are those of one column that the updated and the marked rows changed.
     PERFORM couplet.temp_table('couplet_counts', $columns$
         couple_id integer, slice text DEFAULT '{}', staged bigint, added bigint, departed bigint, to_delete bigint, deleted_locally bigint,
         inserted bigint, updated bigint, marked bigint, deleted bigint, adopted bigint, overridden bigint, excluded bigint,
-        conflicts bigint, written bigint$columns$, keep => true);
+        conflicts bigint, written bigint, column_name text, cells bigint, marked_cells bigint$columns$, keep => true);
     PERFORM couplet.temp_table('couplet_listed', 'couple_id integer, action text, handle text[], reason text, cells text[]', keep => true);
     PERFORM couplet.temp_table('couplet_departures', $columns$
         couple_id integer, entry tid, delta_row tid, slice text, was text, state text, reason text,
@@ -23,6 +24,7 @@ CREATE FUNCTION couplet.count_plan(c couplet.couple_state, options couplet.merge
 LANGUAGE plpgsql AS $$
 DECLARE
     scoped constant boolean := c.layout ? 'scope';
+    fields constant jsonb := couplet.written_fields(c);
     total couplet.plan_counts;
     kind record;
 BEGIN
@@ -31,8 +33,9 @@ BEGIN
         SELECT coalesce(sum(inserted), 0) INTO total.inserted FROM pg_temp.couplet_counts WHERE couple_id = c.id;
     END IF;
     FOR kind IN EXECUTE format(
-        'SELECT %s, action, was, blocked, changed, count(*) AS rows FROM pg_temp.couplet_plan_%s GROUP BY %s action, was, blocked, changed',
-        CASE WHEN scoped THEN 'slice, base_slice' ELSE $sql$'{}' AS slice, NULL AS base_slice$sql$ END, c.id, CASE WHEN scoped THEN 'slice, base_slice,' END)
+        'SELECT %s, action, was, blocked, changed, count(*) AS rows, %s AS cells FROM pg_temp.couplet_plan_%s GROUP BY %s action, was, blocked, changed',
+        CASE WHEN scoped THEN 'slice, base_slice' ELSE $sql$'{}' AS slice, NULL AS base_slice$sql$ END,
+        couplet.count_writes(fields), c.id, CASE WHEN scoped THEN 'slice, base_slice,' END)
     LOOP
         INSERT INTO pg_temp.couplet_counts (couple_id, slice, added, inserted, updated, adopted, overridden, excluded, deleted_locally)
         VALUES (c.id, kind.slice,
@@ -47,11 +50,42 @@ BEGIN
             total.overridden + coalesce(overridden, 0), total.excluded + coalesce(excluded, 0),
             total.waiting + CASE WHEN kind.action = 'wait' THEN kind.rows ELSE 0 END
         INTO total;
+        IF kind.action = 'update' THEN
+            INSERT INTO pg_temp.couplet_counts (couple_id, slice, column_name, cells)
+            SELECT c.id, kind.slice, fields -> (number::integer - 1) ->> 'column', cells
+            FROM unnest(kind.cells) WITH ORDINALITY counted (cells, number) WHERE cells > 0;
+        END IF;
         IF kind.slice <> kind.base_slice THEN
             INSERT INTO pg_temp.couplet_counts (couple_id, slice, added) VALUES (c.id, kind.base_slice, -kind.rows);
         END IF;
     END LOOP;
     RETURN total;
+END $$;
+
+-- The fields that a plan has a verdict for.
+CREATE FUNCTION couplet.written_fields(c couplet.couple_state) RETURNS jsonb
+LANGUAGE sql IMMUTABLE AS $$ SELECT (c.runtime -> 'cells') || coalesce(c.runtime -> 'restorable', '[]') $$;
+
+-- An expression that counts, in a group of a plan's rows, the writes of each of some sqlgen.RuntimeFields.
+CREATE FUNCTION couplet.count_writes(fields jsonb) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT format('ARRAY[%s]::bigint[]', string_agg(format($sql$count(*) FILTER (WHERE %s = 'write')$sql$, field ->> 'verdict'), ', ' ORDER BY number))
+    FROM jsonb_array_elements(fields) WITH ORDINALITY listed (field, number)
+$$;
+
+-- Counts the plan of missing.set, and returns the number of its updates.
+CREATE FUNCTION couplet.count_marked(c couplet.couple_state) RETURNS bigint
+LANGUAGE plpgsql AS $$
+DECLARE
+    fields constant jsonb := couplet.written_fields(c);
+    updates bigint;
+    writes bigint[];
+BEGIN
+    EXECUTE format($sql$SELECT count(*), %s FROM pg_temp.couplet_plan_%s WHERE action = 'update'$sql$, couplet.count_writes(fields), c.id) INTO updates, writes;
+    INSERT INTO pg_temp.couplet_counts (couple_id, marked, column_name, marked_cells)
+    SELECT c.id, updates, NULL, NULL
+    UNION ALL SELECT c.id, NULL, fields -> (number::integer - 1) ->> 'column', cells FROM unnest(writes) WITH ORDINALITY counted (cells, number) WHERE cells > 0;
+    RETURN updates;
 END $$;
 
 -- Ends a merge: stores how many handles upstream has, for the guards, and reports on each couple.
@@ -76,7 +110,10 @@ BEGIN
             'name', c.name, 'target', c.definition ->> 'target',
             'inserted', coalesce(sum(inserted), 0), 'updated', coalesce(sum(updated), 0) + coalesce(sum(marked), 0),
             'deleted', coalesce(sum(deleted), 0), 'adopted', coalesce(sum(adopted), 0), 'conflicts', coalesce(sum(conflicts), 0),
-            'overridden', coalesce(sum(overridden), 0), 'excluded', coalesce(sum(excluded), 0))
+            'overridden', coalesce(sum(overridden), 0), 'excluded', coalesce(sum(excluded), 0),
+            'columns', (SELECT jsonb_agg(counted ORDER BY cells DESC, name COLLATE "C") FROM (
+                SELECT column_name AS name, sum(coalesce(cells, marked_cells)) AS cells FROM pg_temp.couplet_counts
+                WHERE couple_id = c.id AND column_name IS NOT NULL GROUP BY column_name) counted))
         INTO report FROM pg_temp.couplet_counts WHERE couple_id = c.id;
         reports := reports || (report || couplet.pending(c.id));
 

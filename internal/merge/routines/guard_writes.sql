@@ -7,6 +7,8 @@ DECLARE
 BEGIN
     IF NOT (options.force OR options.release) THEN
         PERFORM couplet.check_blanks(c, options, hint);
+        PERFORM couplet.check_limit(c, options, 'max_update', 'cells', 'max_update', 'this delivery would change %5$s in %1$s of the %2$s rows%3$s, %4$s', hint, allowed)
+        FROM jsonb_array_elements(c.definition -> 'column_limits') allowed;
         PERFORM couplet.check_limit(c, options, 'max_update', 'updated', 'max_update', 'this delivery would update %s of the %s rows%s, %s', hint);
         PERFORM couplet.check_limit(c, options, 'max_insert', 'inserted', 'max_insert', 'this delivery would add %s to the %s rows%s, %s', hint);
     END IF;

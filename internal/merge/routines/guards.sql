@@ -29,7 +29,7 @@ CREATE FUNCTION couplet.list_affected_rows(c couplet.couple_state, options coupl
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     IF code IN ('max_insert', 'max_update') THEN
-        PERFORM couplet.list_changes(c, options, ARRAY[substr(code, length('max_') + 1)], most);
+        PERFORM couplet.list_changes(c, options, ARRAY[substr(code, length('max_') + 1)], most, column_name);
     ELSIF code = 'max_blank' THEN
         EXECUTE format($sql$
             INSERT INTO pg_temp.couplet_listed (couple_id, action, handle, cells)
@@ -79,9 +79,10 @@ LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN allowed ? 'percent' THEN greatest(10, total * (allowed -> 'amount')::numeric / 100) ELSE (allowed -> 'amount')::numeric END
 $$;
 
-CREATE FUNCTION couplet.describe_limit(c couplet.couple_state, setting text) RETURNS text
+CREATE FUNCTION couplet.describe_limit(c couplet.couple_state, setting text, column_limit jsonb DEFAULT NULL) RETURNS text
 LANGUAGE sql STABLE AS $$
-    SELECT format('more than %s (%s%s)', setting, c.definition -> setting ->> 'amount', CASE WHEN c.definition -> setting ? 'percent' THEN '%' END)
+    SELECT format('more than %s (%s%s)', setting, allowed ->> 'amount', CASE WHEN allowed ? 'percent' THEN '%' END)
+    FROM coalesce(column_limit, c.definition -> setting) allowed
 $$;
 
 -- Where the counts of one column pass a limit, if they do. They are a list of {slice, rows, total}.
@@ -96,12 +97,14 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 -- Raises a guard if a count passes one of the couple's limits in any slice.
--- The message is a format, whose arguments are the count, the slice's rows, the slice and the target, and the limit.
+-- The message is a format, whose arguments are the count, the slice's rows, the slice and the target, the limit, and the column.
+-- A config.ColumnLimit takes the place of the couple's setting.
 CREATE FUNCTION couplet.check_limit(
-    c couplet.couple_state, options couplet.merge_options, code text, counter text, setting text, message text, hint text) RETURNS void
-LANGUAGE plpgsql AS $$
+    c couplet.couple_state, options couplet.merge_options, code text, counter text, setting text, message text, hint text, column_limit jsonb DEFAULT NULL)
+RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    allowed constant jsonb := c.definition -> setting;
+    allowed constant jsonb := coalesce(column_limit, c.definition -> setting);
+    limited_column constant text := column_limit ->> 'column';
     excess record;
 BEGIN
     IF allowed IS NULL OR setting = 'max_delete' AND couplet.is_unlimited(allowed) THEN
@@ -110,14 +113,16 @@ BEGIN
     SELECT counted.slice, counted.rows, coalesce(stored.known, 0) AS known,
            string_agg(counted.rows || '/' || coalesce(stored.known, 0), ' ') OVER (ORDER BY counted.slice ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING) AS findings
     INTO excess
-    FROM (SELECT slice, sum((to_jsonb(counts) ->> counter)::bigint) AS rows FROM pg_temp.couplet_counts counts WHERE couple_id = c.id GROUP BY slice) counted
+    FROM (SELECT slice, sum((to_jsonb(counts) ->> counter)::bigint) AS rows FROM pg_temp.couplet_counts counts
+          WHERE couple_id = c.id AND column_name IS NOT DISTINCT FROM limited_column GROUP BY slice) counted
     LEFT JOIN couplet.slice_state stored ON stored.couple_id = c.id AND stored.slice = counted.slice
     -- A percentage has no meaning for a slice that is new.
     WHERE counted.rows > couplet.rows_allowed(allowed, stored.known) AND (stored.known IS NOT NULL OR NOT allowed ? 'percent')
     ORDER BY counted.slice LIMIT 1;
     IF FOUND THEN
-        PERFORM couplet.raise_guard(c, options, code, excess.findings,
-            format(message, excess.rows, excess.known, couplet.in_slice(excess.slice) || ' in ' || c.target::text, couplet.describe_limit(c, setting)), hint);
+        PERFORM couplet.raise_guard(c, options, code, concat_ws(' ', limited_column, excess.findings),
+            format(message, excess.rows, excess.known, couplet.in_slice(excess.slice) || ' in ' || c.target::text,
+                   couplet.describe_limit(c, setting, column_limit), to_json(limited_column)), hint, limited_column);
     END IF;
 END $$;
 

@@ -45,15 +45,16 @@ LANGUAGE sql STABLE AS $$
         GROUP BY part, cardinality(cells)$sql$, step, action, changes)
 $$;
 
--- Adds changes of a couple's plan to pg_temp.couplet_listed, up to a number of each kind. NULL is all.
-CREATE FUNCTION couplet.list_changes(c couplet.couple_state, options couplet.merge_options, actions text[], most bigint) RETURNS void
-LANGUAGE plpgsql AS $$
+-- Adds changes of a couple's plan to pg_temp.couplet_listed, up to a number of each kind. NULL is all. With a column, only those that change it.
+CREATE FUNCTION couplet.list_changes(c couplet.couple_state, options couplet.merge_options, actions text[], most bigint, column_name text DEFAULT NULL)
+RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     IF actions <> '{}' AND most IS DISTINCT FROM 0 THEN
         EXECUTE format($sql$
             INSERT INTO pg_temp.couplet_listed (couple_id, action, handle, reason, cells)
             SELECT $1, action, handle, reason, cells FROM (%s) change ORDER BY %s, action = 'override'$sql$,
-            (SELECT string_agg(format('(%s LIMIT $2)', couplet.changes_query(c, options, action, stored => false)), ' UNION ALL ') FROM unnest(actions) action),
+            (SELECT string_agg(format('(%s%s LIMIT $2)', couplet.changes_query(c, options, action, stored => false),
+                                      ' AND ' || quote_literal(column_name) || ' = ANY (cells[:][1:1])'), ' UNION ALL ') FROM unnest(actions) action),
             couplet.identity_list(c)) USING c.id, most;
     END IF;
 END $$;
@@ -71,14 +72,16 @@ BEGIN
 END $$;
 
 -- Returns the number for the changes that a couple is about to record, or NULL if they are not to be kept.
--- Those that a foreign key makes for it name their table, and the columns of its key.
+-- Those that a foreign key makes for it name their table, and the columns of its key. The key of the others is the couple's handle.
 CREATE FUNCTION couplet.start_journal_step(couple integer, rel regclass DEFAULT NULL, names text[] DEFAULT NULL) RETURNS bigint
 LANGUAGE plpgsql AS $$
 DECLARE
     step bigint;
 BEGIN
     INSERT INTO couplet.journal_steps (stream_id, couple_id, merge_id, relation, key)
-    SELECT stream_id, couple, id, rel, names FROM couplet.journal_merges WHERE id = couplet.current_merge()
+    SELECT stream_id, couple, id, rel,
+           CASE WHEN rel IS NULL THEN ARRAY(SELECT jsonb_array_elements_text(c.definition -> 'handle') FROM couplet.couple_state c WHERE c.id = couple) ELSE names END
+    FROM couplet.journal_merges WHERE id = couplet.current_merge()
     RETURNING id INTO step;
     RETURN step;
 END $$;

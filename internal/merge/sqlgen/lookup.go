@@ -23,7 +23,10 @@ type Lookup struct {
 }
 
 // Memo is the table of what a lookup gave for each key, from which a derived base takes its value.
-func (s *Spec) Memo(l Lookup) string { return fmt.Sprintf("couplet.base_%d_lookup_%d", s.ID, l.Number) }
+func (s *Spec) Memo(l Lookup) string { return s.MemoNumber(l.Number) }
+
+// MemoNumber is Memo for the lookup with that number.
+func (l *Layout) MemoNumber(n int) string { return fmt.Sprintf("couplet.base_%d_lookup_%d", l.ID, n) }
 
 // LookupOf returns the lookup that gives a field, or nil.
 func (s *Spec) LookupOf(f Field) *Lookup {

@@ -72,6 +72,11 @@ func Resolve(in *Input, facts Facts, previous *Layout) (*Spec, error) {
 				"leave that column out of columns, and such rows out with where", name)
 		}
 	}
+	for _, limit := range cfg.ColumnLimits {
+		if r.column(in.Target, limit.Column, limit.Line) != nil && r.Cell(limit.Column) == nil {
+			r.problemf(limit.Line, "max_update is set for %q, which the couple never updates; take it out", limit.Column)
+		}
+	}
 	if len(r.Fields) > MaxColumns {
 		r.problemf(cfg.Line, "it writes %d columns, and the limit is %d; divide them among couples with insert: false", len(r.Fields), MaxColumns)
 	}

@@ -58,6 +58,8 @@ type Runtime struct {
 	// Synced and Written name columns of the target; the first is part of the second.
 	Synced  []string `json:"synced"`
 	Written []string `json:"written"`
+	// Restorable are the columns that missing.set writes and the couple does not sync.
+	Restorable []RuntimeField `json:"restorable,omitempty"`
 	// Copied maps the target columns that need no lookup to the base table's columns.
 	Copied  map[string]string `json:"copied"`
 	Lookups []RuntimeLookup   `json:"lookups"`
@@ -154,6 +156,9 @@ func (s *Spec) Runtime(turn int) Runtime {
 			r.Copied[f.Column] = f.Name()
 		}
 	}
+	for _, f := range s.Restorable() {
+		r.Restorable = append(r.Restorable, RuntimeField{Name: f.Name(), Column: f.Column, Verdict: f.Verdict()})
+	}
 	for _, l := range s.Lookups {
 		r.Lookups = append(r.Lookups, RuntimeLookup{Column: l.Value.Column, Parent: l.Parent.SQL(), Take: l.Take})
 	}
@@ -189,5 +194,5 @@ func (s *Spec) separable() bool {
 	// Under an upsert, a row keeps its handle only if that is its key.
 	stays := len(s.Stream.Key) == 0 || s.KeyServes && len(s.Identity()) == len(s.Stream.Key) && s.Config.Where == ""
 	return stays && s.Derived && s.UniqueHandle() && !s.Rewrites && len(s.Uniques()) == 0 && s.Config.MaxUpdate == nil && s.Config.MaxInsert == nil &&
-		!slices.ContainsFunc(s.OnInsert, func(w Write) bool { return subquery.MatchString(w.SQL + " " + w.Expr) })
+		len(s.Config.ColumnLimits) == 0 && !slices.ContainsFunc(s.OnInsert, func(w Write) bool { return subquery.MatchString(w.SQL + " " + w.Expr) })
 }

@@ -76,8 +76,8 @@ func summary(r couplet.Report) string {
 	return cmp.Or(strings.Join(parts, ", "), "no changes")
 }
 
-// cells splits a difference's JSON row into columns.
-func cells(row *string) (list []couplet.CellChange) {
+// cells splits a difference's JSON row into columns, and labels those that have keys.
+func cells(row *string, keys map[string]*couplet.NaturalKey) (list []couplet.CellChange) {
 	var values map[string]json.RawMessage
 	if row == nil || json.Unmarshal([]byte(*row), &values) != nil {
 		return nil
@@ -85,7 +85,7 @@ func cells(row *string) (list []couplet.CellChange) {
 	for _, column := range slices.Sorted(maps.Keys(values)) {
 		value := new(string(values[column]))
 		_ = json.Unmarshal(values[column], &value) // A value other than a string or null keeps its JSON text.
-		list = append(list, couplet.CellChange{Column: column, After: value})
+		list = append(list, couplet.CellChange{Column: column, After: keys[column].LabelCell(value)})
 	}
 	return list
 }

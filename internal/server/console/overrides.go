@@ -2,18 +2,17 @@ package console
 
 import (
 	"cmp"
-	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/couplet-db/couplet"
+	"github.com/couplet-db/couplet/internal/spreadsheet"
 )
 
 const (
@@ -181,31 +180,29 @@ func byCouple(r request, act func(couplet.Selection, []couplet.Pick) (*couplet.R
 
 func (c *console) export(w http.ResponseWriter, r request) {
 	f, err := filterOf(r)
-	out, started := csv.NewWriter(w), false
+	var out *spreadsheet.Writer
 	start := func() {
-		if !started {
-			started = true
+		if out == nil {
 			w.Header().Set("Content-Type", "text/csv; charset=utf-8")
 			w.Header().Set("Content-Disposition", `attachment; filename="overrides.csv"`)
-			// The byte-order mark tells Excel the encoding.
-			header := []string{"\uFEFFstream", "couple", "kind", "handle", "column", "local", "upstream", "reason", "null"}
+			header := []string{"stream", "couple", "kind", "handle", "column", "local", "upstream", "reason", "null"}
 			if f.Conflicts {
 				header = append(header, "earlier", "changed_at", "run_id")
 			}
-			_ = out.Write(header)
+			out = spreadsheet.NewWriter(w, header...)
 		}
 	}
 	if err == nil {
 		err = c.client.Overrides(r.Context(), f, func(d couplet.Difference) error {
 			start()
-			return out.Write(record(d, f.Conflicts))
+			return out.Write(record(d, f.Conflicts)...)
 		})
 	}
 	switch {
 	case err == nil:
 		start()
-		out.Flush()
-	case started:
+		_ = out.Flush() // The client has gone.
+	case out != nil:
 		panic(http.ErrAbortHandler) // Abort the response, or a truncated file would look complete.
 	default:
 		c.fail(w, r, err)
@@ -229,16 +226,5 @@ func record(d couplet.Difference, withConflict bool) []string {
 			cells[8] = strings.TrimSpace(cells[8] + " earlier")
 		}
 	}
-	for i, cell := range cells {
-		if !plainNumber.MatchString(cell) {
-			cells[i] = formula.ReplaceAllString(cell, "$1'$2")
-		}
-	}
 	return cells
 }
-
-var (
-	plainNumber = regexp.MustCompile(`^-\d+(\.\d+)?$`)
-	// A spreadsheet that expects another separator ignores the quotes, and starts a cell after that separator or a line break.
-	formula = regexp.MustCompile(`(^|[;\t\r\n])([ "]*[-=+@＝＋－＠])`)
-)

@@ -143,6 +143,22 @@ type planView struct {
 	Changes []couplet.Change `json:"changes"`
 	// Unlisted counts the rest.
 	Unlisted int64 `json:"unlisted"`
+	// counts are by couple and action.
+	counts map[[2]string]int
+}
+
+func newPlanView() *planView {
+	return &planView{Changes: []couplet.Change{}, counts: map[[2]string]int{}}
+}
+
+func (p *planView) add(change couplet.Change) error {
+	kind := [2]string{change.Couple, change.Action}
+	if p.counts[kind]++; p.counts[kind] > planLength {
+		p.Unlisted++
+	} else {
+		p.Changes = append(p.Changes, change)
+	}
+	return nil
 }
 
 func (c *console) plan(r request) (any, error) {
@@ -152,15 +168,8 @@ func (c *console) plan(r request) (any, error) {
 	} else if !o.Runnable {
 		return nil, httpError{http.StatusBadRequest, o.Name + " needs a variable or standard input from its caller; use couplet plan"}
 	}
-	p, listed := planView{Changes: []couplet.Change{}}, map[[2]string]int{}
-	p.Report, err = c.client.Plan(r.Context(), o.Name, couplet.RunOptions{}, func(change couplet.Change) error {
-		if listed[[2]string{change.Couple, change.Action}]++; listed[[2]string{change.Couple, change.Action}] > planLength {
-			p.Unlisted++
-		} else {
-			p.Changes = append(p.Changes, change)
-		}
-		return nil
-	})
+	p := newPlanView()
+	p.Report, err = c.client.Plan(r.Context(), o.Name, couplet.RunOptions{}, p.add)
 	return p, err
 }
 
