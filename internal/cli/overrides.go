@@ -52,8 +52,9 @@ func (s *screen) conflicts(ctx context.Context, client *couplet.Client, filter c
 	t := newTable(s, "COUPLE", "HANDLE", "COLUMN", "LOCAL", "UPSTREAM WAS", "UPSTREAM NOW", ">RUN", "CHANGED")
 	valueWidth := s.valueWidth(otherColumnsWidth) / 3 * 2 // Three values take the room of two.
 	err := client.Overrides(ctx, filter, func(d couplet.Difference) error {
-		local, _ := shortenPair(d.Local, d.Upstream, valueWidth)
-		earlier, upstream := shortenPair(d.Conflict.Earlier, d.Upstream, valueWidth)
+		latest := d.UpstreamKey.LabelCell(d.Upstream)
+		local, _ := shortenPair(d.LocalKey.LabelCell(d.Local), latest, valueWidth)
+		earlier, upstream := shortenPair(d.Conflict.EarlierKey.LabelCell(d.Conflict.Earlier), latest, valueWidth)
 		return t.add(d.Stream+"."+d.Couple, handleText(d.HandleKeys.Labels(d.Handle)), d.Column, local, earlier, upstream, strconv.FormatInt(d.Conflict.Run, 10), formatTime(d.Conflict.Changed))
 	})
 	if err == nil {

@@ -10,13 +10,13 @@ import (
 	"github.com/couplet-db/couplet/types"
 )
 
-// addKeys gives their natural keys to the rows that a release or an undo lists. It follows the run, so that it holds
+// addKeys gives their natural keys to the rows that a release, a keep or an undo lists. It follows the run, so that it holds
 // no locks and the history stores no keys. The run's outcome is settled by then, so after an error the ids stand alone.
 func (r *run) addKeys(ctx context.Context) {
 	hasLookup := func(c *config.Couple) bool {
 		return slices.ContainsFunc(c.Columns, func(m config.Mapping) bool { return m.Lookup != nil })
 	}
-	if r.report.Release == nil && r.report.Undo == nil || !slices.ContainsFunc(r.config.Couples, hasLookup) {
+	if r.report.Release == nil && r.report.Keep == nil && r.report.Undo == nil || !slices.ContainsFunc(r.config.Couples, hasLookup) {
 		return
 	}
 	_ = r.engine.Read(ctx, func(tx *session.Tx) error { return addKeysToRun(ctx, tx, r.report, nil) })

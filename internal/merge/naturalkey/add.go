@@ -1,6 +1,7 @@
 package naturalkey
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"strings"
@@ -82,14 +83,14 @@ func (f *Finder) wantLocalRow(d *types.Difference) {
 	}
 }
 
-// AddToReport gives their keys to the rows that a release or an undo lists.
+// AddToReport gives their keys to the rows that a release, a keep or an undo lists.
 func (f *Finder) AddToReport(ctx context.Context, r *types.Report) error {
 	if r.Undo != nil {
 		return f.AddToChanges(ctx, r.Undo.Items)
 	}
-	if r.Release != nil && len(r.Couples) == 1 {
-		for i, item := range r.Release.Items {
-			f.wantHandle(r.Couples[0].Name, item.Handle, &r.Release.Items[i].HandleKeys)
+	if listed := cmp.Or(r.Release, r.Keep); listed != nil && len(r.Couples) == 1 {
+		for i, item := range listed.Items {
+			f.wantHandle(r.Couples[0].Name, item.Handle, &listed.Items[i].HandleKeys)
 		}
 	}
 	return f.find(ctx)
