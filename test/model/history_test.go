@@ -43,15 +43,15 @@ func (s scenario) draw(t *rapid.T, covered *coverage) history {
 		upstreamDropsOrRestores, userEdits, upstreamChanges, userReverts, userRefersOrLetsGo, userEditsHandle,
 		userChangesWhatCouplesRead, upstreamReorders, upstreamChangesMany, upstreamDropsOrRestoresMany,
 	}, s.steps)...)
-	commands := oneOf(coupletRuns, coupletRuns, coupletRuns, coupletRuns, coupletRuns, coupletReleases, coupletLists)
+	commands := oneOf(coupletRuns, coupletRuns, coupletRuns, coupletRuns, coupletRuns, coupletReleases, coupletLists, coupletUndoes)
 	round := rapid.Custom(func(t *rapid.T) []historyStep {
 		return append(rapid.SliceOfN(changes, 0, 8).Draw(t, "changes"), commands.Draw(t, "command"))
 	})
 	// A slice is short more often than not, so a history is made of several.
-	for range 4 {
+	for range 3 {
 		steps = append(steps, slices.Concat(rapid.SliceOfN(round, 0, 10).Draw(t, "rounds")...)...)
 	}
-	return history{a, covered.drawSizes(t), steps}
+	return history{a, covered.drawSizes(t), append(steps, coupletUndoesAroundEdits(t, a))}
 }
 
 // check plays the history. One that fails is cut down to the steps that it needs,

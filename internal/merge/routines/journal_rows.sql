@@ -10,10 +10,11 @@ LANGUAGE plpgsql AS $$
 DECLARE
     merge bigint;
 BEGIN
-    INSERT INTO couplet.journal_merges (stream_id, undoes, timezone, couples, last_rows)
+    INSERT INTO couplet.journal_merges (stream_id, undoes, timezone, couples, last_rows, traits)
     SELECT s.id, undoes, s.timezone,
            (SELECT jsonb_agg(c) FROM (SELECT id, seen_row, behind, remapped, has_run FROM couplet.couple_state WHERE stream_id = s.id) c),
-           (SELECT jsonb_object_agg(id, last_row) FROM couplet.table_state WHERE stream_id = s.id)
+           (SELECT jsonb_object_agg(id, last_row) FROM couplet.table_state WHERE stream_id = s.id),
+           (SELECT jsonb_object_agg(id, traits) FROM couplet.table_state JOIN couplet.refresh_state ON table_id = id WHERE stream_id = s.id)
     FROM couplet.stream_state s WHERE name = stream_name AND journal_seconds > 0
     RETURNING id INTO merge;
     PERFORM set_config('couplet.journal_merge', coalesce(merge::text, ''), true);
@@ -180,6 +181,7 @@ BEGIN
         END IF;
     END LOOP;
     PERFORM set_config('couplet.loading', '', true);
+    UPDATE couplet.refresh_state SET traits = value FROM jsonb_each(merge.traits) WHERE table_id = key::integer AND traits <> value;
 
     FOREACH rel IN ARRAY ARRAY(
         SELECT DISTINCT relation FROM couplet.journal_rows JOIN pg_class c ON c.oid = relation
