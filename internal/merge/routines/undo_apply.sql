@@ -66,6 +66,8 @@ DECLARE
 BEGIN
     UPDATE pg_temp.couplet_reversals SET reason = couplet.locked_elsewhere(), tried_in = couplet.current_merge() WHERE ctid = ANY (busy);
     PERFORM couplet.find_reversed_rows(part, 'expected');
+    PERFORM couplet.reverse_parts(part, cell ->> 'column', cell ->> 'merge') FROM unnest(couples) c, jsonb_array_elements(c.runtime -> 'cells') cell
+    WHERE c.id = part.couple_id AND c.target = part.relation AND cell ? 'merge';
     EXECUTE format($sql$
         WITH edited AS (
             SELECT listed.ctid, couple_id, relation, listed.key, handle, name, present ->> name AS now, wanted ->> name AS earlier, CASE
@@ -88,6 +90,24 @@ BEGIN
     PERFORM couplet.record_reversals(part, 'update', 'NOT listed.present @> listed.expected', $sql$
         SELECT ARRAY[name, expected ->> name, present ->> name] FROM jsonb_object_keys(expected) name WHERE expected -> name <> present -> name$sql$, options);
     PERFORM couplet.finish_reversals(part, 'listed.present @> listed.expected');
+END $$;
+
+-- In a column that is merged by key or by element, an edit keeps only its own parts from being taken back.
+CREATE FUNCTION couplet.reverse_parts(part couplet.reversal_part, name text, mode text) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format($sql$
+        WITH edited AS (
+            SELECT listed.ctid AS id, listed.*, couplet.merge_parts($2, expected ->> $1, wanted ->> $1, present ->> $1) AS merged
+            FROM pg_temp.couplet_reversals listed WHERE %s AND present -> $1 <> expected -> $1
+        ), kept AS (
+            INSERT INTO pg_temp.couplet_kept
+            SELECT couple_id, relation, key, handle, path, stays.local, stays.upstream, 'it has been edited locally'
+            FROM edited, couplet.differing_parts($2, $1, wanted ->> $1, merged) stays
+            WHERE path IN (SELECT changed.path FROM couplet.differing_parts($2, $1, wanted ->> $1, expected ->> $1) changed))
+        UPDATE pg_temp.couplet_reversals listed
+        SET expected = listed.expected || jsonb_build_object($1, listed.present -> $1), wanted = listed.wanted || jsonb_build_object($1, merged)
+        FROM edited WHERE listed.ctid = edited.id$sql$, part.among) USING name, mode;
 END $$;
 
 -- Inserts deleted rows again, in one statement since they may refer to each other.

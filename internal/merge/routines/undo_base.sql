@@ -1,11 +1,17 @@
 -- What an undo does with the base: it deletes rows through their entries, and it keeps the entries true where a row could not be taken back.
 
+-- The parts of a handle, which is an expression of type text[], in the types that a couple's base has for them.
+CREATE FUNCTION couplet.typed_handle(c couplet.couple_state, handle text) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT string_agg(format('%s[%s]::%s', handle, number, field -> 'type' ->> 'plain'), ', ')
+    FROM jsonb_path_query(c.layout, '$.fields[*] ? (@.role == "handle" || @.role == "value" && @.in_handle == true)') WITH ORDINALITY locator (field, number)
+$$;
+
 -- The condition that the entry base belongs to a reversal which meets another.
 CREATE FUNCTION couplet.is_reversed(c couplet.couple_state, condition text) RETURNS text
 LANGUAGE sql STABLE AS $$
     SELECT format('(%s) IN (SELECT %s FROM pg_temp.couplet_reversals listed WHERE listed.couple_id = %s AND listed.relation = %s::regclass AND %s)',
-                  c.runtime ->> 'locator', string_agg(format('listed.handle[%s]::%s', number, field -> 'type' ->> 'plain'), ', '), c.id, c.target::oid, condition)
-    FROM jsonb_path_query(c.layout, '$.fields[*] ? (@.role == "handle" || @.role == "value" && @.in_handle == true)') WITH ORDINALITY locator (field, number)
+                  c.runtime ->> 'locator', couplet.typed_handle(c, 'listed.handle'), c.id, c.target::oid, condition)
 $$;
 
 -- Deletes the rows that a run inserted, as if they had left upstream under missing: delete. So whatever would hold them then does now.
@@ -87,6 +93,8 @@ BEGIN
         EXECUTE format($sql$UPDATE couplet.base_%s base SET state = 'new', unset = $1, reason = 'an undo could not bring the row back' WHERE revisit AND %s$sql$, c.id, unrestored)
         USING ARRAY(SELECT jsonb_array_elements(c.runtime -> 'cells') ->> 'column');
     END IF;
+
+    PERFORM couplet.recount_slices(c) WHERE EXISTS (SELECT FROM pg_temp.couplet_kept WHERE reason = couplet.erased());
 
     FOR matches, cell IN
         SELECT DISTINCT couplet.has_handle(relation, key), synced FROM pg_temp.couplet_reversals, jsonb_array_elements(c.runtime -> 'cells') synced

@@ -33,6 +33,10 @@ BEGIN
     WHERE changes.step = step.id AND changes.action IN ('insert', 'update', 'delete') AND (step.relation IS NULL OR changes.action <> 'insert')
     GROUP BY cell.handle, changes.action;
 
+    INSERT INTO pg_temp.couplet_kept (couple_id, relation, key, handle, reason)
+    SELECT c.id, rel, key_names, cell.handle, couplet.erased() FROM couplet.journal changes, couplet.unpack_changes(handles, NULL) cell
+    WHERE changes.step = step.id AND changes.action = 'erase';
+
     IF EXISTS (SELECT FROM pg_temp.couplet_kept) THEN
         UPDATE pg_temp.couplet_next_reversals next
         SET expected = expected - kept.names, wanted = CASE WHEN action = 'update' THEN wanted - kept.names ELSE wanted END,
@@ -49,12 +53,15 @@ BEGIN
     UPDATE pg_temp.couplet_reversals SET tried_in = -1, reason = CASE
         WHEN NOT EXISTS (SELECT FROM pg_class WHERE oid = rel) THEN 'the table no longer exists'
         WHEN key_names IS NULL OR NOT key_names <@ couplet.column_names(rel) THEN 'the table has no primary key, or has another than it had'
-        ELSE 'a trigger deleted it, so the journal lacks its values' END
+        ELSE 'the journal lacks its values, since a trigger deleted it or they were erased' END
     WHERE relation = rel AND tried_in IS NULL AND (action = 'insert' AND wanted IS NULL OR (key_names <@ couplet.column_names(rel)) IS NOT TRUE);
 END $$;
 
+CREATE FUNCTION couplet.erased() RETURNS text
+LANGUAGE sql IMMUTABLE AS $$ SELECT 'it was erased from the journal' $$;
+
 CREATE FUNCTION couplet.column_names(rel regclass) RETURNS text[]
-LANGUAGE sql STABLE AS $$ SELECT ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = rel AND attnum > 0 AND NOT attisdropped) $$;
+LANGUAGE sql STABLE AS $$ SELECT ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = rel AND attnum > 0 AND NOT attisdropped ORDER BY attnum) $$;
 
 -- Joins the next reversals to those of the same rows that have failed. The row may well take an earlier value where it refused a later.
 CREATE FUNCTION couplet.combine_reversals() RETURNS void

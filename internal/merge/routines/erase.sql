@@ -1,0 +1,199 @@
+-- Removes one row's values from Couplet's own tables. None of that is journaled, or the journal would have them again.
+
+-- The handle has the target's values as text. Returns notices about what may still hold them.
+CREATE FUNCTION couplet.erase(couple integer, handle text[]) RETURNS text[]
+LANGUAGE plpgsql
+SET search_path = pg_catalog SET timezone = 'UTC' SET datestyle = 'ISO, YMD' SET intervalstyle = postgres SET extra_float_digits = 1
+SET jit = off SET work_mem = '256MB' SET row_security = off AS $$
+DECLARE
+    c constant couplet.couple_state := (SELECT x FROM couplet.couple_state x WHERE id = couple);
+    stream_table constant couplet.table_state := (SELECT t FROM couplet.table_state t WHERE id = c.table_id);
+    own_table constant boolean := stream_table.managed AND NOT c.definition ? 'from';
+    base constant regclass := 'couplet.base_' || c.id;
+    typed constant text := couplet.typed_handle(c, format('(%L::text[])', handle));
+    is_row constant text := format('(%s) = (%s)', c.runtime ->> 'locator', typed);
+    identities text[];
+    is_record text;
+    entry record;
+    notices text[] := '{}';
+BEGIN
+    PERFORM couplet.use_settings(c), couplet.require_grants(ARRAY[c.id]);
+    identities := couplet.identities_ever(c, stream_table, typed);
+    SELECT format('ROW(%s)::text COLLATE "default" = ANY (%L)', string_agg(input ->> 'expr', ', ' ORDER BY number), identities) INTO is_record
+    FROM jsonb_array_elements_text(c.runtime -> 'identity') WITH ORDINALITY identity (name, number)
+    JOIN jsonb_array_elements(c.runtime -> 'inputs') input ON input ->> 'name' = name;
+    EXECUTE format($sql$
+        SELECT coalesce(bool_or(state IN ('new', 'synced', 'excluded')), false) AS upstream, EXISTS (SELECT FROM %s target, couplet.couple_%s_base() base WHERE %s AND %s) AS present
+        FROM couplet.couple_%2$s_base() WHERE %3$s$sql$, c.target, c.id, is_row, c.runtime ->> 'locates') INTO entry;
+
+    PERFORM couplet.erase_images(base, NULL, is_row);
+    PERFORM couplet.erase_images(couplet.relation_of(stream_table), c.runtime ->> 'alias', is_record) WHERE own_table;
+    PERFORM couplet.erase_rows('couplet.waiting_updates', format('couple_id = %s AND identity = ANY (%L)', c.id, identities), keep => entry.upstream AND entry.present);
+    PERFORM couplet.erase_rows('couplet.conflicting_cells', format('couple_id = %s AND handle = %L', c.id, handle), keep => entry.upstream AND entry.present);
+    PERFORM couplet.erase_rejects(c, handle), couplet.erase_from_history(c, handle);
+
+    IF entry.upstream AND entry.present THEN
+        RETURN ARRAY[format('%s and upstream still have the row, so what upstream last said of it stays; to erase that too, delete the row and erase again', c.target)];
+    END IF;
+    PERFORM couplet.erase_records(c, stream_table, is_record) WHERE own_table;
+    PERFORM couplet.erase_entry(c, is_row);
+    RETURN array_remove(ARRAY[
+        CASE WHEN entry.present THEN format('%s still has the row, which is now a local one', c.target) END,
+        CASE WHEN entry.upstream THEN 'upstream still had the row, and a delivery that has it stores its values again' END,
+        CASE WHEN NOT own_table THEN format('the couple reads %s, which erase does not change',
+                                            CASE WHEN c.definition ? 'from' THEN 'its from' ELSE couplet.relation_of(stream_table)::text END) END], NULL)
+        || ARRAY(SELECT format('the couple %s.%s may have values of the row too', s.name, other.name)
+                 FROM couplet.couple_state other JOIN couplet.stream_state s ON s.id = other.stream_id
+                 WHERE other.id <> c.id AND (other.target = c.target OR other.table_id = c.table_id) ORDER BY other.id);
+END $$;
+
+-- The identities, each as the text of a row, that a row has or has had in the base, the stream table or the journal.
+CREATE FUNCTION couplet.identities_ever(c couplet.couple_state, stream_table couplet.table_state, typed_handle text, OUT identities text[])
+LANGUAGE plpgsql AS $$
+DECLARE
+    rows text[] := ARRAY[format('couplet.couple_%s_base()', c.id), format('(%s)', couplet.journaled_rows(('couplet.base_' || c.id)::regclass, 'true'))];
+BEGIN
+    IF NOT (c.runtime -> 'handle_has_lookups')::boolean THEN
+        rows := rows || format('(SELECT * FROM (SELECT %s) given (%s))', typed_handle, c.runtime ->> 'locator');
+    END IF;
+    IF (c.layout -> 'derived')::boolean THEN
+        PERFORM couplet.provide_removed_rows(couplet.options_for_table(NULL, stream_table.id));
+        EXECUTE format('INSERT INTO pg_temp.couplet_removed_%s SELECT %s FROM (%s) journaled', stream_table.id,
+            (SELECT string_agg(quote_ident(name), ', ') FROM unnest(couplet.column_names(couplet.relation_of(stream_table))) name),
+            couplet.journaled_rows(couplet.relation_of(stream_table), 'true'));
+        rows := rows || format('couplet.couple_%s_removed()', c.id);
+    END IF;
+    EXECUTE (SELECT format('SELECT ARRAY(%s)', string_agg(format(
+                 'SELECT ROW(%s)::text FROM %s entry WHERE (%s) = (%s)', couplet.identity_list(c), source, c.runtime ->> 'locator', typed_handle), ' UNION '))
+             FROM unnest(rows) source) INTO identities;
+END $$;
+
+-- Takes the rows of one of Couplet's tables that meet a condition out of the journal. The condition may call the table by an alias.
+CREATE FUNCTION couplet.erase_images(rel regclass, alias text, condition text) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format($sql$
+        UPDATE couplet.journal_rows stored
+        SET images = ARRAY(SELECT image FROM unnest(stored.images) image WHERE left(image, -1) || repeat(',', %s - width) || ')' <> ALL (erased.images))
+        FROM (SELECT "merge:", "id:", array_agg("image:") AS images FROM (%s) %s WHERE %s GROUP BY 1, 2) erased
+        WHERE (stored.merge_id, stored.id) = ("merge:", "id:")$sql$, couplet.width(rel), couplet.journaled_rows(rel, 'true'), coalesce(alias, 'journaled'), condition);
+END $$;
+
+-- Does the same, and deletes them from the table itself unless they are to be kept.
+CREATE FUNCTION couplet.erase_rows(rel regclass, condition text, keep boolean DEFAULT false) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM couplet.erase_images(rel, NULL, condition);
+    EXECUTE format('DELETE FROM %s WHERE NOT $1 AND %s', rel, condition) USING keep;
+END $$;
+
+-- Deletes a row's records from the stream table. To the stream's other couples they have left upstream.
+CREATE FUNCTION couplet.erase_records(c couplet.couple_state, stream_table couplet.table_state, is_record text) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    rel constant regclass := couplet.relation_of(stream_table);
+    loaded couplet.table_options := couplet.options_for_table(NULL, stream_table.id);
+BEGIN
+    PERFORM couplet.provide_removed_rows(loaded), set_config('couplet.loading', rel::oid::text, true);
+    EXECUTE format('WITH erased AS (DELETE FROM %s %s WHERE %s RETURNING *) INSERT INTO pg_temp.couplet_removed_%s TABLE erased',
+                   rel, c.runtime ->> 'alias', is_record, stream_table.id);
+    PERFORM set_config('couplet.loading', '', true);
+    EXECUTE format('SELECT EXISTS (TABLE pg_temp.couplet_removed_%s)', stream_table.id) INTO loaded.removed;
+    IF loaded.removed THEN
+        PERFORM couplet.skip_couple(other, loaded) FROM couplet.couple_state other WHERE table_id = stream_table.id;
+        DELETE FROM couplet.fingerprints WHERE table_id = stream_table.id;
+    END IF;
+END $$;
+
+-- Leaves of a row's entry only the handle of an exclusion, and otherwise nothing.
+CREATE FUNCTION couplet.erase_entry(c couplet.couple_state, is_row text) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    kept constant text := concat_ws(', ', c.runtime ->> 'locator', (
+        SELECT string_agg(name, ', ') FROM jsonb_array_elements_text(c.runtime -> 'identity') name WHERE name LIKE '"key:%'));
+BEGIN
+    PERFORM couplet.temp_table('couplet_restored', 'row_ctid tid, image text');
+    EXECUTE format($sql$
+        WITH erased AS (DELETE FROM couplet.base_%1$s base WHERE %2$s RETURNING *)
+        INSERT INTO pg_temp.couplet_restored (image) SELECT ROW(base.*)::text FROM erased base
+        WHERE state IN ('synced', 'excluded', 'gone') AND NOT EXISTS (SELECT FROM %3$s target WHERE %4$s)$sql$, c.id, is_row, c.target, c.runtime ->> 'locates');
+    EXECUTE format($sql$
+        INSERT INTO couplet.base_%1$s (%2$s, slice, state, unset)
+        SELECT %2$s, slice, 'gone', $1 FROM (SELECT (image::couplet.base_%1$s).* FROM pg_temp.couplet_restored) erased$sql$, c.id, kept)
+    USING ARRAY(SELECT jsonb_array_elements(c.runtime -> 'cells') ->> 'column');
+    PERFORM couplet.recount_slices(c);
+END $$;
+
+-- Counts anew how many handles upstream has in each slice.
+CREATE FUNCTION couplet.recount_slices(c couplet.couple_state) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM couplet.slice_state WHERE couple_id = c.id;
+    EXECUTE format($sql$
+        INSERT INTO couplet.slice_state SELECT $1, slice, count(*) FROM couplet.couple_%s_base() WHERE state IN ('new', 'synced', 'excluded') GROUP BY slice$sql$, c.id) USING c.id;
+END $$;
+
+-- Clears the bad rows that have the handle or, where their cells could not be told apart, that have its values as words.
+CREATE FUNCTION couplet.erase_rejects(c couplet.couple_state, handle text[]) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    needs constant text[] := ARRAY(SELECT jsonb_array_elements_text(c.runtime #> '{rejected,needs}'));
+    is_row constant text := format($sql$
+        table_id = %s AND CASE WHEN cells ?& %2$L::text[] AND %2$L::text[] <> '{}' THEN ARRAY(SELECT cells ->> unnest(%2$L::text[])) @> %3$L
+                               ELSE couplet.has_words(raw, %3$L) END$sql$, c.table_id, needs, handle);
+BEGIN
+    PERFORM couplet.erase_images('couplet.rejected_rows', NULL, is_row);
+    -- The row stays, with its key, since it may be what keeps another from being deleted.
+    EXECUTE format($sql$
+        UPDATE couplet.rejected_rows SET raw = '', reason = 'its values were erased',
+            cells = (SELECT jsonb_object_agg(key, value) FROM jsonb_each(cells) WHERE key = ANY ($1)) WHERE %s$sql$, is_row) USING needs;
+    PERFORM couplet.erase_rows('couplet.refused_rows', format('couple_id = %s AND couplet.has_words(handle, %L)', c.id, handle));
+END $$;
+
+CREATE FUNCTION couplet.has_words(given text, words text[]) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT bool_and(given ~ ('(^|\W)' || regexp_replace(word, '\W', '\\\&', 'g') || '($|\W)')) FROM unnest(words) word
+$$;
+
+-- Takes a row out of what the history has of each run: its sample, its bad rows, and what an undo left.
+CREATE FUNCTION couplet.erase_from_history(c couplet.couple_state, handle text[]) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    stream_name constant text := (SELECT name FROM couplet.stream_state WHERE id = c.stream_id);
+    item constant jsonb := jsonb_build_object('couple', c.name, 'handle', handle);
+BEGIN
+    UPDATE couplet.run_details SET changes = couplet.without_item(changes, item)
+    WHERE run_id IN (SELECT id FROM couplet.runs WHERE stream = stream_name) AND changes @> jsonb_build_array(item);
+    UPDATE couplet.run_details SET rejects = (SELECT jsonb_agg(bad) FROM jsonb_array_elements(rejects) bad WHERE NOT couplet.has_words(bad ->> 'raw', handle))
+    WHERE stream = stream_name AND rejects IS NOT NULL;
+    UPDATE couplet.runs SET undo = jsonb_set(undo, '{items}', couplet.without_item(undo -> 'items', item))
+    WHERE stream = stream_name AND undo -> 'items' @> jsonb_build_array(item);
+END $$;
+
+CREATE FUNCTION couplet.without_item(list jsonb, item jsonb) RETURNS jsonb
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT coalesce(jsonb_agg(one ORDER BY number), '[]') FROM jsonb_array_elements(list) WITH ORDINALITY listed (one, number)
+    WHERE (one -> 'couple', one -> 'handle') IS DISTINCT FROM (item -> 'couple', item -> 'handle')
+$$;
+
+-- Takes some changes out of the journal, each given by the id of its row there and its number in that, and notes the erasure.
+-- The rows that a forced delete took with it cannot be told from those of other rows, so all of that merge's lose their values.
+CREATE FUNCTION couplet.erase_changes(couple integer, handle text[], steps bigint[], ids bigint[], numbers integer[]) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    erased record;
+    noted bigint;
+BEGIN
+    UPDATE couplet.journal SET cells = NULL WHERE action = 'delete' AND step IN (
+        SELECT cascade.id FROM couplet.journal own JOIN couplet.journal_steps deleting ON deleting.id = own.step
+        JOIN couplet.journal_steps cascade ON cascade.merge_id = deleting.merge_id AND cascade.couple_id = couple AND cascade.relation IS NOT NULL
+        WHERE (own.step, own.id) IN (SELECT * FROM unnest(steps, ids)) AND own.action = 'delete');
+    FOR erased IN SELECT * FROM unnest(steps, ids, numbers) given (step, id, number) ORDER BY number DESC LOOP
+        DELETE FROM couplet.journal WHERE (step, id) = (erased.step, erased.id) AND array_length(handles, 1) = 1;
+        UPDATE couplet.journal SET handles = handles[:erased.number - 1] || handles[erased.number + 1:], cells = cells[:erased.number - 1] || cells[erased.number + 1:]
+        WHERE (step, id) = (erased.step, erased.id);
+    END LOOP;
+    PERFORM couplet.begin_journal(name) FROM couplet.stream_state WHERE id = (SELECT stream_id FROM couplet.couple_state WHERE id = couple);
+    noted := couplet.start_journal_step(couple);
+    INSERT INTO couplet.journal (step, action, handles) SELECT noted, 'erase', ARRAY[handle] WHERE noted IS NOT NULL;
+END $$;
