@@ -14,6 +14,7 @@ const (
 	CommandPlan    = "plan"
 	CommandRelease = "release"
 	CommandKeep    = "keep"
+	CommandErase = "erase"
 	CommandUndo    = "undo"
 )
 

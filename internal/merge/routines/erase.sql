@@ -1,7 +1,8 @@
 -- Removes one row's values from Couplet's own tables. None of that is journaled, or the journal would have them again.
 
--- The handle has the target's values as text. Returns notices about what may still hold them.
-CREATE FUNCTION couplet.erase(couple integer, handle text[]) RETURNS text[]
+-- The handle has the target's values as text, and journaled says whether the journal has changes of the row.
+-- Returns notices about what may still hold them.
+CREATE FUNCTION couplet.erase(couple integer, handle text[], journaled boolean) RETURNS text[]
 LANGUAGE plpgsql
 SET search_path = pg_catalog SET timezone = 'UTC' SET datestyle = 'ISO, YMD' SET intervalstyle = postgres SET extra_float_digits = 1
 SET jit = off SET work_mem = '256MB' SET row_security = off AS $$
@@ -15,7 +16,6 @@ DECLARE
     identities text[];
     is_record text;
     entry record;
-    notices text[] := '{}';
 BEGIN
     PERFORM couplet.use_settings(c), couplet.require_grants(ARRAY[c.id]);
     identities := couplet.identities_ever(c, stream_table, typed);
@@ -23,14 +23,18 @@ BEGIN
     FROM jsonb_array_elements_text(c.runtime -> 'identity') WITH ORDINALITY identity (name, number)
     JOIN jsonb_array_elements(c.runtime -> 'inputs') input ON input ->> 'name' = name;
     EXECUTE format($sql$
-        SELECT coalesce(bool_or(state IN ('new', 'synced', 'excluded')), false) AS upstream, EXISTS (SELECT FROM %s target, couplet.couple_%s_base() base WHERE %s AND %s) AS present
+        SELECT count(*) > 0 AS known, coalesce(bool_or(state IN ('new', 'synced', 'excluded')), false) AS upstream,
+               EXISTS (SELECT FROM %s target, couplet.couple_%s_base() base WHERE %s AND %s) AS present
         FROM couplet.couple_%2$s_base() WHERE %3$s$sql$, c.target, c.id, is_row, c.runtime ->> 'locates') INTO entry;
 
+    IF NOT couplet.erase_rejects(c, handle) AND NOT entry.known AND NOT journaled THEN
+        PERFORM couplet.fail(c.id, format('neither the couple nor its journal has a row with the handle %s', array_to_string(handle, ', ')), 'check the handle', 'CP004');
+    END IF;
     PERFORM couplet.erase_images(base, NULL, is_row);
     PERFORM couplet.erase_images(couplet.relation_of(stream_table), c.runtime ->> 'alias', is_record) WHERE own_table;
     PERFORM couplet.erase_rows('couplet.waiting_updates', format('couple_id = %s AND identity = ANY (%L)', c.id, identities), keep => entry.upstream AND entry.present);
     PERFORM couplet.erase_rows('couplet.conflicting_cells', format('couple_id = %s AND handle = %L', c.id, handle), keep => entry.upstream AND entry.present);
-    PERFORM couplet.erase_rejects(c, handle), couplet.erase_from_history(c, handle);
+    PERFORM couplet.erase_from_history(c, handle);
 
     IF entry.upstream AND entry.present THEN
         RETURN ARRAY[format('%s and upstream still have the row, so what upstream last said of it stays; to erase that too, delete the row and erase again', c.target)];
@@ -133,21 +137,24 @@ BEGIN
         INSERT INTO couplet.slice_state SELECT $1, slice, count(*) FROM couplet.couple_%s_base() WHERE state IN ('new', 'synced', 'excluded') GROUP BY slice$sql$, c.id) USING c.id;
 END $$;
 
--- Clears the bad rows that have the handle or, where their cells could not be told apart, that have its values as words.
-CREATE FUNCTION couplet.erase_rejects(c couplet.couple_state, handle text[]) RETURNS void
+-- Clears the bad rows that have the handle or, where their cells could not be told apart, that have its values as words. Reports whether there were any.
+CREATE FUNCTION couplet.erase_rejects(c couplet.couple_state, handle text[]) RETURNS boolean
 LANGUAGE plpgsql AS $$
 DECLARE
     needs constant text[] := ARRAY(SELECT jsonb_array_elements_text(c.runtime #> '{rejected,needs}'));
     is_row constant text := format($sql$
         table_id = %s AND CASE WHEN cells ?& %2$L::text[] AND %2$L::text[] <> '{}' THEN ARRAY(SELECT cells ->> unnest(%2$L::text[])) @> %3$L
                                ELSE couplet.has_words(raw, %3$L) END$sql$, c.table_id, needs, handle);
+    cleared bigint;
 BEGIN
     PERFORM couplet.erase_images('couplet.rejected_rows', NULL, is_row);
     -- The row stays, with its key, since it may be what keeps another from being deleted.
     EXECUTE format($sql$
         UPDATE couplet.rejected_rows SET raw = '', reason = 'its values were erased',
             cells = (SELECT jsonb_object_agg(key, value) FROM jsonb_each(cells) WHERE key = ANY ($1)) WHERE %s$sql$, is_row) USING needs;
+    GET DIAGNOSTICS cleared = ROW_COUNT;
     PERFORM couplet.erase_rows('couplet.refused_rows', format('couple_id = %s AND couplet.has_words(handle, %L)', c.id, handle));
+    RETURN cleared > 0;
 END $$;
 
 CREATE FUNCTION couplet.has_words(given text, words text[]) RETURNS boolean
