@@ -21,7 +21,7 @@ require (
 	github.com/moby/sys/atomicwriter v0.2.0
 	github.com/ncruces/go-sqlite3 v0.39.1
 	github.com/netresearch/go-cron v0.19.0
-	github.com/parquet-go/parquet-go v0.34.1
+	github.com/parquet-go/parquet-go v0.34.2
 	github.com/pkg/sftp v1.13.13
 	github.com/prometheus/client_golang v1.25.0
 	github.com/riverqueue/river v0.52.0

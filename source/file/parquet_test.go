@@ -2,13 +2,17 @@ package file_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"math"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/deprecated"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
 )
 
 func parquetOf[T any](rows []T, opts ...parquet.WriterOption) string {
@@ -37,6 +41,7 @@ func TestParquetTypes(t *testing.T) {
 		{parquet.Timestamp(parquet.Microsecond), int64(-1), "timestamptz", "1969-12-31 23:59:59.999999Z"},
 		{parquet.TimestampAdjusted(parquet.Millisecond, false), int64(1), "timestamp", "1970-01-01 00:00:00.001"},
 		{parquet.Leaf(parquet.Int96Type), deprecated.Int96{1e9, 0, 2440589}, "timestamptz", "1970-01-02 00:00:01Z"},
+		{parquet.Leaf(parquet.Int96Type), deprecated.Int96{0xc7b96000, 0xffffe26e, 0xf9b0aba8}, "timestamptz", "290000-12-30 23:00:00Z"},
 		{parquet.UUID(), [16]byte{0: 0xab, 15: 1}, "uuid", "ab000000-0000-0000-0000-000000000001"},
 		{parquet.Leaf(parquet.ByteArrayType), []byte{0, 0xff}, "bytea", `\x00ff`},
 	} {
@@ -93,4 +98,71 @@ func TestParquetRawIsCanonical(t *testing.T) {
 	if !cmp.Equal(want, plain.rows) || !cmp.Equal(plain, other, cmp.AllowUnexported(contents{})) {
 		t.Error("the same rows were read differently")
 	}
+}
+
+var prefixEncoding = parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.DeltaByteArray)
+
+func TestParquetCodecsAndPrefixes(t *testing.T) {
+	type row struct {
+		S *string
+		L []string
+	}
+	rows := []row{{S: new("abc"), L: list{"x", "xy"}}, {}, {S: new("abd")}}
+	cases := readCases{}
+	for _, codec := range []compress.Codec{&parquet.Uncompressed, &parquet.Snappy, &parquet.Gzip, &parquet.Brotli, &parquet.Zstd, &parquet.Lz4Raw} {
+		for version := 1; version <= 2; version++ {
+			c := cases[""]
+			c.text = parquetOf(rows, parquet.Compression(codec), parquet.DataPageVersion(version), prefixEncoding)
+			c.want = list{"S|L", `abc|["x","xy"]`, "NULL|[]", "abd|[]"}
+			cases[fmt.Sprint(codec, version)] = c
+		}
+	}
+	cases.unnamed(t)
+}
+
+// parquetPage is a file with one page, in an optional column v of 32-bit integers unless schema says otherwise.
+func parquetPage(codec format.CompressionCodec, header format.PageHeader, body string, rows int64, schema ...format.SchemaElement) string {
+	if schema == nil {
+		schema = []format.SchemaElement{{Name: "v", Type: thrift.New(format.Int32), RepetitionType: thrift.New(format.Optional)}}
+	}
+	var path list
+	for _, element := range schema {
+		path = append(path, element.Name)
+	}
+	header.CompressedPageSize = int32(len(body))
+	page := string(must(thrift.Marshal(new(thrift.CompactProtocol), &header))) + body
+	footer := must(thrift.Marshal(new(thrift.CompactProtocol), &format.FileMetaData{
+		Version: 2, NumRows: rows, Schema: append([]format.SchemaElement{{Name: "row", NumChildren: thrift.New[int32](1)}}, schema...),
+		RowGroups: []format.RowGroup{{NumRows: rows, Columns: []format.ColumnChunk{{MetaData: format.ColumnMetaData{
+			Type: schema[len(schema)-1].Type.V, Codec: codec, PathInSchema: path, Encoding: []format.Encoding{format.Plain}, NumValues: rows,
+			DataPageOffset: 4, TotalCompressedSize: int64(len(page)), TotalUncompressedSize: int64(len(page)),
+		}}}}},
+	}))
+	return "PAR1" + page + string(binary.LittleEndian.AppendUint32(footer, uint32(len(footer)))) + "PAR1"
+}
+
+// nullPage has n NULLs, and so no bytes after its levels.
+func nullPage(n int32) (header format.PageHeader, body string) {
+	body = string(binary.AppendUvarint(nil, uint64(n)<<1)) + "\x00"
+	return format.PageHeader{Type: format.DataPageV2, UncompressedPageSize: int32(len(body)), DataPageHeaderV2: thrift.New(
+		format.DataPageHeaderV2{NumValues: n, NumNulls: n, NumRows: n, DefinitionLevelsByteLength: int32(len(body))})}, body
+}
+
+func TestParquetPageOfNulls(t *testing.T) {
+	header, body := nullPage(2)
+	for _, codec := range []format.CompressionCodec{format.Uncompressed, format.Snappy, format.Gzip, format.Brotli, format.Zstd, format.Lz4, format.Lz4Raw} {
+		readCases{codec.String(): {text: parquetPage(codec, header, body, 2), want: list{"v", "NULL", "NULL"}}}.unnamed(t)
+	}
+}
+
+func TestParquetMapWithNoValues(t *testing.T) {
+	const repetitions, definitions, keys = "\x03\x02", "\x04\x01", "\x07\x00\x00\x00\x08\x00\x00\x00"
+	header := format.PageHeader{Type: format.DataPageV2, UncompressedPageSize: 12, DataPageHeaderV2: thrift.New(
+		format.DataPageHeaderV2{NumValues: 2, NumRows: 1, RepetitionLevelsByteLength: 2, DefinitionLevelsByteLength: 2})}
+	one := thrift.New[int32](1)
+	readCases{"keys": {want: list{"m", "[7,8]"}, text: parquetPage(format.Uncompressed, header, repetitions+definitions+keys, 1,
+		format.SchemaElement{Name: "m", NumChildren: one, RepetitionType: thrift.New(format.Required), ConvertedType: thrift.New(deprecated.Map)},
+		format.SchemaElement{Name: "key_value", NumChildren: one, RepetitionType: thrift.New(format.Repeated)},
+		format.SchemaElement{Name: "key", Type: thrift.New(format.Int32), RepetitionType: thrift.New(format.Required)},
+	)}}.unnamed(t)
 }

@@ -20,6 +20,8 @@ type cursor struct {
 	bits  bool
 	// present is the definition level of a value that is not NULL.
 	present byte
+	// repeats is set where pages have repetition levels.
+	repeats bool
 
 	// at counts the page's entries up to count, and taken those of them that had a value.
 	at, count, taken         int

@@ -50,7 +50,7 @@ func (s *schema) field(c *pq.Column) (*field, error) {
 		}
 		stored := pq.Kind(element.Type.V)
 		widths := map[pq.Kind]int{pq.Int32: 4, pq.Int64: 8, pq.Int96: 12, pq.Float: 4, pq.Double: 8, pq.FixedLenByteArray: int(element.TypeLength.V)}
-		f.leaves = []*cursor{{width: widths[stored], bits: stored == pq.Boolean, present: f.definition}}
+		f.leaves = []*cursor{{width: widths[stored], bits: stored == pq.Boolean, present: f.definition, repeats: f.repetition > 0}}
 		fmt.Fprintf(&s.dialect, " %q %s %s %q", c.Path(), stored, c.Type(), f.sql)
 		return f, nil
 	}
@@ -84,6 +84,7 @@ func (f *field) annotate(element *format.SchemaElement) {
 		inner.wrapper = inner.wrapper || len(inner.children) == 1 && inner.name != "array" && inner.name != f.name+"_tuple"
 	case isMap || converted(deprecated.Map) || converted(deprecated.MapKeyValue):
 		f.wrapper, inner.entry = true, len(inner.children) == 2
+		inner.wrapper = len(inner.children) == 1 // A map with no values is a list of its keys.
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	pq "github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/couplet-db/couplet/internal/read/record"
 	"github.com/couplet-db/couplet/source"
@@ -32,7 +33,10 @@ type Reader struct {
 	// scratch is Decode's. The fields below it belong to the goroutine that reads ahead.
 	scratch []byte
 
-	groups []pq.RowGroup
+	data *io.SectionReader
+	// groups and metadata describe the row groups to come.
+	groups   []pq.RowGroup
+	metadata []format.RowGroup
 	// left counts the rows to come in the current group.
 	line, left int64
 	json       assembler
@@ -41,7 +45,10 @@ type Reader struct {
 // NewReader reads the file's footer.
 func NewReader(data *io.SectionReader) (_ *Reader, err error) {
 	defer contain(&err)
-	file, err := pq.OpenFile(data, data.Size(), pq.SkipPageIndex(true), pq.SkipBloomFilters(true), pq.ReadBufferSize(16<<10))
+	if err := checkFooter(data); err != nil {
+		return nil, err
+	}
+	file, err := pq.OpenFile(data, data.Size(), pq.SkipPageIndex(true), pq.SkipBloomFilters(true), pq.ReadBufferSize(16<<10), ownCodecs)
 	if err != nil {
 		return nil, damaged(err)
 	}
@@ -59,7 +66,7 @@ func NewReader(data *io.SectionReader) (_ *Reader, err error) {
 		return nil, damaged("its row counts disagree")
 	}
 	s := &schema{elements: file.Metadata().Schema}
-	r := &Reader{groups: file.RowGroups()}
+	r := &Reader{data: data, groups: file.RowGroups(), metadata: file.Metadata().RowGroups}
 	if r.root, err = s.field(file.Root()); err != nil {
 		return nil, err
 	}
@@ -118,11 +125,15 @@ func (r *Reader) nextGroup() error {
 		}
 		c.pages = nil
 	}
-	if len(r.groups) == 0 {
+	if len(r.groups) == 0 || len(r.root.leaves) == 0 {
 		return io.EOF
 	}
-	group := r.groups[0]
-	if r.groups, r.left = r.groups[1:], group.NumRows(); r.left > 0 {
+	group, metadata := r.groups[0], &r.metadata[0]
+	r.groups, r.metadata = r.groups[1:], r.metadata[1:]
+	if r.left = group.NumRows(); r.left > 0 {
+		if err := checkPages(r.data, metadata, r.root.leaves); err != nil {
+			return err
+		}
 		for i, chunk := range group.ColumnChunks() {
 			r.root.leaves[i].pages = chunk.Pages()
 		}

@@ -82,7 +82,11 @@ func physical(k pq.Kind) kind {
 	case pq.Int96: // Nanoseconds of a Julian day, which Spark and Hive write in UTC.
 		const unixEpoch = 2440588
 		return kind{sql: "timestamptz", toText: func(out, v []byte) []byte {
-			return appendMoment(out, time.Unix((signed(v[8:])-unixEpoch)*86400, signed(v[:8])), instant)
+			day, nanoseconds := signed(v[8:]), signed(v[:8])
+			if day < 0 { // Spark's count of microseconds overflows in the far future. The same overflow undoes that.
+				return appendMoment(out, time.UnixMicro((day-unixEpoch)*86400e6+nanoseconds/1e3), instant)
+			}
+			return appendMoment(out, time.Unix((day-unixEpoch)*86400, nanoseconds), instant)
 		}}
 	case pq.Float:
 		return float("real", 32, func(v []byte) float64 { return float64(math.Float32frombits(le.Uint32(v))) })
