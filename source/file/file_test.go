@@ -73,7 +73,10 @@ func extract(t testing.TB, set source.DataSet) source.RecordSet {
 func formatCells(cells []source.Cell) string {
 	words := make([]string, len(cells))
 	for i, cell := range cells {
-		words[i] = [...]string{source.Value: string(cell.Text), source.Null: "NULL", source.Blank: "BLANK"}[cell.Kind]
+		words[i] = [...]string{
+			source.Value: string(cell.Text), source.Null: "NULL", source.Blank: "BLANK",
+			source.Invalid: "INVALID " + string(cell.Text),
+		}[cell.Kind]
 	}
 	return strings.Join(words, "|")
 }

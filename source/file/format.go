@@ -7,14 +7,12 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/couplet-db/couplet/internal/read/charset"
 	"github.com/couplet-db/couplet/internal/read/delimited"
 	"github.com/couplet-db/couplet/internal/read/footer"
 	"github.com/couplet-db/couplet/internal/read/jsonrows"
 	"github.com/couplet-db/couplet/internal/read/parquet"
-	"github.com/couplet-db/couplet/internal/read/record"
 	"github.com/couplet-db/couplet/internal/read/xlsx"
 	"github.com/couplet-db/couplet/source"
 )
@@ -57,15 +55,7 @@ func lineOf(r reader) (line func(source.Record) string, ok bool) {
 	case *delimited.Reader:
 		return func(r source.Record) string { return string(r.Raw) }, true
 	case *xlsx.Reader:
-		return func(r source.Record) string {
-			var cells []string
-			for rest := r.Raw; len(rest) > 0; {
-				var cell source.Cell
-				cell, _, rest = record.Cut(rest)
-				cells = append(cells, string(cell.Text))
-			}
-			return strings.Join(cells, ",")
-		}, true
+		return xlsx.Line, true
 	}
 	return nil, false
 }

@@ -1,4 +1,4 @@
-// Package unpack decompresses gzip, zstd and zip, in a goroutine ahead of the reader.
+// Package unpack reads zip and tar archives, gzip and zstd. It decompresses in a goroutine ahead of the reader.
 package unpack
 
 import (
@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/couplet-db/couplet/internal/read/ahead"
@@ -24,15 +23,13 @@ func IsStream(head []byte) bool {
 	return isGzip(head) || bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")) || skippableFrame
 }
 
-func isGzip(head []byte) bool { return bytes.HasPrefix(head, []byte("\x1f\x8b")) }
-
 // Stream decompresses r, which starts with a head that [IsStream] accepts.
 func Stream(head []byte, r io.Reader) (io.ReadCloser, error) {
 	counted := &counter{Reader: r}
 	buffered := bufio.NewReaderSize(counted, 32<<10)
 	if isGzip(head) {
-		plain, err := gzip.NewReader(buffered)
-		if err != nil {
+		plain := &gzipReader{compressed: buffered}
+		if err := plain.start(); err != nil {
 			return nil, damaged("gzip", err)
 		}
 		return readAhead("gzip", plain, &counted.n), nil

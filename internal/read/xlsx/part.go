@@ -2,6 +2,7 @@ package xlsx
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -13,6 +14,9 @@ import (
 
 var errTooLong = fmt.Errorf("a row or another piece of the workbook is longer than the limit of %d MB; export it as CSV", record.MaxMB)
 
+// maxAttributes bounds the memory of a tag, whose attributes take ten times their length once they are parsed.
+const maxAttributes = 1 << 19
+
 // part is one XML file of the workbook. It is read as bare tokens, which keeps no stack of elements.
 type part struct {
 	io.ReadCloser
@@ -21,6 +25,8 @@ type part struct {
 	// allowance is how much more may be read. It bounds the memory of a token or a row.
 	allowance int
 	depth     int
+	// equalSigns counts those since the latest read that had the start of a tag.
+	equalSigns int
 }
 
 func openPart(archive *unpack.Archive, name string) (*part, error) {
@@ -39,51 +45,82 @@ func (p *part) Read(buffer []byte) (int, error) {
 	}
 	n, err := p.ReadCloser.Read(buffer)
 	p.allowance -= n
+	if bytes.IndexByte(buffer[:n], '<') >= 0 {
+		p.equalSigns = 0
+	} else if p.equalSigns += bytes.Count(buffer[:n], []byte("=")); p.equalSigns > maxAttributes {
+		return 0, checkCount(p.equalSigns, maxAttributes, "attributes in one tag")
+	}
 	return n, err
 }
 
 // next returns a token, or io.EOF once the part has ended properly.
+// Of alternate content it returns only the fallback, which is meant for readers that know no extensions.
 func (p *part) next() (xml.Token, error) {
-	token, err := p.tokens.RawToken()
-	switch token.(type) {
-	case xml.StartElement:
-		p.depth++
-	case xml.EndElement:
-		p.depth--
-	case nil:
-		_, syntax := errors.AsType[*xml.SyntaxError](err)
-		if syntax || errors.Is(err, io.EOF) && (p.depth != 0 || p.tokens.InputOffset() == 0) {
-			return nil, damaged("%s: %s", p.name, err.Error())
+	for skipped := 0; ; {
+		token, err := p.tokens.RawToken()
+		name, step := "", 0
+		switch t := token.(type) {
+		case xml.StartElement:
+			name, step = t.Name.Local, 1
+		case xml.EndElement:
+			name, step = t.Name.Local, -1
+		case nil:
+			_, syntax := errors.AsType[*xml.SyntaxError](err)
+			if syntax || errors.Is(err, io.EOF) && (p.depth != 0 || p.tokens.InputOffset() == 0) {
+				return nil, damaged("%s: %.200s", p.name, err.Error())
+			}
+			return nil, err
+		}
+		switch {
+		case skipped > 0 || name == "Choice":
+			skipped += step
+		case name != "AlternateContent" && name != "Fallback":
+			p.depth += step
+			return token, err
 		}
 	}
-	return token, err
 }
 
-// content appends the text in the element that has just started: its value or its runs of text,
-// without phonetic guides. It also tells whether the element has a formula.
-func (p *part) content(text []byte, inline bool) (_ []byte, formula bool, err error) {
+// content is what a cell or a shared string holds.
+type content struct {
+	// text is the value or the runs of text, without phonetic guides.
+	text []byte
+	// stored is set if there is an element for the text, even an empty one.
+	stored, formula bool
+	// array is the range that an array formula fills.
+	array string
+}
+
+// readContent reads the element that has just started into c, whose memory it reuses.
+func (p *part) readContent(c *content, inline bool) error {
 	only := "v"
 	if inline {
 		only = "t"
 	}
+	*c = content{text: c.text[:0]}
 	for depth, wanted, guide := p.depth, false, false; p.depth >= depth; {
 		token, err := p.next()
 		if err != nil {
-			return nil, false, err
+			return err
 		}
 		switch t := token.(type) {
 		case xml.StartElement:
 			wanted, guide = t.Name.Local == only, guide || t.Name.Local == "rPh"
-			formula = formula || t.Name.Local == "f"
+			c.stored = c.stored || wanted
+			if t.Name.Local == "f" {
+				if c.formula = true; attribute(t, "t") == "array" {
+					c.array = attribute(t, "ref")
+				}
+			}
 		case xml.EndElement:
 			wanted, guide = false, guide && t.Name.Local != "rPh"
 		case xml.CharData:
 			if wanted && !guide {
-				text = append(text, t...)
+				c.text = append(c.text, t...)
 			}
 		}
 	}
-	return text, formula, nil
+	return nil
 }
 
 // walk calls visit for each element of a part.
@@ -117,4 +154,13 @@ func attribute(element xml.StartElement, name string) string {
 
 func damaged(format string, args ...any) error {
 	return fmt.Errorf("the workbook is damaged (%s); save it again", fmt.Sprintf(format, args...))
+}
+
+func isTrue(value string) bool { return value == "1" || value == "true" }
+
+func checkCount(n, limit int, what string) error {
+	if n > limit {
+		return fmt.Errorf("the workbook has more %s than the limit of %d; export it as CSV", what, limit)
+	}
+	return nil
 }

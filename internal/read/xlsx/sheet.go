@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/couplet-db/couplet/internal/read/record"
+	"github.com/couplet-db/couplet/source"
 )
 
 // maxWidth is the number of columns in a sheet, A to XFD.
@@ -19,12 +20,14 @@ type sheet struct {
 	*workbook
 	*part
 	// line is the number of the latest row.
-	line            int64
-	stored, scratch []byte
+	line     int64
+	formulas formulas
+	content  content
+	scratch  []byte
 }
 
 func (w *workbook) openSheet(name string) (*sheet, error) {
-	p, err := openPart(w.archive, name)
+	p, err := openPart(w.Archive, name)
 	return &sheet{workbook: w, part: p}, err
 }
 
@@ -78,25 +81,25 @@ func (s *sheet) appendCells(data []byte) ([]byte, error) {
 		if column = columnOf(attribute(e, "r"), column+1); column <= packed || column > maxWidth {
 			return nil, damaged("cell %.20q of row %d is out of place", attribute(e, "r"), s.line)
 		}
-		kind, formula := attribute(e, "t"), false
-		if s.stored, formula, err = s.content(s.stored[:0], kind == "inlineStr"); err != nil {
+		kind := attribute(e, "t")
+		if err := s.readContent(&s.content, kind == "inlineStr"); err != nil {
 			return nil, err
 		}
-		text, reason := s.value(kind, attribute(e, "s"), formula)
-		if len(text) == 0 && reason == "" {
+		cell, faulty, err := s.value(kind, attribute(e, "s"), column)
+		if err != nil {
+			return nil, err
+		} else if len(cell.Text) == 0 {
 			continue
 		}
 		for packed++; packed < column; packed++ {
 			data = record.AppendNull(data)
 		}
-		switch {
-		case reason != "":
-			data, blank = record.AppendFault(data, reason), false
-		case kind == "" || kind == "n":
-			data, blank = record.AppendNumber(data, text), false
-		default:
-			data, blank = record.AppendValue(data, text), blank && len(bytes.TrimSpace(text)) == 0
+		if faulty {
+			data = record.AppendFault(data, string(cell.Text))
+		} else {
+			data = record.AppendCell(data, cell)
 		}
+		blank = blank && len(bytes.TrimSpace(cell.Text)) == 0
 		if len(data)-start > record.MaxSize {
 			return nil, errTooLong
 		}
@@ -119,37 +122,37 @@ func columnOf(reference string, next int) int {
 	return column
 }
 
-// value formats the stored content of a cell, or says why it has no value.
-func (s *sheet) value(kind, style string, formula bool) (text []byte, reason string) {
+// value returns the cell that has just been read. If faulty is set, its text says why it cannot be read.
+func (s *sheet) value(kind, style string, column int) (_ source.Cell, faulty bool, err error) {
+	stored := s.content.text
 	switch {
+	case s.formulas.uncalculated(&s.content, kind, s.line, column):
+		return source.Cell{Kind: source.Invalid, Text: []byte(notCalculated)}, false, nil
 	case kind == "str" || kind == "inlineStr":
-		return unescape(s.stored), ""
-	case len(s.stored) == 0 && formula:
-		return nil, "the formula has no stored result; open the workbook in a spreadsheet program and save it"
-	case len(s.stored) == 0 || kind == "d":
-		return s.stored, ""
+		return source.Cell{Text: unescape(stored)}, false, nil
+	case len(stored) == 0 || kind == "d":
+		return source.Cell{Text: stored}, false, nil
 	case kind == "e":
-		return nil, fmt.Sprintf("the cell holds the error %.20q; correct or clear it", s.stored)
+		return source.Cell{Kind: source.Invalid, Text: stored}, false, nil
 	case kind == "b":
-		return strconv.AppendBool(s.scratch[:0], string(s.stored) == "1" || string(s.stored) == "true"), ""
+		return source.Cell{Text: strconv.AppendBool(s.scratch[:0], isTrue(string(stored)))}, false, nil
 	case kind == "s":
-		i, err := strconv.Atoi(string(s.stored))
-		if err != nil || i < 0 || i >= len(s.bounds)-1 {
-			return nil, "the cell's text is missing from the workbook; save it again"
+		i, err := strconv.Atoi(string(stored))
+		if err != nil || i < 0 || i >= s.shared.count() {
+			return source.Cell{Text: []byte("the cell's text is missing from the workbook; save it again")}, true, nil
 		}
-		return s.shared[s.bounds[i]:s.bounds[i+1]], ""
-	}
-	i := 0
-	if style != "" {
-		i, _ = strconv.Atoi(style) // No number is the default style.
+		text, err := s.shared.at(i)
+		return source.Cell{Text: text}, false, err
 	}
 	var ok bool
-	if i >= 0 && i < len(s.styles) && s.styles[i] != asNumber {
-		if s.scratch, ok = appendMoment(s.scratch[:0], s.stored, s.styles[i], s.from1904); !ok {
-			return nil, fmt.Sprintf("the cell is formatted as a date, but %.30q stands for none; correct the value or the format", s.stored)
+	if shown := s.formatOf(style).sectionFor(stored); shown.display != asNumber {
+		if s.scratch, ok = appendMoment(s.scratch[:0], stored, shown.display, s.from1904); !ok {
+			return source.Cell{Kind: source.Invalid, Text: fmt.Appendf(nil, "%.20s formatted as a date, which it is not", stored)}, false, nil
 		}
-	} else if s.scratch, ok = appendNumber(s.scratch[:0], s.stored); !ok {
-		return nil, fmt.Sprintf("the cell should hold a number, but has %.30q; correct it", s.stored)
+	} else if s.scratch, ok = appendNumber(s.scratch[:0], stored); ok {
+		s.scratch = padInteger(s.scratch, shown.digits)
+	} else {
+		return source.Cell{Text: fmt.Appendf(nil, "the cell should hold a number, but has %.30q; correct it", stored)}, true, nil
 	}
-	return s.scratch, ""
+	return source.Cell{Text: s.scratch, Number: kind == "" || kind == "n"}, false, nil
 }

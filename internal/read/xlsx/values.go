@@ -4,70 +4,14 @@ import (
 	"bytes"
 	"fmt"
 	"math"
-	"regexp"
+	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 	"unicode/utf16"
 )
 
-// display is what a number format makes of a number.
-type display uint8
-
-const (
-	asNumber display = iota
-	asDate
-	asDateTime
-	asTime
-	asDuration
-)
-
-func displayOfBuiltin(id int) display {
-	switch {
-	case id == 22:
-		return asDateTime
-	case id == 46:
-		return asDuration
-	case id >= 18 && id <= 21, id == 32, id == 33, id == 45, id == 47:
-		return asTime
-	case id >= 14 && id <= 17, id >= 27 && id <= 36, id >= 50 && id <= 58, id >= 71 && id <= 81:
-		return asDate
-	}
-	return asNumber
-}
-
-var (
-	literals = lazily(`"[^"]*"|[\\_*].|general|e[+-]|am/pm`)
-	elapsed  = lazily(`\[(h+|m+|s+)\]`)
-	brackets = lazily(`\[[^\]]*\]`)
-	escapes  = lazily(`(_x[0-9A-Fa-f]{4}_)+`)
-)
-
-// lazily compiles on first use, so that runs which read no workbook do not pay for it.
-func lazily(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
-func displayOfCode(code string) display {
-	code = literals().ReplaceAllString(strings.ToLower(code), "")
-	if elapsed().MatchString(code) {
-		return asDuration
-	}
-	code = brackets().ReplaceAllString(code, "")
-	date, clock := strings.ContainsAny(code, "yd"), strings.ContainsAny(code, "hs")
-	switch {
-	case strings.ContainsAny(code, "#?"): // Digits, and a unit that was left unquoted.
-		return asNumber
-	case date && clock:
-		return asDateTime
-	case clock:
-		return asTime
-	case date || strings.Contains(code, "m"):
-		return asDate
-	}
-	return asNumber
-}
+var escapes = lazily(`(_x[0-9A-Fa-f]{4}_)+`)
 
 // appendMoment formats a count of days in ISO form, to the millisecond as Excel does.
 // A format never hides part of the value: a date keeps its time of day, and a time its date.
@@ -86,7 +30,7 @@ func appendMoment(out, stored []byte, shown display, from1904 bool) (_ []byte, o
 	}
 	epoch, layout := time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC), time.DateOnly+" "+clock
 	switch days := ms / day; {
-	case shown == asTime && ms >= 0 && days == 0:
+	case (shown == asTime || shown == asDateOrTime) && ms >= 0 && days == 0:
 		layout = clock
 	case from1904:
 		epoch = time.Date(1904, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -96,7 +40,7 @@ func appendMoment(out, stored []byte, shown display, from1904 bool) (_ []byte, o
 	case days < 60:
 		epoch = epoch.AddDate(0, 0, 1)
 	}
-	if shown == asDate && ms%day == 0 {
+	if (shown == asDate || shown == asDateOrTime && layout != clock) && ms%day == 0 {
 		layout = time.DateOnly
 	}
 	moment := time.UnixMilli(epoch.UnixMilli() + ms).UTC()
@@ -146,6 +90,15 @@ func appendNumber(out, stored []byte) (_ []byte, ok bool) {
 		return append(append(out, digits...), strings.Repeat("0", point-len(digits))...), true
 	}
 	return append(append(append(out, digits[:point]...), '.'), digits[point:]...), true
+}
+
+// padInteger gives an integer the leading zeros that its format shows, as in a postcode.
+func padInteger(number []byte, digits int) []byte {
+	unsigned := bytes.TrimPrefix(number, []byte("-"))
+	if len(unsigned) >= digits || bytes.IndexByte(unsigned, '.') >= 0 {
+		return number
+	}
+	return slices.Insert(number, len(number)-len(unsigned), bytes.Repeat([]byte("0"), digits-len(unsigned))...)
 }
 
 // unescape undoes the _x000D_ notation for characters that XML cannot hold.
