@@ -159,7 +159,7 @@ func unpackRow(raw []byte, cells []source.Cell) (at int, reason string) {
 		if cells[i], faulty, raw = record.Cut(raw); faulty {
 			return i, string(cells[i].Text)
 		} else if bytes.IndexByte(cells[i].Text, 0) >= 0 {
-			return i, record.NUL
+			cells[i].Kind = source.WithNUL
 		}
 	}
 	for len(raw) > 0 {
