@@ -194,21 +194,26 @@ func TestXLSXMergedCells(t *testing.T) {
 	table := header + sheetRow(4, n(1), word("x")) + sheetRow(5, n(2)) + sheetRow(7, n(3))
 	twoRows := sheetRow(1, word("Area"), word("Pupils")) + sheetRow(2, none, word("Male"), word("Female")) +
 		sheetRow(3, word("North"), n(10), n(12)) + sheetRow(4, none, n(8), n(9))
-	long, wantLong := header+sheetRow(4, n(4), word("x")), list{"k|a|b", "4|x|NULL"}
+	words := sheetRow(1, word("k"), word("a")) + sheetRow(2, none, word("b")) + sheetRow(3, word("x"), word("y"))
+	long, wantLong := list{header, sheetRow(4, n(4), word("x"))}, list{"k|a|b", "4|x|NULL"}
 	for i := 5; i < 9000; i++ {
-		long, wantLong = long+sheetRow(i, n(i)), append(wantLong, fmt.Sprint(i, "|x|NULL"))
+		long, wantLong = append(long, sheetRow(i, n(i))), append(wantLong, fmt.Sprint(i, "|x|NULL"))
 	}
 	readCases{
-		"down":        {text: mergedWorkbook(table, "B4:B6"), want: list{"k|a|b", "1|x|NULL", "2|x|NULL", "3|NULL|NULL"}},
-		"block":       {text: mergedWorkbook(table, "B4:C5"), want: list{"k|a|b", "1|x|x", "2|x|x", "3|NULL|NULL"}},
-		"whole sheet": {text: mergedWorkbook(table, "B4:XFD1048576"), want: list{"k|a|b", "1|x|x", "2|x|x", "3|x|x"}},
-		"no value":    {text: mergedWorkbook(table, "B6:B7", "C4:C5", "junk"), want: list{"k|a|b", "1|x|NULL", "2|NULL|NULL", "3|NULL|NULL"}},
-		"overlap":     {text: mergedWorkbook(table, "B4:B5", "B4:B5", "B5:C5"), want: list{"k|a|b", "1|x|NULL", "2|x|NULL", "3|NULL|NULL"}},
-		"title":       {text: mergedWorkbook(sheetRow(1, word("Staff list"))+table, "A1:F2"), want: list{"k|a|b", "1|x|NULL", "2|NULL|NULL", "3|NULL|NULL"}},
-		"long":        {text: mergedWorkbook(long, "B4:B9000"), want: wantLong},
-		"wide name":   {text: mergedWorkbook(sheetRow(1, word("k"), none, word("v"))+sheetRow(2, n(1), none, n(2)), "A1:B1", "A2:B2"), want: list{"k|column_2|v", "1|1|2"}},
-		"total":       {text: mergedWorkbook(table+sheetRow(8, word("Total"), none, n(6)), "A8:B8"), want: list{"error", "line 8", "`footer: '^Total"}},
-		"two rows":    {text: mergedWorkbook(twoRows, "A1:A2", "B1:C1", "A3:A4"), want: list{"error", "header_rows"}},
+		"down":                {text: mergedWorkbook(table, "B4:B6"), want: list{"k|a|b", "1|x|NULL", "2|x|NULL", "3|NULL|NULL"}},
+		"block":               {text: mergedWorkbook(table, "B4:C5"), want: list{"k|a|b", "1|x|x", "2|x|x", "3|NULL|NULL"}},
+		"whole sheet":         {text: mergedWorkbook(table, "B4:XFD1048576"), want: list{"k|a|b", "1|x|x", "2|x|x", "3|x|x"}},
+		"no value":            {text: mergedWorkbook(table, "B6:B7", "C4:C5", "junk"), want: list{"k|a|b", "1|x|NULL", "2|NULL|NULL", "3|NULL|NULL"}},
+		"overlap":             {text: mergedWorkbook(table, "B4:B5", "B4:B5", "B5:C5"), want: list{"k|a|b", "1|x|NULL", "2|x|NULL", "3|NULL|NULL"}},
+		"title":               {text: mergedWorkbook(sheetRow(1, word("Staff list"))+table, "A1:F2"), want: list{"k|a|b", "1|x|NULL", "2|NULL|NULL", "3|NULL|NULL"}},
+		"long":                {text: mergedWorkbook(strings.Join(long, ""), "B4:B9000"), want: wantLong},
+		"wide name":           {text: mergedWorkbook(sheetRow(1, word("k"), none, word("v"))+sheetRow(2, n(1), none, n(2)), "A1:B1", "A2:B2"), want: list{"k|column_2|v", "1|1|2"}},
+		"total":               {text: mergedWorkbook(table+sheetRow(8, word("Total"), none, n(6)), "A8:B8"), want: list{"error", "line 8", "`footer: '^Total"}},
+		"two rows":            {text: mergedWorkbook(twoRows, "A1:A2", "B1:C1", "A3:A4"), want: list{"error", "header_rows"}},
+		"name reaches down":   {text: mergedWorkbook(words, "A1:A2"), want: list{"error", "line 1", "`header_rows: 2`"}},
+		"part of the header":  {text: mergedWorkbook(words, "A1:A2"), opts: options{HeaderRows: 2}, want: list{"k|a b", "x|y"}},
+		"part of the records": {text: mergedWorkbook(words, "A1:A2"), opts: options{HeaderRows: 1}, want: list{"k|a", "k|b", "x|y"}},
+		"group of columns":    {text: mergedWorkbook(twoRows, "B1:C1"), opts: options{Expected: list{"area"}}, want: list{"error", "`header_rows: 2`"}},
 		"header_rows": {
 			text: mergedWorkbook(twoRows, "A1:A2", "B1:C1", "A3:A4"), opts: options{HeaderRows: 2},
 			want: list{"Area|Pupils Male|Pupils Female", "North|10|12", "North|8|9"},

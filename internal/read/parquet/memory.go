@@ -93,7 +93,7 @@ func valueMemory(leaf *cursor, encoding format.Encoding) int64 {
 	switch {
 	case leaf.bits, leaf.width > 0 && encoding == format.Plain:
 		return levels
-	case encoding == format.PlainDictionary || encoding == format.RLEDictionary:
+	case encoding == format.PlainDictionary || encoding == format.RLEDictionary: //nolint:staticcheck // Files still have it.
 		return levels + index
 	}
 	return levels + max(index, int64(leaf.width))

@@ -90,8 +90,30 @@ func (r *Reader) readHeader(opts delimited.Options) (err error) {
 			return record.HeaderError(header.line, "in the header, %s", reason)
 		}
 	}
+	if first := r.grid.First; opts.HeaderRows == 0 && first > 0 && first < len(r.top) {
+		if err := askHeaderRows(r.top[first-1], r.top[first], len(r.grid.Names)); err != nil {
+			return err
+		}
+	}
 	r.top = r.top[r.grid.First:]
 	return nil
+}
+
+// askHeaderRows stops at a header whose merged cells show that the next row is part of it: a name that
+// reaches down into that row, or one over a group of columns that only that row names.
+func askHeaderRows(header, next row, width int) error {
+	at, _ := unpackRow(next.raw, make([]source.Cell, width))
+	overflows, rows := at == width, int64(0)
+	for _, m := range header.merged {
+		if int64(m.top) == header.line && (int64(m.bottom) >= next.line || overflows && int(m.right) > width) {
+			rows = max(rows, max(int64(m.bottom), next.line)-header.line+1)
+		}
+	}
+	if rows == 0 || rows > delimited.MaxHeaderRows {
+		return nil
+	}
+	return &record.Error{Line: header.line, InHeader: true, Settings: []source.Setting{{"header_rows": fmt.Sprint(rows)}}, Reason: fmt.Sprintf(
+		"the header has merged cells, and seems to go on in line %d; set `header_rows: %d`, or `header_rows: 1` if that line is a record", next.line, rows)}
 }
 
 func headerFault(raw []byte, width int) (reason string) {

@@ -139,7 +139,7 @@ func (s *sheet) value(kind, style string, column int) (_ source.Cell, faulty boo
 	case kind == "s":
 		i, err := strconv.Atoi(string(stored))
 		if err != nil || i < 0 || i >= s.shared.count() {
-			return source.Cell{Text: []byte("the cell's text is missing from the workbook; save it again")}, true, nil
+			return source.Cell{Text: []byte("the cell's text is missing from the workbook; save it again")}, true, nil //nolint:nilerr // A fault of the record.
 		}
 		text, err := s.shared.at(i)
 		return source.Cell{Text: text}, false, err
