@@ -104,10 +104,12 @@ func TestLimitsUnderMemoryCap(t *testing.T) {
 		fmt.Println(summarise(t, path))
 		return
 	}
-	sharedStrings := 15_000 // 450 MB.
+	// The race detector makes parsing ten times slower, so the files that load are then smaller.
+	scale := 12
 	if hasRaceDetector() {
-		sharedStrings = 1_500 // Parsing is ten times slower. This is still more than is kept in memory.
+		scale = 1
 	}
+	sharedStrings := 1250 * scale // 450 MB in full, and always more than is kept in memory.
 	header := sheetRow(1, word("v"))
 	cell := func(blocks int) string {
 		return bigWorkbook("", "xl/S0.xml", "<worksheet><sheetData>"+header+`<row><c t="inlineStr"><is><t>`, blocks, block("", "x", "#"),
@@ -128,16 +130,16 @@ func TestLimitsUnderMemoryCap(t *testing.T) {
 			rows := sheetRow(2, `<c t="s"><v>0</v></c>`) + sheetRow(3, fmt.Sprintf(`<c t="s"><v>%d</v></c>`, sharedStrings-2))
 			return bigWorkbook(header+rows, "xl/strings.xml", "<sst>", sharedStrings, func(i int) string { return fmt.Sprintf("%s%08d</t></si>", text(i), i) }, "</sst>")
 		}, fmt.Sprintf(`2 rows, ending in "%08d"`, sharedStrings-2)},
-		"largest cell":  {func() string { return cell(2200) }, `1 rows, ending in "xxxxxxxx"`},
+		"largest cell":  {func() string { return cell(183 * scale) }, `1 rows, ending in "xxxxxxxx"`},
 		"too long cell": {func() string { return cell(2300) }, "limit of 64 MB"},
 		"attributes": {func() string {
-			return bigWorkbook(header, "xl/styles.xml", "<styleSheet", 2000, block(` a="`, ` a=""`, `"#`), "/>")
+			return bigWorkbook(header, "xl/styles.xml", "<styleSheet", 150*scale, block(` a="`, ` a=""`, `"#`), "/>")
 		}, "attributes in one tag"},
 		"number formats": {func() string {
 			return bigWorkbook(header, "xl/styles.xml", "<styleSheet><cellXfs>", 200_000, func(i int) string { return fmt.Sprintf(`<xf numFmtId="%d"/>`, i) }, "</cellXfs></styleSheet>")
 		}, "more number formats than the limit"},
 		"links": {func() string {
-			return bigWorkbook(header, "_rels/.rels", "<r>", 2000, block("<!--", `<r Target="a"/>`, "-->#"), "</r>")
+			return bigWorkbook(header, "_rels/.rels", "<r>", 150*scale, block("<!--", `<r Target="a"/>`, "-->#"), "</r>")
 		}, "more parts than the limit"},
 		"merged text": {func() string {
 			rows := sheetRow(1, word("k"), word("v")) + sheetRow(2, styled(0, "1"), word(strings.Repeat("x", 1<<20)))
@@ -167,7 +169,7 @@ func TestLimitsUnderMemoryCap(t *testing.T) {
 				format.SchemaElement{Name: "v", Type: thrift.New(format.ByteArray), RepetitionType: thrift.New(format.Optional)})
 		}, "smaller pages"},
 		"largest value": {func() string {
-			return parquetOf([]text{{strings.Repeat("x", 60<<20)}}, parquet.Compression(&parquet.Snappy), parquet.SkipPageBounds("S"), parquet.DataPageStatistics(false))
+			return parquetOf([]text{{strings.Repeat("x", 5*scale<<20)}}, parquet.Compression(&parquet.Snappy), parquet.SkipPageBounds("S"), parquet.DataPageStatistics(false))
 		}, `1 rows, ending in "xxxxxxxx"`},
 		"footer": {func() string {
 			return "PAR1" + string(binary.LittleEndian.AppendUint32(make([]byte, 65<<20), 65<<20)) + "PAR1"

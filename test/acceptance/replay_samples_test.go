@@ -66,11 +66,34 @@ var lz4Sample = sample{
 	want:  []string{"1593604800|abc|42", "1593604800|def|7.7", "1593604801|abc|42.125", "1593604801|def|7.7"},
 }
 
-func TestReplaySamples(t *testing.T) {
+func samplesDirectory(t *testing.T) string {
+	t.Helper()
 	root := os.Getenv("COUPLET_SAMPLES")
 	if root == "" {
 		t.Fatal("set COUPLET_SAMPLES to the directory of the samples")
 	}
+	return root
+}
+
+func TestReplaySamplesIntoNumbers(t *testing.T) {
+	made := filepath.Join(samplesDirectory(t), "made")
+	errors := func(settings string) string {
+		return stream("errors", "source: {"+joined("file: errors", settings)+"}", "name: errors, target: errors, handle: [id]")
+	}
+	s := setup(t, "CREATE TABLE zips (id int PRIMARY KEY, zip int); CREATE TABLE errors (id int PRIMARY KEY, helper int)",
+		fed("zips", "", "name: zips, target: zips, handle: [id]"), errors(""))
+	s.run("zips", couplet.RunOptions{File: filepath.Join(made, "postcode.xlsx")})
+	s.expect("TABLE zips ORDER BY id", "1|2035", "2|90210")
+
+	delivery := couplet.RunOptions{File: filepath.Join(made, "error-cell.xlsx")}
+	s.failsWith("errors", delivery, "line 3", "#N/A", "nulls")
+	s.configure(fed("zips", "", "name: zips, target: zips, handle: [id]"), errors(`nulls: ["#N/A"]`))
+	s.run("errors", delivery)
+	s.expect("SELECT id, coalesce(helper, -1) FROM errors ORDER BY id", "1|3", "2|-1")
+}
+
+func TestReplaySamples(t *testing.T) {
+	root := samplesDirectory(t)
 	made, _ := filepath.Glob(filepath.Join(root, "made", "*"))
 	parquet, _ := filepath.Glob(filepath.Join(root, "parquet-testing", "*.parquet"))
 	if found := len(made) + len(parquet); found != len(samples) {
@@ -86,7 +109,7 @@ func TestReplaySamples(t *testing.T) {
 				c.query = strings.Replace(c.query, "FROM t", "FROM couplet_data.feed", 1)
 			}
 			configured := func(more string) string {
-				return stream("feed", "source: {"+joined("file: feed", more)+"}", couples...)
+				return stream("feed", "source: {"+joined("file: feed", more)+"}, allow_empty: true", couples...)
 			}
 			s, delivery := setup(t, schema, configured("")), couplet.RunOptions{File: filepath.Join(root, name)}
 			if c.refusal != nil {
