@@ -118,6 +118,7 @@ linters:
             - github.com/couplet-db/couplet$
             - github.com/couplet-db/couplet/internal/pg/session
             - github.com/couplet-db/couplet/internal/server
+            - github.com/couplet-db/couplet/internal/spreadsheet
           deny: *others
         command:
           files: ["**/internal/cli/**", "!$test"]
@@ -129,6 +130,7 @@ linters:
             - github.com/couplet-db/couplet/internal/demo
             - github.com/couplet-db/couplet/internal/names
             - github.com/couplet-db/couplet/internal/server/service
+            - github.com/couplet-db/couplet/internal/spreadsheet
           deny: *others
     misspell:
       locale: UK

@@ -3,6 +3,7 @@ package couplet
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/couplet-db/couplet/internal/config"
@@ -93,4 +94,16 @@ func (c *Client) Watch(ctx context.Context, stream string, opts WatchOptions) er
 		return err
 	}
 	return directory.Watch(ctx, c.engine, req, opts)
+}
+
+// Reads reports whether a local path is the source of a stream, or lies in the directory that is. A program that writes there would harm the stream.
+func (c *Client) Reads(path string) bool {
+	same := func(a, b string) bool {
+		one, _ := os.Stat(a)
+		other, _ := os.Stat(b)
+		return os.SameFile(one, other)
+	}
+	return slices.ContainsFunc(c.file.Streams, func(s *config.Stream) bool {
+		return same(s.Source.File, path) || same(s.Source.Directory, filepath.Dir(path)) || s.Source.Kind == config.SQLite && same(s.Source.URL, path)
+	})
 }

@@ -51,6 +51,9 @@ const (
 // DataError says that a delivery is at fault, and where. Find it with [errors.AsType]. See [failure.DataError].
 type DataError = failure.DataError
 
+// BadRow is one of the rows of a [DataError]. See [failure.BadRow].
+type BadRow = failure.BadRow
+
 // DataCode says what kind of fault a delivery has.
 type DataCode = failure.DataCode
 
@@ -62,7 +65,7 @@ const (
 	EmptyDelivery = failure.EmptyDelivery
 	// BadHeader is a header that the stream cannot use, such as one that lacks a column.
 	BadHeader = failure.BadHeader
-	// BadRows are more bad rows than max_rejects allows.
+	// BadRows are more bad rows than max_rejects allows, or bad rows with several codes.
 	BadRows = failure.BadRows
 	// DuplicateKey is an upsert's key that several rows have, with nothing to say which is the newest.
 	DuplicateKey = failure.DuplicateKey

@@ -30,7 +30,7 @@ type ReleaseItem = types.ReleaseItem
 // RunDetail is all that the history has of one run. See [types.RunDetail].
 type RunDetail = types.RunDetail
 
-// Reject is a bad row that max_rejects let a run set aside. See [types.Reject].
+// Reject is a bad row. See [types.Reject].
 type Reject = types.Reject
 
 // Progress says how far a run has come. See [types.Progress].

@@ -13,7 +13,7 @@ const (
 	EmptyDelivery DataCode = "empty_delivery"
 	// BadHeader is a header that the stream cannot use, such as one that lacks a column.
 	BadHeader DataCode = "bad_header"
-	// BadRows are more bad rows than max_rejects allows.
+	// BadRows are more bad rows than max_rejects allows, or bad rows with several codes.
 	BadRows DataCode = "bad_rows"
 	// DuplicateKey is an upsert's key that several rows have, with nothing to say which is the newest.
 	DuplicateKey DataCode = "duplicate_key"
@@ -41,8 +41,26 @@ type DataError struct {
 	// Settings are the ways to read an ambiguous file that its content supports, the likeliest first.
 	// Each holds keys of the source that go together, with their plain values.
 	Settings []map[string]string
+	// Rows has every bad row that the run found, by line, and Total counts them. A fault of the whole delivery has none.
+	Rows  []BadRow
+	Total int64
+	// Incomplete is set if the search ended early, so that there may be more.
+	Incomplete bool
 	// Err gives the message, which says where, what and what to do.
 	Err error
+}
+
+// BadRow is one of the rows of a [DataError], with the first fault that was found in it.
+type BadRow struct {
+	Code DataCode
+	// Source and Line are "" and 0 if the row came in an earlier delivery. Line is also 0 if a couple read it through a view or a query.
+	Source string
+	Line   int64
+	// Column is the source's name for the column at fault, or empty.
+	Column string
+	Reason string
+	// Raw is the record as delivered, with \xNN for each byte that is not valid text. It is empty if the record cannot be had.
+	Raw string
 }
 
 func (e *DataError) Error() string { return e.Err.Error() }

@@ -23,7 +23,7 @@ type RunDetail struct {
 	Approvable bool `json:"approvable"`
 }
 
-// Reject is a bad row that max_rejects let a run set aside.
+// Reject is a bad row that max_rejects let a run set aside or, in [Report.Rejects], any bad row.
 type Reject struct {
 	Stream   string    `json:"stream"`
 	Rejected time.Time `json:"rejected_at"`

@@ -39,6 +39,8 @@ type RunOptions struct {
 	// Approve is the ID of a run that a guard stopped. That guard lets this run pass if it has the very same delivery,
 	// and no run has succeeded since. With any other delivery this run fails.
 	Approve int64
+	// ListRejects fills [Report.Rejects]. The records of a source that cannot be read twice are then kept in a temporary file during the run.
+	ListRejects bool
 	// RequestedBy names, for the history, the person who asked for the run.
 	RequestedBy string
 	// Progress, if set, is called often as the run advances, by one goroutine at a time.

@@ -38,6 +38,10 @@ type Report struct {
 	// Notices are things worth knowing that did not stop the run.
 	Notices []string `json:"notices,omitempty"`
 	Error   string   `json:"error,omitempty"`
+	// BadRows counts those that failed the run, or a file of a directory. The history has the count only in Error.
+	BadRows int64 `json:"bad_rows,omitempty"`
+	// Rejects has those rows, and the rows that were set aside, if [RunOptions.ListRejects] is set.
+	Rejects []Reject `json:"-"`
 }
 
 // RefreshReport counts what a refresh did to the stream table. A changed row is one removed and one added.

@@ -28,6 +28,9 @@ type app struct {
 	// multiStream is set when streams run in turn, so that a failure's "nothing was changed" covers only its own stream.
 	multiStream bool
 
+	// rejectsFile is that of --rejects, or empty.
+	rejectsFile string
+
 	config, varsFile string
 	vars             []string
 	json             bool

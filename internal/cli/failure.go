@@ -48,6 +48,9 @@ func (a *app) fail(stream string, report *couplet.Report, err error) {
 	for _, message := range messages {
 		a.err.paragraph("", cmp.Or(stream, "couplet")+": "+message)
 	}
+	if data, ok := errors.AsType[*couplet.DataError](err); ok && data.Total > 1 && a.rejectsFile == "" && a.command.Flags().Lookup("rejects") != nil {
+		a.err.line("to get them all as CSV, add --rejects FILE")
+	}
 	switch {
 	case misused:
 		a.err.line("see %s --help", a.command.CommandPath())

@@ -14,17 +14,23 @@ import (
 const rejectColumnsWidth = 40
 
 func (a *app) rejectsCommand() *cobra.Command {
-	return &cobra.Command{
+	var asCSV bool
+	command := &cobra.Command{
 		Use:   "rejects [STREAM]",
 		Short: "List the bad rows that max_rejects set aside",
 		Long: `Rejects lists each bad row with its line, column, reason and raw text. A snapshot replaces the list,
-and an append adds to it. Long records are cut on a terminal; a pipe or --json gets all of them.`,
+and an append adds to it. Long records are cut on a terminal; a pipe, --csv or --json gets all of them.`,
 		Example: `  couplet rejects
+  couplet rejects hr --csv > bad-rows.csv
   couplet rejects hr --json | jq -r .raw`,
 		Args: arguments(0, 1),
 		Run: a.withClient(func(ctx context.Context, client *couplet.Client, args []string) error {
 			stream := strings.Join(args, "")
-			if a.json {
+			if asCSV && a.json {
+				return usagef("give either --csv or --json")
+			} else if asCSV {
+				return a.rejectsAsCSV(ctx, client, stream)
+			} else if a.json {
 				return client.Rejects(ctx, stream, func(r couplet.Reject) error { return a.out.object(r) })
 			}
 			t := newTable(a.out, "STREAM", "SOURCE", ">LINE", "COLUMN", "REASON", "RECORD")
@@ -40,4 +46,23 @@ and an append adds to it. Long records are cut on a terminal; a pipe or --json g
 			return err
 		}),
 	}
+	command.Flags().BoolVar(&asCSV, "csv", false, "print CSV, as run --rejects writes it")
+	return command
+}
+
+func (a *app) rejectsAsCSV(ctx context.Context, client *couplet.Client, stream string) error {
+	out := newRejectsWriter(a.out)
+	err := client.Rejects(ctx, stream, func(r couplet.Reject) error {
+		cells := rejectCells(r)
+		if a.out.isTerminal() {
+			for i, cell := range cells {
+				cells[i] = escape(cell)
+			}
+		}
+		return out.Write(cells...)
+	})
+	if err != nil {
+		return err
+	}
+	return out.Flush()
 }

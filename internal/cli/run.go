@@ -23,6 +23,7 @@ For a directory it loads the files that are there now, in as many transactions a
 		Example: `  couplet run
   couplet run hr --file people-2027-03.csv
   gunzip -c people.csv.gz | couplet run hr --file -
+  couplet run hr --rejects bad-rows.csv
   couplet run upload --var TENANT=42 --json`,
 		Annotations: writes,
 	}, func(ctx context.Context, client *couplet.Client, stream string, opts couplet.RunOptions) (*couplet.Report, error) {
@@ -57,6 +58,7 @@ func (a *app) perStream(command *cobra.Command, action streamAction) *cobra.Comm
 	flags.BoolVar(&opts.Force, "force", false, "ignore max_update, max_insert, max_blank, max_overrides and assert")
 	flags.BoolVar(&opts.Rehandle, "rehandle", false, "accept that a couple's handle has changed")
 	flags.BoolVar(&opts.Rebuilt, "rebuilt", false, "accept that a target was dropped and re-created with its rows")
+	flags.Var(&onceFlag{value: &a.rejectsFile}, "rejects", "write every bad row to this CSV `FILE`")
 
 	command.Args = arguments(0, math.MaxInt)
 	command.Run = a.withClient(func(ctx context.Context, client *couplet.Client, args []string) error {
@@ -67,6 +69,12 @@ func (a *app) perStream(command *cobra.Command, action streamAction) *cobra.Comm
 		if a.multiStream = len(streams) > 1; a.multiStream && (opts.File != "" || len(opts.Couples) > 0) {
 			return usagef("--file and --couple need exactly one stream; name one of %s", strings.Join(streams, ", "))
 		}
+		if opts.ListRejects = a.rejectsFile != ""; opts.ListRejects {
+			if err := a.startRejectsFile(client, opts.File); err != nil {
+				return err
+			}
+		}
+		var rejects []couplet.Reject
 		streams = orderByAfter(streams, client.After)
 		unsuccessful := map[string]bool{}
 		for i, stream := range streams {
@@ -79,11 +87,18 @@ func (a *app) perStream(command *cobra.Command, action streamAction) *cobra.Comm
 			if first := slices.IndexFunc(after, func(name string) bool { return unsuccessful[name] }); first >= 0 {
 				unsuccessful[stream] = true
 				a.skip(stream, after[first])
-			} else if report, err := action(ctx, client, stream, opts); err != nil {
+				continue
+			}
+			report, err := action(ctx, client, stream, opts)
+			if err != nil {
 				unsuccessful[stream] = true
 				a.fail(stream, report, err)
 			}
+			if report != nil {
+				rejects = append(rejects, report.Rejects...)
+			}
 		}
+		a.finishRejectsFile(rejects)
 		return nil
 	})
 	return command

@@ -37,6 +37,9 @@ type loader struct {
 	expired time.Time
 	// halted is the last event that stopped, paused or delayed the loading, until it resumes.
 	halted types.Event
+	// badRows and rejects add up those of the batches that committed, and of the files that failed.
+	badRows int64
+	rejects []types.Reject
 
 	// prepared and prefetcher come from the last batch that loaded files, and may be nil.
 	prepared   *engine.PreparedStream
@@ -95,8 +98,8 @@ func (l *loader) drain(ctx context.Context) error {
 		b.report, err = l.engine.RunBatch(ctx, l.request, l.prepared, b.work)
 		if err == nil {
 			err = l.afterCommit(b)
-		} else {
-			err = l.afterRollback(ctx, b, err)
+		} else if err = l.afterRollback(ctx, b, err); err != nil {
+			l.addBadRows(b.report)
 		}
 		if err != nil || l.intake.Paused && !l.fileNamed() {
 			return err
@@ -108,6 +111,7 @@ func (l *loader) drain(ctx context.Context) error {
 // afterCommit moves the batch's files out of the queue and the directory, and reports them.
 func (l *loader) afterCommit(b *batch) error {
 	l.queue, l.retries, l.noPrefetch = l.queue[b.taken:], 0, max(0, l.noPrefetch-b.taken)
+	l.addBadRows(b.report)
 	err := l.archive(b.finished)
 	if l.intake.Paused && !l.fileNamed() {
 		l.halt(types.Event{Kind: types.EventPaused, Message: "the stream is paused; couplet resume lets it load again"})
@@ -124,4 +128,11 @@ func (l *loader) afterCommit(b *batch) error {
 		l.emit(types.Event{Kind: types.EventLoaded, Files: keys(b.loaded), Report: b.report})
 	}
 	return err
+}
+
+// addBadRows takes the report of a batch that will not be repeated. It is nil if the batch never began.
+func (l *loader) addBadRows(report *types.Report) {
+	if report != nil {
+		l.badRows, l.rejects = l.badRows+report.BadRows, append(l.rejects, report.Rejects...)
+	}
 }

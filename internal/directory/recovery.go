@@ -81,6 +81,7 @@ func (l *loader) fileFailed(ctx context.Context, b *batch, f inbox.File, err err
 	if moveErr != nil {
 		return &stoppedError{file: f, error: fmt.Errorf("%w\n%w", err, moveErr)}
 	}
+	l.addBadRows(b.report)
 	return nil
 }
 

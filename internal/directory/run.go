@@ -33,7 +33,7 @@ func Run(ctx context.Context, e Engine, req engine.Request) (*types.Report, erro
 	if err == nil {
 		err = l.drain(ctx)
 	}
-	total.Status, total.Finished = types.Done, time.Now()
+	total.Status, total.Finished, total.BadRows, total.Rejects = types.Done, time.Now(), l.badRows, l.rejects
 	if l.waitReason != "" {
 		total.Notices = append(total.Notices, l.waitReason)
 	}

@@ -88,10 +88,7 @@ func (b *Batch) loadAndMerge(ctx context.Context, path string, round *prefetch.R
 	for _, t := range r.tables {
 		t.file, t.round, t.previous, t.delivery = path, round, t.delivery, nil
 	}
-	if err := r.refresh(ctx); err != nil {
-		return err
-	}
-	if err := r.merge(ctx); err != nil {
+	if err := r.refreshAndMerge(ctx); err != nil {
 		return err
 	}
 	// With a scope, the search for local deletes covers only the slices of one file.

@@ -68,6 +68,7 @@ func (e *Engine) FailureReport(ctx context.Context, started *types.Report, err e
 	report := &types.Report{
 		Stream: started.Stream, Command: started.Command, Started: started.Started, Version: started.Version,
 		RequestedBy: started.RequestedBy, Approves: started.Approves, Status: types.Failed, Finished: time.Now(),
+		BadRows: started.BadRows, Rejects: started.Rejects,
 	}
 	if err = e.explain(err); errors.Is(err, ErrCancelled) {
 		report.Status = types.Cancelled

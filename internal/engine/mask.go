@@ -20,8 +20,22 @@ func maskError(file *config.File, err error) error {
 	}
 	if data, ok := errors.AsType[*failure.DataError](err); ok {
 		data.Source, data.Err = file.Mask(data.Source), maskText(file, data.Err)
+		for i := range data.Rows {
+			row := &data.Rows[i]
+			maskAll(file, &row.Source, &row.Column, &row.Reason, &row.Raw)
+		}
 	}
 	return maskText(file, err)
+}
+
+func maskAll(file *config.File, texts ...*string) {
+	for _, text := range texts {
+		*text = file.Mask(*text)
+	}
+}
+
+func maskReject(file *config.File, r *types.Reject) {
+	maskAll(file, &r.Source, &r.Column, &r.Reason, &r.Raw)
 }
 
 func maskText(file *config.File, err error) error {
@@ -41,6 +55,9 @@ func maskReport(file *config.File, report *types.Report) {
 		for i, message := range messages {
 			messages[i] = file.Mask(message)
 		}
+	}
+	for i := range report.Rejects {
+		maskReject(file, &report.Rejects[i])
 	}
 	for _, couple := range report.Couples {
 		for i, reason := range couple.Reasons {

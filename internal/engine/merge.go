@@ -3,15 +3,8 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
 
-	"github.com/jackc/pgx/v5"
-
-	"github.com/couplet-db/couplet/failure"
 	"github.com/couplet-db/couplet/internal/merge"
-	"github.com/couplet-db/couplet/internal/names"
 	"github.com/couplet-db/couplet/types"
 )
 
@@ -60,53 +53,12 @@ func (r *run) merge(ctx context.Context) (err error) {
 	if stopped, ok := errors.AsType[*merge.Stopped](err); ok {
 		return r.stoppedByGuard(ctx, stopped, opts)
 	} else if refused, ok := errors.AsType[*merge.Refused](err); ok {
-		return r.dataError(ctx, refused)
+		return r.refusalError(ctx, refused)
 	} else if err != nil {
 		return err
 	}
-	return r.locateRefusedRows(ctx)
-}
-
-// dataError adds to a refusal the lines of the rows at fault, if they are in this run's delivery.
-func (r *run) dataError(ctx context.Context, refused *merge.Refused) error {
-	located := &failure.DataError{Code: refused.Code, Err: refused}
-	for _, t := range r.delivered() {
-		if t.installed.State.ID != refused.TableID {
-			continue
-		}
-		name := t.delivery.layout.Name
-		if len(refused.Rows) == 0 { // Nothing points to an earlier delivery.
-			located.Source = name
-		} else if located.Lines, located.Column = t.delivery.locate(ctx, r.tx, refused); len(located.Lines) > 0 {
-			located.Source, located.Err = name, fmt.Errorf("%s: %w", describeLines(name, located.Lines, located.Column), refused)
-		}
+	if err := r.locateRefusedRows(ctx); err != nil {
+		return err
 	}
-	return located
-}
-
-// locate returns the source's lines and column for the rows of a refusal.
-func (d *delivery) locate(ctx context.Context, tx pgx.Tx, refused *merge.Refused) (lines []int64, column string) {
-	lines, _ = d.loaded.Lines(ctx, tx, refused.Rows) // Without them the error still names the handle.
-	slices.Sort(lines)
-	lines = slices.DeleteFunc(slices.Compact(lines), func(line int64) bool { return line == 0 })
-	header := make([]string, len(d.layout.Columns))
-	for i, column := range d.layout.Columns {
-		header[i] = column.Name
-	}
-	if match, found := names.Match(refused.Column, header); found && refused.Column != "" {
-		column = match
-	}
-	return lines, column
-}
-
-func describeLines(name string, lines []int64, column string) string {
-	parts := make([]string, len(lines))
-	for i, line := range lines {
-		parts[i] = fmt.Sprint("line ", line)
-	}
-	text := name + " " + strings.Join(parts, " and ")
-	if column != "" {
-		text += fmt.Sprintf(", column %q", column)
-	}
-	return text
+	return r.readRefusedRows(ctx)
 }

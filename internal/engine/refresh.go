@@ -77,6 +77,7 @@ func (r *run) load(ctx context.Context, t *table) (err error) {
 	d := t.delivery
 	opts := load.Options{
 		Full: r.opts.Full, NotNull: d.destination.NotNull, Limits: d.destination.Limits, Usage: t.installed.Usage(), Reopen: d.reopen,
+		KeepRecords: r.opts.ListRejects && t.round == nil,
 		Progress: func(bytes, rows int64) {
 			r.progress(types.Progress{Phase: "reading", Bytes: bytes, Total: d.layout.Size, Rows: rows})
 		},

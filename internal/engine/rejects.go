@@ -1,11 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/couplet-db/couplet/failure"
 	"github.com/couplet-db/couplet/internal/pg/session"
 	"github.com/couplet-db/couplet/types"
 )
@@ -18,7 +21,10 @@ func (e *Engine) Rejects(ctx context.Context, stream string, each func(types.Rej
 		rows, _ := tx.Query(ctx, `SELECT stream, rejected_at, source, line, coalesce("column", ''), reason, raw
 			FROM couplet.rejects WHERE $1 IN ('', stream) ORDER BY stream, rejected_at, source, line`, stream)
 		var r types.Reject
-		tag, err := pgx.ForEachRow(rows, []any{&r.Stream, &r.Rejected, &r.Source, &r.Line, &r.Column, &r.Reason, &r.Raw}, func() error { return each(r) })
+		tag, err := pgx.ForEachRow(rows, []any{&r.Stream, &r.Rejected, &r.Source, &r.Line, &r.Column, &r.Reason, &r.Raw}, func() error {
+			maskReject(e.file, &r)
+			return each(r)
+		})
 		found = tag.RowsAffected()
 		return err
 	})
@@ -54,4 +60,64 @@ func (r *run) locateRefusedRows(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// readRefusedRows keeps the rows that the merge set aside for the report, if the caller wants them.
+func (r *run) readRefusedRows(ctx context.Context) error {
+	for _, t := range r.tables {
+		if !r.opts.ListRejects || t.config.MaxRejects == 0 {
+			continue
+		}
+		rows, _ := r.tx.Query(ctx, `SELECT $2::text, coalesce(source, ''), coalesce(line, 0), coalesce("column", ''), reason, handle
+			FROM couplet.refused_rows r JOIN couplet.couple_state c ON c.id = couple_id
+			WHERE c.table_id = $1 AND counted AND rejected_at = now() ORDER BY r.id`, t.installed.State.ID, string(failure.RefusedRow))
+		refused, err := pgx.CollectRows(rows, pgx.RowToStructByPos[failure.BadRow])
+		if err != nil {
+			return err
+		}
+		if t.refused = refused; t.delivery == nil {
+			continue
+		}
+		lines := make([]int64, len(refused))
+		for i, row := range refused {
+			lines[i] = row.Line
+		}
+		records := t.delivery.loaded.Records(ctx, lines)
+		for i, row := range refused {
+			refused[i].Raw = cmp.Or(records[row.Line], row.Raw)
+		}
+	}
+	return nil
+}
+
+// reportBadRows adds to the report the bad rows of a refresh and a merge, which ended in err.
+func (r *run) reportBadRows(err error) {
+	var rows []failure.BadRow
+	if data, ok := errors.AsType[*failure.DataError](err); ok {
+		rows, r.report.BadRows = data.Rows, data.Total
+	}
+	if !r.opts.ListRejects {
+		return
+	}
+	if rows == nil {
+		rows = r.takeRowsSetAside()
+	}
+	for _, row := range rows {
+		r.report.Rejects = append(r.report.Rejects, types.Reject{
+			Stream: r.config.Name, Rejected: r.report.Started, Source: cmp.Or(row.Source, r.config.Name), Line: row.Line, Column: row.Column, Reason: row.Reason, Raw: row.Raw,
+		})
+	}
+}
+
+func (r *run) takeRowsSetAside() (rows []failure.BadRow) {
+	for _, t := range r.tables {
+		if t.delivery != nil && t.delivery.loaded != nil {
+			for _, row := range t.delivery.loaded.SetAside() {
+				rows = append(rows, row.BadRow)
+			}
+		}
+		rows, t.refused = append(rows, t.refused...), nil
+	}
+	slices.SortStableFunc(rows, func(a, b failure.BadRow) int { return cmp.Compare(a.Line, b.Line) })
+	return rows
 }

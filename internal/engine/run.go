@@ -41,11 +41,23 @@ func (e *Engine) Run(ctx context.Context, req Request) (*types.Report, error) {
 		if err := r.install(ctx); err != nil {
 			return err
 		}
-		if err := r.refresh(ctx); err != nil {
-			return err
-		}
-		return r.merge(ctx)
+		return r.refreshAndMerge(ctx)
 	})
+}
+
+func (r *run) refreshAndMerge(ctx context.Context) (err error) {
+	if err = r.refresh(ctx); err != nil {
+		err = r.addMergeRows(ctx, err)
+	} else {
+		err = r.merge(ctx)
+	}
+	r.reportBadRows(err)
+	for _, t := range r.delivered() {
+		if t.delivery.loaded != nil {
+			t.delivery.loaded.Close()
+		}
+	}
+	return err
 }
 
 func (e *Engine) newRun(req Request) *run {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/couplet-db/couplet/failure"
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/engine/prefetch"
 	"github.com/couplet-db/couplet/internal/load"
@@ -25,6 +26,8 @@ type table struct {
 	delivery *delivery
 	// previous is the delivery before this one, in a batch.
 	previous *delivery
+	// refused has the rows that the last merge set aside, if the caller wants them.
+	refused []failure.BadRow
 }
 
 // delivery is the data that a source gives for one load.
@@ -40,7 +43,7 @@ type delivery struct {
 	destination *install.Delivery
 	// accepted is set once the stream table and the couples have accepted the columns.
 	accepted bool
-	// loaded is nil until the load has succeeded.
+	// loaded is nil until the good rows are loaded.
 	loaded *load.Result
 }
 

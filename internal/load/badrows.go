@@ -2,20 +2,22 @@ package load
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
-
-	"github.com/jackc/pgx/v5/pgconn"
+	"sync/atomic"
 
 	"github.com/couplet-db/couplet/failure"
+	"github.com/couplet-db/couplet/internal/load/badrows"
 )
 
-// maxListed is the number of bad rows that an error lists, and maxShown the bytes of a value that it shows.
 const (
-	maxListed = 20
-	maxShown  = 80
+	// maxShown is the bytes of a value that an error shows.
+	maxShown = 80
+	// maxBadBytes is the size of the bad records at which a load that has failed stops searching.
+	maxBadBytes = 256 << 20
 )
 
 // A BadRow is a record that cannot be loaded.
@@ -29,117 +31,99 @@ type BadRow struct {
 	// Reason starts with the value, if one is at fault.
 	Reason string
 
-	// number is the row number that the record was given, or 0. record is packed, and kept only if it may be set aside.
+	// code is empty for failure.BadRows. constraint names the one that refused the row, if any did.
+	code       failure.DataCode
+	constraint string
+	// number is the row number that the record was given, or 0. record is packed, and nil until it is at hand.
 	number int64
 	record []byte
 }
 
-// BadRowsError lists the first bad rows of a delivery, by line.
-type BadRowsError struct {
-	Source string
-	// Unit is what the source numbers: "line" or "row".
-	Unit string
-	Rows []BadRow
-	// More is set if there are bad rows beyond these.
-	More bool
-	// Explanation says why max_rejects did not set them aside, if it is set.
-	Explanation string
-}
-
-func (e *BadRowsError) Error() string {
-	lines := each(e.Rows, func(row BadRow) string {
-		place := e.Source
-		if row.Key != "" {
-			place += fmt.Sprintf(", key %q", row.Key)
-		} else if row.Line > 0 {
-			place += fmt.Sprintf(" %s %d", e.Unit, row.Line)
-		}
-		if row.Column != "" {
-			place += fmt.Sprintf(", column %q", row.Column)
-		}
-		return place + ": " + row.Reason
-	})
-	if e.More {
-		lines = append(lines, fmt.Sprintf("there are more bad rows after these %d", len(e.Rows)))
-	}
-	if e.Explanation != "" {
-		lines = append(lines, e.Explanation)
-	}
-	return strings.Join(lines, "\n")
-}
-
-// badRows keeps the bad rows, in whatever order they are found: all while they can be set aside, then those with the lowest lines.
+// badRows keeps the bad rows, in whatever order they are found. With more than are allowed the load has failed,
+// but it goes on as if they were set aside, so that one run finds them all.
 type badRows struct {
 	mu      sync.Mutex
 	allowed int
-	unit    string
-	over    bool
 	rows    []BadRow
+	bytes   int
+	// conflicts are the rows of an upsert that repeat a key. They stay in the load, and are never allowed.
+	conflicts []BadRow
+	// full is set once a row was left out because of a limit.
+	full atomic.Bool
 }
 
-func (bad *badRows) add(row BadRow) {
+func (bad *badRows) limit() int { return max(bad.allowed, badrows.Limit) }
+
+func (bad *badRows) add(row BadRow) { bad.addTo(&bad.rows, row) }
+
+func (bad *badRows) addTo(list *[]BadRow, row BadRow) {
 	bad.mu.Lock()
 	defer bad.mu.Unlock()
-	bad.rows = append(bad.rows, row)
-	if bad.over = bad.over || len(bad.rows) > bad.allowed; bad.over {
-		bad.sort()
-		bad.rows = bad.rows[:min(len(bad.rows), maxListed+1)]
+	if len(bad.rows)+len(bad.conflicts) >= bad.limit() || len(bad.rows) > bad.allowed && bad.bytes > maxBadBytes {
+		bad.full.Store(true)
+		return
 	}
+	*list, bad.bytes = append(*list, row), bad.bytes+len(row.record)
+}
+
+func (bad *badRows) failed() bool {
+	return len(bad.rows) > bad.allowed || len(bad.conflicts) > 0 || bad.full.Load()
 }
 
 func (bad *badRows) sort() {
 	slices.SortStableFunc(bad.rows, func(a, b BadRow) int { return cmp.Compare(a.Line, b.Line) })
 }
 
-// errorIsFinal reports whether nothing from that line on could change the error.
-func (bad *badRows) errorIsFinal(line int64) bool {
-	bad.mu.Lock()
-	defer bad.mu.Unlock()
-	return bad.over && len(bad.rows) > maxListed && line >= bad.rows[maxListed].Line
-}
+// errSearchOver ends a load that has found all the bad rows that it will.
+// Its text, which may be empty, says why max_rejects does not set them aside.
+type errSearchOver string
 
-func (bad *badRows) err(source, explanation string) error {
-	bad.sort()
-	listed := bad.rows[:min(len(bad.rows), maxListed)]
-	fault := &failure.DataError{
-		Code: failure.BadRows, Source: source, Column: listed[0].Column,
-		Err: &BadRowsError{Source: source, Unit: bad.unit, Rows: listed, More: len(bad.rows) > maxListed, Explanation: explanation},
+func (e errSearchOver) Error() string { return string(e) }
+
+// checkBadRows returns errSearchOver if there is no use in going on.
+func (p *pass) checkBadRows() error {
+	switch count := int64(len(p.badRows.rows)); {
+	case p.badRows.full.Load():
+		return errSearchOver("")
+	case count == 0 || count < p.rows:
+	case p.badRows.failed():
+		return errSearchOver("")
+	case !p.mayRepeatRows():
+		return errSearchOver("every row is bad, and max_rejects does not set aside a whole delivery")
 	}
-	for _, row := range listed {
-		if row.Line > 0 {
-			fault.Lines = append(fault.Lines, row.Line)
-		}
-		if row.Column != fault.Column {
-			fault.Column = ""
-		}
-	}
-	return fault
+	return nil
 }
 
-// A bisection finds the rows that the server refuses, and leaves the others written.
-type bisection struct {
-	// try writes the rows from first up to end, or none of them.
-	try func(first, end int) (*pgconn.PgError, error)
-	// line is that of a row. Explain describes the refusal of one.
-	line    func(row int) int64
-	explain func(row int, refused *pgconn.PgError) BadRow
-}
-
-func (bad *badRows) bisect(b bisection, first, end int) error {
-	if first == end || bad.errorIsFinal(b.line(first)) {
+// badRowsError returns the error for the bad rows, or nil if they do not fail the load. Ended is the error that ended the load, if one did.
+// That is left out, since it may only follow from the lack of the bad rows.
+func (p *pass) badRowsError(ctx context.Context, ended error) error {
+	explanation, over := errors.AsType[errSearchOver](ended)
+	if !over && !p.badRows.failed() {
 		return nil
 	}
-	refused, err := b.try(first, end)
-	if refused == nil || err != nil {
-		return err
+	rows := slices.Concat(p.badRows.rows, p.badRows.conflicts)
+	p.findRecords(ctx, rows)
+	list := &badrows.List{
+		Rows: each(rows, p.listed), Allowed: p.badRows.allowed, Explanation: string(explanation), More: p.badRows.full.Load(), Unfinished: ended != nil && !over,
 	}
-	if end-first == 1 {
-		bad.add(b.explain(first, refused))
-		return nil
+	return list.Err()
+}
+
+// SetAside returns the bad rows that max_rejects allowed.
+func (r *Result) SetAside() []badrows.Row { return each(r.pass.badRows.rows, r.pass.listed) }
+
+func (p *pass) listed(row BadRow) badrows.Row {
+	place := p.layout.Name
+	if row.Key != "" {
+		place += fmt.Sprintf(", key %q", row.Key)
+	} else if row.Line > 0 {
+		place += fmt.Sprintf(" %s %d", p.unit(), row.Line)
 	}
-	middle := (first + end) / 2
-	if err := bad.bisect(b, first, middle); err != nil {
-		return err
+	if row.Column != "" {
+		place += fmt.Sprintf(", column %q", row.Column)
 	}
-	return bad.bisect(b, middle, end)
+	return badrows.Row{
+		Code: cmp.Or(row.code, failure.BadRows), Source: p.layout.Name, Line: row.Line, Column: row.Column,
+		Reason: storable(row.Reason), Raw: p.rawText(row.record), Text: place + ": " + row.Reason, Cause: badrows.Cause(row.constraint, row.Reason),
+	}
 }

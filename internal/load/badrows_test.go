@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/couplet-db/couplet/internal/load/badrows"
 	"github.com/couplet-db/couplet/source/file"
 )
 
@@ -64,7 +65,8 @@ func TestBadRowsAreListedInOrder(t *testing.T) {
 2024-01-01,abc,"1,5",sad,1
 `)
 	f.mentions(err, "line")
-	lines := strings.Split(err.Error(), "\n")
+	list, _ := errors.AsType[*badrows.List](err)
+	lines := each(list.Rows, func(row badrows.Row) string { return row.Text })
 	for i, want := range []string{
 		`f.csv line 3, column "code": "abcdef" is refused: value too long for type character varying(3)`,
 		`f.csv line 4, column "Date hired": "31/02/2024" is not a date`,
@@ -80,15 +82,15 @@ func TestBadRowsAreListedInOrder(t *testing.T) {
 	}
 }
 
-func TestOnlyTheFirstTwentyBadRowsAreListed(t *testing.T) {
+func TestTheServersBadRowsAreListedWithTheOthers(t *testing.T) {
 	f := newFixture(t).types("id", "integer", "v", "varchar(3)")
 	var feed strings.Builder
 	feed.WriteString("id,v\n")
-	for range 5000 {
+	for range 500 {
 		feed.WriteString("1,long\n1,ok\nx,ok\n")
 	}
-	bad, ok := errors.AsType[*BadRowsError](f.try(feed.String()))
-	if !ok || len(bad.Rows) != 20 || !bad.More {
+	bad, ok := errors.AsType[*badrows.List](f.try(feed.String()))
+	if !ok || len(bad.Rows) != 1000 || bad.More {
 		t.Fatalf("got %v", bad)
 	}
 	for i, row := range bad.Rows {

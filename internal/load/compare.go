@@ -177,7 +177,7 @@ func (p *pass) findRepeatedKeys(sql *script, key []string) {
 	sql.addf("ANALYZE %s (%s)", p.copyTable, sqltext.Idents(append(slices.Clone(key), RowColumn)))
 	sql.addf(`SELECT _couplet_first, %[1]s, concat_ws(', ', %[2]s) FROM %[3]s
 		JOIN (SELECT min(%[1]s) AS _couplet_first, %[2]s FROM %[3]s WHERE num_nulls(%[2]s) = 0 GROUP BY %[2]s HAVING count(*) > 1) repeated USING (%[2]s)
-		WHERE %[1]s > _couplet_first ORDER BY 2 LIMIT %[4]d`, RowColumn, sqltext.Idents(key), p.copyTable, max(maxListed, p.badRows.allowed)+1).onRow = func(row [][]byte) {
+		WHERE %[1]s > _couplet_first ORDER BY 2 LIMIT %[4]d`, RowColumn, sqltext.Idents(key), p.copyTable, p.badRows.limit()+1).onRow = func(row [][]byte) {
 		reason := fmt.Sprintf("is also on %s %d, and %s allows each value of %s once", p.unit(), p.line(bigint(row[0])), p.table.Name, quoteAll(key))
 		p.badRows.add(BadRow{Line: p.line(bigint(row[1])), Reason: "the key " + badValue(row[2], reason), number: bigint(row[1])})
 	}

@@ -97,7 +97,7 @@ func (e *encoder) encode(ctx context.Context, cells []source.Cell, number int64,
 	line := record.Line
 	for i := range e.fields {
 		if f := &e.fields[i]; f.agrees != nil && f.cell >= 0 {
-			if e.badRows.errorIsFinal(line) {
+			if e.badRows.full.Load() {
 				return nil // each wrong value costs a round trip
 			}
 			reason, err := e.checkConstant(ctx, f, cells[f.cell])
@@ -135,7 +135,7 @@ func (e *encoder) encode(ctx context.Context, cells []source.Cell, number int64,
 }
 
 func (p *pass) reject(record source.Record, cells []source.Cell, bad BadRow) {
-	if bad.Line, bad.Key = record.Line, p.keyOf(cells); p.rejecting() {
+	if bad.Line, bad.Key = record.Line, p.keyOf(cells); record.Raw != nil {
 		bad.record = packRecord(nil, record.Raw, cells)
 	}
 	p.badRows.add(bad)

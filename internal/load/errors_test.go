@@ -28,7 +28,7 @@ func TestOnlyFaultsOfTheDeliveryAreDataErrors(t *testing.T) {
 	expect("k,day\n1,\n", `bad_header f.csv [] ""`)
 	expect("k,day,op\nx,,U\n1,,U\ny,,U\n", `bad_rows f.csv [2 4] "k"`)
 	expect("k,day,op\nx,,U\n1,x,U\n", `bad_rows f.csv [2 3] ""`)
-	expect("k,day,op\n1,,U\n1,,V\n", `duplicate_key f.csv [] ""`)
+	expect("k,day,op\n1,,U\n1,,V\n", `duplicate_key f.csv [3] ""`)
 	expect("k,day,op\n1,01/13/2024,U\n2,13/01/2024,U\n", `unreadable f.csv [2 3] "day"`)
 
 	f.upsert("opp = 'D'", "k")

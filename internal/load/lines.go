@@ -46,7 +46,7 @@ func (r *Result) Lines(ctx context.Context, tx pgx.Tx, refs []string) ([]int64, 
 		if err != nil {
 			return nil, fmt.Errorf("finding the line of a row: %w", err)
 		}
-		if lines[i] = l.line(row); l.fingerprints != nil {
+		if lines[i] = l.line(row); lines[i] == 0 && l.fingerprints != nil {
 			for _, s := range l.fingerprints.slices {
 				lines[i] = max(lines[i], s.Line(row))
 			}

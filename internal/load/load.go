@@ -34,6 +34,8 @@ type Options struct {
 	// Reopen opens the delivery anew, for a second pass if the fingerprints turn out not to describe
 	// the table. Where it is nil, as for standard input, such a load fails and asks for --full.
 	Reopen func() (source.DataSet, error)
+	// KeepRecords keeps a copy of records that cannot be read again, until [Result.Close], so that every bad row has its own.
+	KeepRecords bool
 }
 
 // Result says what a load did. A changed row is one removed and one added.
@@ -51,8 +53,9 @@ type Result struct {
 var errStale = errors.New("the stream table is not as the last run left it; run again with --full")
 
 // Load brings a delivery with the loader's layout into the table. SetUp must have run.
-// It may be called again for another such delivery. More bad rows than the stream may reject give a *BadRowsError.
-// That and every other fault of the delivery is wrapped in a *failure.DataError.
+// It may be called again for another such delivery. Every fault of the delivery is a *failure.DataError.
+// With more bad rows than the stream may reject, that wraps a *badrows.List. It comes with a result if the other rows
+// were loaded, so that the merge can be searched too; the transaction must then be rolled back.
 func (l *Loader) Load(ctx context.Context, tx pgx.Tx, data source.DataSet, opts Options) (*Result, error) {
 	result, err := l.runPass(ctx, tx.Conn(), data, opts)
 	if !errors.Is(err, errStale) || opts.Reopen == nil {

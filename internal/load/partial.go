@@ -39,8 +39,8 @@ func (p *pass) parsePartial(ctx context.Context, sql *script, rows []BadRow) (ra
 	}
 	e := newEncoder(p, nil, nil)
 	for _, row := range rows {
-		raw, cells := unpackRecord(row.record)
-		raws, good = append(raws, storable(p.readable(raw, cells))), append(good, e.readGood(cells, row.Column))
+		_, cells := unpackRecord(row.record)
+		raws, good = append(raws, p.rawText(row.record)), append(good, e.readGood(cells, row.Column))
 	}
 	// A row has one fault on record, but may have more that only the server can find.
 	for _, c := range p.columns {

@@ -1,7 +1,9 @@
 package load
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
@@ -25,6 +27,8 @@ type pass struct {
 	// withdrawn counts the rejected records that had been given a number.
 	withdrawn int64
 	badRows   badRows
+	// spool is nil unless the records are kept.
+	spool *spool
 	// sets counts the record sets.
 	sets int
 
@@ -45,10 +49,9 @@ type pass struct {
 	fingerprints *fingerprints
 }
 
-func (l *Loader) runPass(ctx context.Context, conn *pgx.Conn, data source.DataSet, opts Options) (*Result, error) {
+func (l *Loader) runPass(ctx context.Context, conn *pgx.Conn, data source.DataSet, opts Options) (result *Result, err error) {
 	p := &pass{Loader: l, Options: opts, conn: conn, copyTable: l.table.Name.SQL(), lastOldRow: l.table.LastRow}
 	p.copied, p.badRows.allowed = append(namesOf(l.sentColumns()), RowColumn), l.table.Config.MaxRejects
-	p.badRows.unit = l.unit()
 	p.traits, p.pointRows = map[string]traits{}, map[string][]int64{}
 	p.Full = p.Full || p.mustRereadErrors()
 	var sql script
@@ -67,18 +70,35 @@ func (l *Loader) runPass(ctx context.Context, conn *pgx.Conn, data source.DataSe
 	if l.table.Managed && l.snapshot() {
 		p.fingerprints = newFingerprints(p)
 	}
+	if p.KeepRecords && !p.rereadable() {
+		if p.spool, err = newSpool(); err != nil {
+			return nil, err
+		}
+		defer func() {
+			if result == nil {
+				p.spool.close()
+			}
+		}()
+	}
 	if err := p.transfer(ctx, &sql, data); err != nil {
-		return nil, err
+		bad := p.badRowsError(ctx, err)
+		if _, over := errors.AsType[errSearchOver](err); over || bad == nil {
+			return nil, cmp.Or(bad, err)
+		}
+		// Bad rows come first: they lie before whatever ended the reading, and may be its cause.
+		return nil, errors.Join(bad, err)
 	}
 	if p.rows == 0 && !l.table.Config.AllowEmpty && !p.increment() {
 		return nil, emptyError(l.layout)
 	}
-	result := &Result{Rows: p.rows, LastRow: p.lastOldRow, pass: p}
-	if err := p.finish(ctx, result); err != nil {
+	result = &Result{Rows: p.rows, LastRow: p.lastOldRow, pass: p}
+	if err := p.finish(ctx, result); errors.Is(err, errStale) && p.Reopen != nil {
 		return nil, err
+	} else if err != nil {
+		return nil, cmp.Or(p.badRowsError(ctx, err), err)
 	}
 	l.table.LastRow, l.missingIndexes, l.empty = result.LastRow, nil, false
-	return result, nil
+	return result, p.badRowsError(ctx, nil)
 }
 
 func (p *pass) increment() bool { return p.upsert() && !p.Whole }

@@ -20,6 +20,8 @@ type reader struct {
 	hashes  []fingerprint.Hash
 	numbers []int64
 	backlog backlog
+	// spooled is room for what goes to the spool.
+	spooled []byte
 }
 
 func (r *reader) readAll(ctx, reading context.Context) error {
@@ -31,11 +33,14 @@ func (r *reader) readAll(ctx, reading context.Context) error {
 	}
 	for reading.Err() == nil {
 		records, err := r.set.Read()
-		if errors.Is(err, io.EOF) || len(records) > 0 && r.badRows.errorIsFinal(records[0].Line) {
+		if errors.Is(err, io.EOF) || r.badRows.full.Load() {
 			return r.clearBacklog(ctx)
 		}
 		if err == nil {
 			err = r.hashAndCount(records)
+		}
+		if err == nil && r.spool != nil {
+			err = r.spoolRecords(records)
 		}
 		if err == nil {
 			err = take(ctx, records)

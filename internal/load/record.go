@@ -59,3 +59,6 @@ func (l *Loader) readable(raw []byte, cells []source.Cell) string {
 	}
 	return strings.Join(each(cells, func(c source.Cell) string { return string(c.Text) }), ", ")
 }
+
+// rawText is a packed record as text that can be stored.
+func (l *Loader) rawText(record []byte) string { return storable(l.readable(unpackRecord(record))) }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,22 +13,8 @@ import (
 	"github.com/couplet-db/couplet/internal/pg/sqltext"
 )
 
-// errRejected says that the stream table refused staged rows, which may be set aside.
+// errRejected says that the stream table refused staged rows, so that the others must be tried again.
 var errRejected = errors.New("staged rows were rejected")
-
-// checkBadRows returns the error for the bad rows so far, if they are more than may be set aside.
-func (p *pass) checkBadRows() error {
-	switch count := int64(len(p.badRows.rows)); {
-	case count == 0:
-	case !p.rejecting():
-		return p.badRows.err(p.layout.Name, "")
-	case p.badRows.over:
-		return p.badRows.err(p.layout.Name, fmt.Sprintf("that is more bad rows than max_rejects: %d allows", p.badRows.allowed))
-	case count == p.rows && !p.mayRepeatRows():
-		return p.badRows.err(p.layout.Name, "every row is bad, and max_rejects does not set aside a whole delivery")
-	}
-	return nil
-}
 
 // mayRepeatRows reports whether the delivery is an increment that may repeat the last. One bad row may be all that it has.
 func (p *pass) mayRepeatRows() bool {
@@ -35,7 +22,7 @@ func (p *pass) mayRepeatRows() bool {
 }
 
 // checkStagedRows follows a search of the staged rows, which began with so many bad rows.
-// It returns errRejected if the search found more, and they may be set aside.
+// It returns errRejected if the search found more.
 func (p *pass) checkStagedRows(before int) error {
 	if err := p.checkBadRows(); err != nil || len(p.badRows.rows) == before {
 		return err
@@ -43,20 +30,19 @@ func (p *pass) checkStagedRows(before int) error {
 	return errRejected
 }
 
-// undoWrite undoes the attempt to write the staged rows, and takes out those that are not yet withdrawn.
-func (p *pass) undoWrite(ctx context.Context) error {
-	fresh := map[int64]*BadRow{}
-	var numbers []int64
-	for i := range p.badRows.rows {
-		if row := &p.badRows.rows[i]; row.record == nil {
-			fresh[row.number], numbers = row, append(numbers, row.number)
-		}
+// undoWrite undoes the attempt to write the staged rows, and takes out the bad rows that it found.
+func (p *pass) undoWrite(ctx context.Context, found []BadRow) error {
+	byNumber := map[int64]*BadRow{}
+	for i := range found {
+		byNumber[found[i].number] = &found[i]
 	}
 	var sql script
 	sql.add("ROLLBACK TO couplet_write")
 	sql.add("RELEASE couplet_write")
-	sql.add(fmt.Sprintf("DELETE FROM %s WHERE %s IN (SELECT unnest($1)) RETURNING %[2]s, %s", p.copyTable, RowColumn, recordColumn), numbers).onRow = func(row [][]byte) {
-		fresh[bigint(row[0])].record = bytes.Clone(row[1])
+	deleted := sql.add(fmt.Sprintf("DELETE FROM %s WHERE %s IN (SELECT unnest($1))", p.copyTable, RowColumn), slices.Collect(maps.Keys(byNumber)))
+	if p.stagesRecords() {
+		deleted.sql += " RETURNING " + RowColumn + ", " + recordColumn
+		deleted.onRow = func(row [][]byte) { byNumber[bigint(row[0])].record = bytes.Clone(row[1]) }
 	}
 	return sql.run(ctx, p.conn)
 }
@@ -83,6 +69,7 @@ func (p *pass) sent() int64 { return int64(len(p.lines)) - p.withdrawn }
 func (p *pass) storeRejects(ctx context.Context, sql *script) error {
 	p.badRows.sort()
 	rows := p.badRows.rows
+	p.findRecords(ctx, rows)
 	raws, cells, err := p.parsePartial(ctx, sql, rows)
 	if err != nil {
 		return err

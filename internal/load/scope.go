@@ -81,7 +81,7 @@ func (f *fingerprints) resolve(ctx context.Context, scopeTexts []string) error {
 	}
 	f.index()
 	switch {
-	case refused == nil || err != nil || f.refused >= f.badRows.allowed:
+	case refused == nil || err != nil || f.refused >= f.badRows.limit():
 	case len(scopeTexts) == 1:
 		f.refused++
 	default:

@@ -39,16 +39,17 @@ func (p *pass) send(ctx context.Context, b *chunk) error {
 			_, err := p.conn.PgConn().CopyFrom(ctx, rows, sql)
 			return refusal(ctx, p.conn, err)
 		},
-		line:    func(row int) int64 { return b.rows[row].line },
 		explain: func(row int, refused *pgconn.PgError) BadRow { return p.badCellFrom(b, b.rows[row], refused) },
-	}, 0, len(b.rows))
+	}, len(b.rows))
 }
 
 // badCellFrom finds the column in the context of a COPY's error. In most languages that reads like
 // `COPY t, line 1, column c: "value"`, with the value left out for a binary COPY.
 func (p *pass) badCellFrom(b *chunk, row chunkRow, refused *pgconn.PgError) BadRow {
 	bad, originals := p.badRowFrom(row.line, refused), b.originals[row.originals:]
-	bad.number, bad.record = row.number, bytes.Clone(b.records[row.record:row.recordEnd])
+	if bad.number = row.number; p.rejecting() {
+		bad.record = bytes.Clone(b.records[row.record:row.recordEnd])
+	}
 	_, place, _ := strings.Cut(refused.Where, "COPY ")
 	place, _, _ = strings.Cut(place, ":")
 	longest := 0
@@ -68,7 +69,7 @@ func (p *pass) badCellFrom(b *chunk, row chunkRow, refused *pgconn.PgError) BadR
 
 // badRowFrom describes the refusal of a whole row.
 func (p *pass) badRowFrom(line int64, refused *pgconn.PgError) BadRow {
-	bad := BadRow{Line: line, Reason: describe(refused)}
+	bad := BadRow{Line: line, Reason: describe(refused), constraint: refused.ConstraintName}
 	if c := findColumn(p.columns, refused.ColumnName); c != nil {
 		bad.Column = c.header
 	}

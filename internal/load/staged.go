@@ -27,13 +27,12 @@ func (l *Loader) staged() bool {
 // writeStaged brings the staged rows into the stream table. Those that it refuses are rejected, and the rest tried again.
 func (p *pass) writeStaged(ctx context.Context, sql *script, result *Result) error {
 	for keyMissing := p.keyMissing; ; p.keyMissing = keyMissing { // undoing an attempt undoes its index
-		if p.rejecting() {
-			sql.add("SAVEPOINT couplet_write")
-		}
+		sql.add("SAVEPOINT couplet_write")
+		before := len(p.badRows.rows)
 		if err := p.compareAndWrite(ctx, sql, result); !errors.Is(err, errRejected) {
 			return err
 		}
-		if err := p.undoWrite(ctx); err != nil {
+		if err := p.undoWrite(ctx, p.badRows.rows[before:]); err != nil {
 			return err
 		}
 		p.withdraw()

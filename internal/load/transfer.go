@@ -3,7 +3,6 @@ package load
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -71,12 +70,7 @@ func (p *pass) transfer(ctx context.Context, sql *script, data source.DataSet) e
 		default:
 		}
 	}
-	// Bad rows come first: they lie before whatever ended the reading, and may be its cause.
-	bad, err := p.checkBadRows(), context.Cause(reading)
-	if bad != nil && err != nil {
-		return errors.Join(bad, err)
-	}
-	if err := cmp.Or(bad, err); err != nil {
+	if err := cmp.Or(context.Cause(reading), p.checkBadRows()); err != nil {
 		return err
 	}
 	if p.withdraw(); p.fingerprints != nil && p.fingerprints.noSlice.Delivered() > 0 {

@@ -78,7 +78,7 @@ func (p *pass) rejectEmpty(ctx context.Context, sql *script) error {
 	}
 	badBefore, empty := len(p.badRows.rows), formatList(namesOf(required), "num_nulls(%s) = 1", ", ")
 	sql.addf("SELECT %s, array_position(ARRAY[%s], true)::bigint FROM %s WHERE true IN (%[2]s) AND NOT %[4]s ORDER BY 1 LIMIT %[5]d",
-		RowColumn, empty, p.copyTable, p.deletesKey(), max(maxListed, p.badRows.allowed)+1).onRow = func(row [][]byte) {
+		RowColumn, empty, p.copyTable, p.deletesKey(), p.badRows.limit()+1).onRow = func(row [][]byte) {
 		number, c := bigint(row[0]), required[bigint(row[1])-1]
 		p.badRows.add(BadRow{Line: p.line(number), Column: c.header, Reason: p.limitsOf(c).required.Error(), number: number})
 	}
@@ -89,27 +89,40 @@ func (p *pass) rejectEmpty(ctx context.Context, sql *script) error {
 }
 
 // dropSuperseded has sql delete all but the last delivered row of each key, and returns that statement.
-// Where the rows have no order, it first flushes sql and refuses a key whose rows differ.
+// Where the rows have no order, it first flushes sql, and a key whose rows differ fails the load.
 func (p *pass) dropSuperseded(ctx context.Context, sql *script) (*statement, error) {
 	key := sqltext.Idents(namesOf(p.key))
 	if p.Whole || p.sets > 1 {
-		var conflict error
+		p.badRows.conflicts = nil // An earlier attempt found the same.
 		sql.add("SELECT couplet.analyze_if_resized($1::regclass, $2)", p.copyTable, key)
-		repeated := sql.addf(`SELECT concat_ws(', ', %[1]s), count(DISTINCT sha256(textsend(ROW(%[2]s)::text))) FROM %[3]s
-			WHERE (%[1]s) IN (SELECT %[1]s FROM %[3]s GROUP BY %[1]s HAVING count(*) > 1)
-			GROUP BY %[1]s ORDER BY 2 DESC, %[1]s LIMIT 1`, key, sqltext.Idents(namesOf(p.sentColumns())), p.copyTable)
-		repeated.onRow = func(row [][]byte) {
-			if versions := bigint(row[1]); versions > 1 {
-				conflict = dataErrorf(failure.DuplicateKey, p.layout, ": the key %s, and nothing says which is the newest; make key (%s) unique in the source",
-					badValue(row[0], fmt.Sprintf("has %d different rows", versions)), quoteAll(namesOf(p.key)))
-			}
-		}
-		if err := errors.Join(sql.run(ctx, p.conn), conflict); err != nil || repeated.rows == 0 {
+		repeated := sql.addf("SELECT FROM (SELECT FROM %s GROUP BY %s HAVING count(*) > 1) repeated HAVING count(*) > 0", p.copyTable, key)
+		if err := sql.run(ctx, p.conn); err != nil || repeated.rows == 0 {
 			return &statement{}, err
+		}
+		if err := p.findConflicts(ctx, sql); err != nil {
+			return nil, err
 		}
 	}
 	// A window has no join, which without statistics could be planned as a loop.
 	return sql.addf(`DELETE FROM %[1]s WHERE ctid = ANY (ARRAY(
 		SELECT ctid FROM (SELECT ctid, row_number() OVER (PARTITION BY %[2]s ORDER BY %[3]s DESC) AS age FROM %[1]s) ranked WHERE age > 1))`,
 		p.copyTable, key, RowColumn), nil
+}
+
+// findConflicts flushes sql, and reports all but the first row of each key whose rows differ.
+func (p *pass) findConflicts(ctx context.Context, sql *script) error {
+	key := sqltext.Idents(namesOf(p.key))
+	sql.addf(`SELECT %[4]s, _couplet_first, concat_ws(', ', %[1]s), _couplet_versions FROM %[3]s
+		JOIN (SELECT %[1]s, min(%[4]s) AS _couplet_first, count(DISTINCT sha256(textsend(ROW(%[2]s)::text))) AS _couplet_versions FROM %[3]s
+			WHERE (%[1]s) IN (SELECT %[1]s FROM %[3]s GROUP BY %[1]s HAVING count(*) > 1) GROUP BY %[1]s) repeated USING (%[1]s)
+		WHERE _couplet_versions > 1 AND %[4]s > _couplet_first ORDER BY 1 LIMIT %[5]d`,
+		key, sqltext.Idents(namesOf(p.sentColumns())), p.copyTable, RowColumn, p.badRows.limit()+1).onRow = func(row [][]byte) {
+		reason := fmt.Sprintf("has %d different rows, the first on %s %d, and nothing says which is the newest; make key (%s) unique in the source",
+			bigint(row[3]), p.unit(), p.line(bigint(row[1])), quoteAll(namesOf(p.key)))
+		p.badRows.addTo(&p.badRows.conflicts, BadRow{Line: p.line(bigint(row[0])), Reason: "the key " + badValue(row[2], reason), code: failure.DuplicateKey})
+	}
+	if err := sql.run(ctx, p.conn); err != nil {
+		return err
+	}
+	return p.checkBadRows()
 }

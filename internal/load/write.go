@@ -89,6 +89,9 @@ func (p *pass) findFailingRows(ctx context.Context, planned changeCounts, whole 
 	selfReference := func(refused *pgconn.PgError) bool {
 		return slices.ContainsFunc(p.table.Existing.ForeignKeys, func(k catalog.ForeignKey) bool { return k.Name == refused.ConstraintName && k.Child == k.Parent })
 	}
+	if selfReference(whole) && p.badRows.failed() { // The row that is referred to may be a bad one.
+		return whole
+	}
 	try := func(part changeCounts, first, end int) (*pgconn.PgError, error) {
 		var sql script
 		sql.add(p.writeSQL(part, first, end, false))
@@ -121,20 +124,22 @@ func (p *pass) findFailingRows(ctx context.Context, planned changeCounts, whole 
 	// Updates go first, as they did in the whole: a new row may take a unique value that one gives up.
 	for _, part := range []changeCounts{{updates: planned.updates}, {inserts: planned.inserts}} {
 		err := p.badRows.bisect(bisection{
-			try:  func(first, end int) (*pgconn.PgError, error) { return try(part, first, end) },
-			line: func(row int) int64 { return int64(p.lines[row]) },
+			try: func(first, end int) (*pgconn.PgError, error) { return try(part, first, end) },
 			explain: func(row int, refused *pgconn.PgError) BadRow {
 				bad := p.badRowFrom(int64(p.lines[row]), refused)
 				bad.number = p.lastOldRow + int64(row) + 1
 				return bad
 			},
-		}, 0, len(p.lines))
+		}, len(p.lines))
 		if err != nil {
 			return err
 		}
 	}
-	if p.rejecting() && selfReference(whole) && len(p.badRows.rows) > badBefore {
-		return p.badRows.err(p.layout.Name, "max_rejects does not set aside rows for a reference within the table, since good ones may be among them")
+	if selfReference(whole) && len(p.badRows.rows) > badBefore {
+		if !p.rejecting() {
+			return errSearchOver("")
+		}
+		return errSearchOver("max_rejects does not set aside rows for a reference within the table, since good ones may be among them")
 	}
 	if err := p.checkStagedRows(badBefore); err != nil {
 		return err

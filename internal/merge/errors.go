@@ -38,14 +38,19 @@ func (s *Stopped) Unwrap() error { return s.cause }
 type Refused struct {
 	cause error
 	Code  failure.DataCode `json:"code"`
-	// Rows are those of the stream table TableID, by number or by ctid. It is empty if the couple reads something else.
+	// Rows are those of the stream table TableID, by number or by ctid: the bad one, then any that it collides with.
+	// It is empty if the couple reads something else.
 	TableID int32    `json:"table"`
 	Rows    []string `json:"rows"`
 	// Column is the stream table's, if one is at fault.
 	Column string `json:"column"`
+	// Message starts with the couple's name. Constraint is set only in a [Listing].
+	Message    string `json:"message"`
+	Hint       string `json:"hint"`
+	Constraint string `json:"constraint"`
 }
 
-func (r *Refused) Error() string { return r.cause.Error() }
+func (r *Refused) Error() string { return r.Message }
 func (r *Refused) Unwrap() error { return r.cause }
 
 // typed decodes the detail of the merge's own errors, and leaves others as they are.
@@ -61,7 +66,7 @@ func typed(err error) error {
 			return &stopped
 		}
 	case pgErr.Code == stateRefused:
-		if refused := (Refused{cause: err}); json.Unmarshal([]byte(pgErr.Detail), &refused) == nil {
+		if refused := (Refused{cause: err, Message: pgErr.Message, Hint: pgErr.Hint}); json.Unmarshal([]byte(pgErr.Detail), &refused) == nil {
 			return &refused
 		}
 	}

@@ -7,14 +7,17 @@ DECLARE
     refused couplet.clash;
 BEGIN
     IF waiting = '{}' AND clashes <> '{}' THEN
-        SELECT * INTO refused FROM unnest(clashes) WHERE outcome = 'twice' ORDER BY handles LIMIT 1;
-        IF NOT FOUND THEN
+        waiting := ARRAY(SELECT clash FROM unnest(clashes) clash WHERE outcome = 'twice');
+        IF waiting = '{}' THEN
             waiting := couplet.order_updates(couple, clashes);
-            SELECT * INTO refused FROM unnest(waiting) WHERE NOT waited AND NOT options.release ORDER BY handles LIMIT 1;
         END IF;
-        IF FOUND THEN
+        FOR refused IN SELECT * FROM unnest(waiting) WHERE outcome = 'twice' OR NOT waited AND NOT options.release ORDER BY handles LOOP
+            -- Where a rejected record leaves its earlier version in the stream table, it may have been about to give the value up.
+            CONTINUE WHEN couplet.is_listing() AND refused.giver IS NULL AND refused.source_rows[2] IS NULL AND EXISTS (
+                SELECT FROM couplet.couple_state c JOIN couplet.table_state t ON t.id = c.table_id
+                WHERE c.id = couple AND (t.load = 'upsert' OR NOT t.managed) AND couplet.has_new_rejects(t.id));
             PERFORM couplet.refuse_clash(couple, refused.index_name, refused.outcome, refused.value, refused.handles, refused.source_rows);
-        END IF;
+        END LOOP;
     END IF;
     IF waiting = '{}' THEN
         RETURN false;

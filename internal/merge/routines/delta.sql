@@ -2,12 +2,41 @@
 
 CREATE FUNCTION couplet.find_delta(c couplet.couple_state, options couplet.merge_options) RETURNS void
 LANGUAGE plpgsql AS $$
+DECLARE
+    refused text[] := '{}';
 BEGIN
     PERFORM couplet.temp_table('couplet_delta_' || c.id, c.runtime ->> 'delta_columns');
     PERFORM couplet.run_step(c, CASE WHEN options.release THEN 'release' ELSE 'delta' END, options);
 EXCEPTION WHEN data_exception OR check_violation OR not_null_violation OR raise_exception THEN
-    PERFORM couplet.find_unconvertible_row(c) WHERE NOT options.release;
-    RAISE;
+    IF NOT options.release THEN
+        refused := couplet.refuse_unconvertible_rows(c);
+    END IF;
+    IF cardinality(refused) = 0 THEN
+        RAISE;
+    END IF;
+    PERFORM couplet.leave_out_rows(c, refused);
+    PERFORM couplet.find_delta(c, options);
+END $$;
+
+-- Refuses the rows of a delta that have NULL in their handle, or the handle of an earlier row. A listing goes on without them.
+CREATE FUNCTION couplet.refuse_handles(couple integer) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    c constant couplet.couple_state := (SELECT x FROM couplet.couple_state x WHERE id = couple);
+    fault record;
+    refused tid[];
+BEGIN
+    FOR fault IN EXECUTE format($sql$
+        SELECT delta_ctid, %1$s AS handle, has_null, copies, ARRAY[source_row, first_row]::text[] AS source_rows
+        FROM (SELECT ctid AS delta_ctid, %2$s, source_row, num_nulls(%2$s) > 0 AS has_null, count(*) OVER (PARTITION BY %2$s) AS copies,
+                     first_value(source_row) OVER same_handle AS first_row, row_number() OVER same_handle AS copy
+              FROM pg_temp.couplet_delta_%3$s WHERE slice IS NOT NULL WINDOW same_handle AS (PARTITION BY %2$s ORDER BY source_row)) plan
+        WHERE copy > 1 OR has_null ORDER BY first_row, source_row, delta_ctid$sql$, c.runtime ->> 'plan_handle', couplet.identity_list(c), couple)
+    LOOP
+        PERFORM couplet.refuse_handle(couple, fault.handle, fault.has_null, fault.copies, fault.source_rows);
+        refused := array_append(refused, fault.delta_ctid);
+    END LOOP;
+    EXECUTE format('DELETE FROM pg_temp.couplet_delta_%s WHERE ctid IN (SELECT unnest($1))', couple) USING refused;
 END $$;
 
 -- Whether the delta is a large stream table whose every row is new to an empty target. Copying it would take long, and find

@@ -1,5 +1,5 @@
 -- The SQLSTATE is CP001 for bad data or a bad call, CP002 for a guard, CP003 for generated functions that are out of date,
--- and CP004 for a fault of the database. The merge raises and catches CP005 to CP008 itself.
+-- and CP004 for a fault of the database. The merge raises and catches CP005 to CP009 itself.
 CREATE FUNCTION couplet.fail(couple integer, message text, hint text, state text DEFAULT 'CP001') RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -7,7 +7,9 @@ BEGIN
 END $$;
 
 -- Refuses the delivery. The detail is JSON with a code of package failure, and with what the program needs to name the lines.
-CREATE FUNCTION couplet.refuse(couple integer, code text, message text, hint text, source_rows text[], target_column text DEFAULT NULL) RETURNS void
+-- The first of source_rows is the bad one. In a listing, which bad_rows.sql describes, this returns.
+CREATE FUNCTION couplet.refuse(
+    couple integer, code text, message text, hint text, source_rows text[], target_column text DEFAULT NULL, constraint_name text DEFAULT NULL) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     c constant couplet.couple_state := (SELECT x FROM couplet.couple_state x WHERE id = couple);
@@ -17,10 +19,14 @@ DECLARE
                    WHERE input ->> 'column' = target_column AND input ? 'from' LIMIT 1)));
 BEGIN
     message := couplet.prefix(couple) || message;
-    IF hint IS NULL AND detail ? 'rows' THEN
+    hint := coalesce(hint, CASE WHEN NOT detail ? 'rows' THEN 'correct the source row' END);
+    IF couplet.is_listing() THEN
+        PERFORM couplet.add_bad_row(couple, detail || jsonb_build_object('message', left(message, 1000), 'hint', left(hint, 1000), 'constraint', constraint_name));
+        RETURN;
+    ELSIF hint IS NULL THEN
         RAISE USING ERRCODE = 'CP001', MESSAGE = message, DETAIL = detail;
     END IF;
-    RAISE USING ERRCODE = 'CP001', MESSAGE = message, DETAIL = detail, HINT = coalesce(hint, 'correct the source row');
+    RAISE USING ERRCODE = 'CP001', MESSAGE = message, DETAIL = detail, HINT = hint;
 END $$;
 
 CREATE FUNCTION couplet.prefix(couple integer) RETURNS text
@@ -66,11 +72,11 @@ LANGUAGE sql AS $$
         WHEN 'passes' THEN couplet.refuse(couple, 'refused_row',
             format('the value %s passes from the row with %s to the row with %s in a swap, and the constraint %s is checked row by row',
                    couplet.show_value(value), other, one, index_name),
-            'make it a constraint that is DEFERRABLE, so that it is checked once all rows are written', source_rows)
+            'make it a constraint that is DEFERRABLE, so that it is checked once all rows are written', source_rows, NULL, index_name)
         ELSE couplet.refuse(couple, 'refused_row',
             format('upstream gives the row with %s and the row with %s values that collide, %s, which the constraint %s forbids',
                    one, other, couplet.show_value(value), index_name),
-            'correct the delivery', source_rows) END
+            'correct the delivery', source_rows, NULL, index_name) END
     FROM couplet.couple_state, LATERAL (SELECT ARRAY(SELECT jsonb_array_elements_text(definition -> 'handle')) AS names) handle,
          couplet.show(handle.names, handles[1]::text[]) one, couplet.show(handle.names, handles[2]::text[]) other
     WHERE id = couple

@@ -10,7 +10,7 @@ DECLARE
     guard constant jsonb := jsonb_build_object('code', code, 'couple', coalesce(c.name, ''), 'digest', md5(findings));
 BEGIN
     message := couplet.prefix(c.id) || message;
-    IF options.approved @> jsonb_build_array(guard) THEN
+    IF options.approved @> jsonb_build_array(guard) OR couplet.is_listing() THEN
         RETURN;
     ELSIF options.preview THEN
         INSERT INTO pg_temp.couplet_listed (couple_id, action, reason) VALUES (c.id, 'guard', message || E'\n' || hint);

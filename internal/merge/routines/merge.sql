@@ -131,6 +131,9 @@ BEGIN
     watched := couplet.record_indirect_writes(watched, couples, couples, options);
     PERFORM couplet.delete_departures(couples, options, last => true);
     PERFORM couplet.check_deferred_constraints(constraints, options);
+    IF couplet.is_listing() THEN
+        PERFORM couplet.end_listing('complete');
+    END IF;
     PERFORM couplet.record_indirect_writes(watched, NULL, couples, options);
 
     IF NOT options.release THEN

@@ -25,6 +25,7 @@ DECLARE
     parents_to_come boolean;
     any_orphan boolean;
     orphan record;
+    passed_over tid[] := '{}';
 BEGIN
     IF couplet.delay_children_of_local_rows(couple, options, parent, parts, children) THEN
         RETURN true;
@@ -44,25 +45,30 @@ BEGIN
     END IF;
 
     IF unresolved IS NOT NULL THEN
-        EXECUTE format($sql$
-            SELECT %s AS key, orphan.source_row::text FROM (%s) orphan
-            WHERE (%s) IN (SELECT %4$s FROM %5$s parent GROUP BY %4$s HAVING count(*) > 1) ORDER BY orphan.source_row LIMIT 1$sql$,
-            key_text, query, keys, (SELECT string_agg(couplet.as_key(parent, part), ', ') FROM unnest(parts) part), candidates) INTO orphan;
-        IF orphan.key IS NOT NULL THEN
+        FOR orphan IN EXECUTE format($sql$
+            SELECT %s AS key, orphan.source_row::text, orphan.plan_ctid FROM (%s) orphan
+            WHERE (%s) IN (SELECT %4$s FROM %5$s parent GROUP BY %4$s HAVING count(*) > 1) ORDER BY orphan.source_row$sql$,
+            key_text, query, keys, (SELECT string_agg(couplet.as_key(parent, part), ', ') FROM unnest(parts) part), candidates)
+        LOOP
             PERFORM couplet.refuse_ambiguous_key(couple, target_column, parent, orphan.key, orphan.source_row);
-        END IF;
+            passed_over := array_append(passed_over, orphan.plan_ctid);
+        END LOOP;
     END IF;
     IF unresolved IS DISTINCT FROM 'wait' AND NOT options.release THEN
-        EXECUTE format('SELECT %s AS key, orphan.source_row::text FROM (%s) orphan WHERE NOT orphan.waited %s ORDER BY orphan.source_row LIMIT 1',
+        IF couplet.is_listing() THEN
+            passed_over := passed_over || couplet.children_of_bad_rows(couple, parent, parts, query);
+        END IF;
+        FOR orphan IN EXECUTE format($sql$
+            SELECT %s AS key, orphan.source_row::text FROM (%s) orphan
+            WHERE NOT orphan.waited AND orphan.plan_ctid NOT IN (SELECT unnest($1)) %s ORDER BY orphan.source_row$sql$,
             key_text, query,
             CASE WHEN upstream_keys IS NOT NULL THEN
-                format('AND NOT EXISTS (SELECT FROM (%s) upstream (%s) WHERE (%2$s) = (%s))', upstream_keys, key_names, keys) END)
-        INTO orphan;
-        IF orphan.key IS NOT NULL THEN
+                format('AND NOT EXISTS (SELECT FROM (%s) upstream (%s) WHERE (%2$s) = (%s))', upstream_keys, key_names, keys) END) USING passed_over
+        LOOP
             PERFORM couplet.refuse(couple, 'unresolved_lookup', format('no row of %s has %s, so %s is unresolved', parent, orphan.key, to_json(target_column)),
                 CASE WHEN unresolved IS NULL THEN 'add that row, or correct the delivery'
                      ELSE 'add that row, correct the delivery, or let such rows wait with unresolved: wait' END, ARRAY[orphan.source_row], target_column);
-        END IF;
+        END LOOP;
     END IF;
     EXECUTE format($sql$UPDATE pg_temp.couplet_plan_%s SET action = 'wait', reason = $1 WHERE ctid = ANY (ARRAY(SELECT plan_ctid FROM (%s) orphan))$sql$, couple, query)
     USING format('%s has no row for its %s', parent, to_json(target_column));

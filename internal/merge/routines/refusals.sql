@@ -67,6 +67,7 @@ DECLARE
     allowed bigint := stream_table.max_rejects
         - (SELECT count(*) FROM couplet.rejected_rows WHERE table_id = c.table_id AND rejected_at = now())
         - (SELECT count(*) FROM couplet.refused_rows JOIN couplet.couple_state other ON other.id = couple_id WHERE other.table_id = c.table_id AND counted);
+    listing constant boolean := couplet.is_listing();
     refused record;
     rows tid[];
     reasons text[];
@@ -89,22 +90,23 @@ BEGIN
         IF NOT refused.error ? 'state' THEN
             reasons := array_append(reasons, 'a trigger or a rule skipped the write');
             CONTINUE;
-        ELSIF departed OR options.release OR couplet.is_local_fault(c, refused.error, refused.action, refused.overridden, refused.untouched, refused.has_local_data) THEN
+        ELSIF departed OR options.release OR couplet.is_local_fault(c, refused.error, refused.action, refused.overridden, refused.untouched, refused.has_local_data)
+              OR listing AND couplet.may_follow_from_bad_row(c, options, refused.error) THEN
             reasons := array_append(reasons, format('%s refuses it: %s', c.target, refused.error ->> 'message'));
             CONTINUE;
         END IF;
         column_name := couplet.refused_column(c, refused.error);
         counted := stream_table.load = 'snapshot' OR NOT refused.waited; -- An increment is not blamed for an earlier one's rows.
         allowed := allowed - counted::integer;
-        IF allowed < 0 OR stream_table.max_rejects = 0 THEN
+        IF stream_table.max_rejects = 0 OR (CASE WHEN listing THEN counted ELSE allowed < 0 END) THEN
             EXECUTE format('SELECT %s FROM %s WHERE ctid = $1', coalesce('couplet.show_value(' || (c.runtime -> 'copied' ->> column_name) || '::text)', 'NULL::text'), plan)
             INTO value USING refused.ctid;
             PERFORM couplet.refuse(c.id, 'refused_row',
                 format('%s refuses %sthe row with %s: %s', c.target, value || ' in ' || to_json(column_name)::text || ' of ', refused.handle, refused.error ->> 'message')
-                || CASE WHEN stream_table.max_rejects > 0 THEN format('; that is one bad row more than max_rejects (%s)', stream_table.max_rejects) ELSE '' END,
+                || CASE WHEN stream_table.max_rejects > 0 AND NOT listing THEN format('; that is one bad row more than max_rejects (%s)', stream_table.max_rejects) ELSE '' END,
                 coalesce(nullif(refused.error ->> 'hint', ''), CASE WHEN refused.error ->> 'state' IN ('23503', '23P01') THEN nullif(refused.error ->> 'detail', '') END,
                          CASE WHEN refused.error ->> 'column_name' <> '' AND column_name IS NULL THEN 'sync that column, or give it a value under on_insert' END),
-                ARRAY[refused.source_row], column_name);
+                ARRAY[refused.source_row], column_name, refused.error ->> 'constraint_name');
         END IF;
         reasons := array_append(reasons, 'rejected: ' || (refused.error ->> 'message'));
         INSERT INTO couplet.refused_rows (couple_id, counted, source_row, "column", reason, handle)

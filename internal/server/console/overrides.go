@@ -1,17 +1,16 @@
 package console
 
 import (
-	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/couplet-db/couplet"
+	"github.com/couplet-db/couplet/internal/spreadsheet"
 )
 
 const (
@@ -163,27 +162,25 @@ func (c *console) release(r request) (any, error) {
 
 func (c *console) export(w http.ResponseWriter, r request) {
 	f, err := filterOf(r)
-	out, started := csv.NewWriter(w), false
+	var out *spreadsheet.Writer
 	start := func() {
-		if !started {
-			started = true
+		if out == nil {
 			w.Header().Set("Content-Type", "text/csv; charset=utf-8")
 			w.Header().Set("Content-Disposition", `attachment; filename="overrides.csv"`)
-			// The byte-order mark tells Excel the encoding.
-			_ = out.Write([]string{"\uFEFFstream", "couple", "kind", "handle", "column", "local", "upstream", "reason", "null"})
+			out = spreadsheet.NewWriter(w, "stream", "couple", "kind", "handle", "column", "local", "upstream", "reason", "null")
 		}
 	}
 	if err == nil {
 		err = c.client.Overrides(r.Context(), f, func(d couplet.Difference) error {
 			start()
-			return out.Write(record(d))
+			return out.Write(record(d)...)
 		})
 	}
 	switch {
 	case err == nil:
 		start()
-		out.Flush()
-	case started:
+		_ = out.Flush() // The client has gone.
+	case out != nil:
 		panic(http.ErrAbortHandler) // Abort the response, or a truncated file would look complete.
 	default:
 		c.fail(w, r, err)
@@ -199,16 +196,5 @@ func record(d couplet.Difference) []string {
 			cells[8] = []string{"local", "upstream"}[i]
 		}
 	}
-	for i, cell := range cells {
-		if !plainNumber.MatchString(cell) {
-			cells[i] = formula.ReplaceAllString(cell, "$1'$2")
-		}
-	}
 	return cells
 }
-
-var (
-	plainNumber = regexp.MustCompile(`^-\d+(\.\d+)?$`)
-	// A spreadsheet that expects another separator ignores the quotes, and starts a cell after that separator or a line break.
-	formula = regexp.MustCompile(`(^|[;\t\r\n])([ "]*[-=+@＝＋－＠])`)
-)

@@ -52,7 +52,6 @@ CREATE FUNCTION couplet.couple_1_delta(options couplet.merge_options) RETURNS vo
     last constant bigint := (SELECT last_row FROM couplet.table_state WHERE id = 1);
     loaded constant couplet.table_options := couplet.options_for_table(options, 1);
     wanted record;
-    fault record;
 BEGIN
     -- An exclusion that left upstream and was inserted again is a local row. So is a kept row, if it is inserted after this.
     DELETE FROM couplet.base_1 base WHERE base.state = 'gone' AND EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = base."handle:emp_no");
@@ -86,12 +85,10 @@ BEGIN
     PERFORM couplet.analyze_if_resized('pg_temp.couplet_delta_1', '"handle:emp_no"' || ', slice', indexed => EXISTS (SELECT FROM couplet.base_1));
     UPDATE couplet.base_1 base SET leaving = true WHERE base.revisit AND NOT EXISTS (SELECT FROM pg_temp.couplet_delta_1 delta WHERE delta."handle:emp_no" = base."handle:emp_no" AND delta.slice IS NOT NULL);
 
-    SELECT couplet.show(ARRAY['emp_no'], ARRAY[(delta."handle:emp_no")::text]) AS handle, num_nulls("handle:emp_no") > 0 AS has_null,
-           count(*) AS copies, ARRAY[min(source_row), max(source_row)] AS source_rows
-    INTO run.fault FROM pg_temp.couplet_delta_1 delta WHERE slice IS NOT NULL
-    GROUP BY "handle:emp_no" HAVING count(*) > 1 OR num_nulls("handle:emp_no") > 0 ORDER BY source_rows LIMIT 1;
+    PERFORM FROM pg_temp.couplet_delta_1 WHERE slice IS NOT NULL
+    GROUP BY "handle:emp_no" HAVING count(*) > 1 OR num_nulls("handle:emp_no") > 0;
     IF FOUND THEN
-        PERFORM couplet.refuse_handle(1, run.fault.handle, run.fault.has_null, run.fault.copies, run.fault.source_rows::text[]);
+        PERFORM couplet.refuse_handles(1);
     END IF;
     INSERT INTO pg_temp.couplet_counts (couple_id, slice, staged) SELECT 1, slice, 1 FROM pg_temp.couplet_delta_1 WHERE slice IS NOT NULL LIMIT 1;
 
@@ -370,25 +367,26 @@ BEGIN
             SELECT run.clashes || array_agg(ROW(clash.*)::couplet.clash) INTO run.clashes FROM clash WHERE outcome IS NOT NULL;
             run.any_delayed := couplet.resolve_clashes(1, run.options, run.clashes);
         END IF;
-        EXIT WHEN NOT run.any_delayed;
-    END LOOP;
-
-    IF run.options.attempt > 1 THEN -- Planned rows that collide with each other.
-        WITH taker AS MATERIALIZED (
+        IF NOT run.any_delayed AND run.options.attempt > 1 THEN -- Planned rows that collide with each other.
+            WITH taker AS MATERIALIZED (
                 SELECT plan.ctid AS plan_ctid, plan.action, plan.waited, plan.source_row, ARRAY[plan."handle:emp_no"::text]::text AS handle,
                        target.tableoid AS table_oid, target.ctid AS row_ctid, ('override' IN (plan."verdict:email") OR 'blocked' IN (plan."verdict:email")) AS has_override, keys.*
                 FROM pg_temp.couplet_plan_1 plan
                 LEFT JOIN "public"."person" target ON plan.action = 'update' AND target."emp_no" = plan."handle:emp_no"
                 CROSS JOIN LATERAL (SELECT email AS key_1, true AS applies
                     FROM (SELECT CASE WHEN plan.action = 'insert' OR plan."verdict:email" = 'write' THEN plan."value:email" ELSE target."email" END AS "email") proposed) keys
-                WHERE plan.action = 'insert' OR plan.action = 'update' AND 'write' IN (plan."verdict:email"))
-        SELECT concat_ws(', ', taker.key_1) AS value, (array_agg(taker.handle))[1:2] AS handles, (array_agg(taker.source_row::text))[1:2] AS source_rows
-        INTO run.fault FROM taker WHERE taker.applies AND num_nulls(taker.key_1) = 0
-        GROUP BY taker.key_1 HAVING count(*) > 1 LIMIT 1;
-        IF FOUND THEN
-            PERFORM couplet.refuse_clash(1, 'person_email_key', 'twice', run.fault.value, run.fault.handles, run.fault.source_rows);
+                WHERE plan.action = 'insert' OR plan.action = 'update' AND 'write' IN (plan."verdict:email")), clash AS (
+                SELECT taker.plan_ctid, first_value(taker.plan_ctid) OVER same_value AS giver, 'twice'::text AS outcome, taker.waited,
+                    'person_email_key'::text AS index_name, concat_ws(', ', taker.key_1) AS value,
+                    ARRAY[first_value(taker.handle) OVER same_value, taker.handle] AS handles,
+                    ARRAY[taker.source_row, first_value(taker.source_row) OVER same_value]::text[] AS source_rows
+                FROM taker WHERE taker.applies AND num_nulls(taker.key_1) = 0
+                WINDOW same_value AS (PARTITION BY taker.key_1 ORDER BY taker.source_row))
+            SELECT coalesce(array_agg(ROW(clash.*)::couplet.clash), '{}') INTO run.clashes FROM clash WHERE plan_ctid <> giver;
+            run.any_delayed := couplet.resolve_clashes(1, run.options, run.clashes);
         END IF;
-    END IF;
+        EXIT WHEN NOT run.any_delayed;
+    END LOOP;
 END
 $$;
 
@@ -453,11 +451,12 @@ BEGIN
         EXIT WHEN NOT FOUND;
     END LOOP;
 
-    SELECT couplet.show(ARRAY['emp_no'], ARRAY[(plan."key:manager_id:emp_no")::text]) AS key, plan.source_row INTO run.fault
-    FROM pg_temp.couplet_plan_1 plan WHERE plan.action IN ('insert', 'update', 'none') AND (plan."value:manager_id" IS NULL AND num_nulls(plan."key:manager_id:emp_no") = 0) LIMIT 1;
-    IF FOUND THEN
+    FOR run.fault IN
+        SELECT couplet.show(ARRAY['emp_no'], ARRAY[(plan."key:manager_id:emp_no")::text]) AS key, plan.source_row
+        FROM pg_temp.couplet_plan_1 plan WHERE plan.action IN ('insert', 'update', 'none') AND (plan."value:manager_id" IS NULL AND num_nulls(plan."key:manager_id:emp_no") = 0)
+    LOOP
         PERFORM couplet.refuse_ambiguous_key(1, 'manager_id', '"public"."person"', run.fault.key, run.fault.source_row::text);
-    END IF;
+    END LOOP;
 
     -- A last turn gives those rows their parents.
     UPDATE pg_temp.couplet_plan_1 plan SET turn = run.turn, written = true,
@@ -490,11 +489,12 @@ CREATE FUNCTION couplet.couple_1_update_base(options couplet.merge_options) RETU
     options ALIAS FOR $1;
     fault record;
 BEGIN
-    SELECT couplet.show(ARRAY['emp_no'], ARRAY[(plan."handle:emp_no")::text]) AS handle, plan.source_row INTO run.fault
-    FROM pg_temp.couplet_plan_1 plan WHERE plan.action IN ('insert', 'update') AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = plan."handle:emp_no") LIMIT 1;
-    IF FOUND THEN
+    FOR run.fault IN
+        SELECT couplet.show(ARRAY['emp_no'], ARRAY[(plan."handle:emp_no")::text]) AS handle, plan.source_row
+        FROM pg_temp.couplet_plan_1 plan WHERE plan.action IN ('insert', 'update') AND NOT EXISTS (SELECT FROM "public"."person" target WHERE target."emp_no" = plan."handle:emp_no")
+    LOOP
         PERFORM couplet.refuse_lost_row(1, run.fault.handle, run.fault.source_row::text);
-    END IF;
+    END LOOP;
 
     -- A row that waits keeps the base that it had, and what upstream now says of it is stored apart.
     DELETE FROM couplet.waiting_updates WHERE couple_id = 1 AND NOT run.options.release;
