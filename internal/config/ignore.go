@@ -11,6 +11,9 @@ import (
 func (s *Loading) Ignored(columns []string) []string {
 	return slices.DeleteFunc(slices.Clone(columns), func(column string) bool {
 		return !slices.ContainsFunc(s.Ignore, func(name string) bool {
+			if s.Columns[name].From == column {
+				return true
+			}
 			_, alike := names.Match(name, []string{column})
 			return name == column || alike && !slices.Contains(columns, name)
 		})

@@ -55,7 +55,7 @@ func (s Sources) open(ctx context.Context, cfg *config.Table, o Options) (data s
 	src := cfg.Source
 	reading := file.Options{
 		Format: src.Format, Sheet: src.Sheet, Member: src.Member, HeaderRows: src.HeaderRows, Delimiter: src.Delimiter, Encoding: src.Encoding,
-		NoHeader: src.NoHeader, Skip: src.Skip, Nulls: src.Nulls, Trim: src.Trim, Expected: o.Expected,
+		NoHeader: src.NoHeader, Skip: src.Skip, Nulls: src.Nulls, Trim: src.Trim, Expected: slices.Concat(o.Expected, cfg.Ignore),
 		Quote: src.Quote, Escape: src.Escape, Comment: src.Comment, Footer: src.Footer, PadShortRows: src.ShortRows == "pad",
 		Settled: src.Kind == config.Directory && filepath.Dir(o.File) == filepath.Clean(src.Directory), // It has its own settle.
 	}

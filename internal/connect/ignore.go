@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/couplet-db/couplet/failure"
 	"github.com/couplet-db/couplet/internal/config"
@@ -70,8 +71,15 @@ func (n *narrowed) check(headers, ignored []string) error {
 		if _, found := names.Match(name, ignored); found {
 			continue
 		}
-		unused := slices.DeleteFunc(slices.Clone(headers), func(header string) bool { return slices.Contains(ignored, header) || n.mayUse(header) })
-		if hint := names.DidYouMean(name, unused); hint != "" {
+		unused := slices.DeleteFunc(slices.Clone(headers), func(header string) bool {
+			// Names that differ only in their digits, such as q1 and q2, are different columns.
+			return slices.Contains(ignored, header) || n.mayUse(header) || withoutDigits(header) == withoutDigits(name)
+		})
+		hint := names.DidYouMean(name, unused)
+		if i := slices.IndexFunc(unused, func(header string) bool { return hasWords(header, name) }); i >= 0 && n.config.Source.HeaderRows > 1 {
+			hint = fmt.Sprintf("; did you mean %q?", unused[i])
+		}
+		if hint != "" {
 			return fmt.Errorf("has no column %q, which the stream lists under ignore%s Correct the name, or remove it from the list", name, hint)
 		}
 	}
@@ -85,7 +93,15 @@ func (n *narrowed) mayUse(header string) bool {
 		return true
 	}
 	settings, _ := json.Marshal([]any{cfg.Couples, cfg.Columns, cfg.Scope, cfg.Key, cfg.DeletedWhen}) // Plain data always encodes.
-	return strings.Contains("_"+names.Snake(string(settings))+"_", "_"+names.Snake(header)+"_")
+	return hasWords(string(settings), header)
+}
+
+func withoutDigits(name string) string {
+	return strings.Join(strings.FieldsFunc(names.Snake(name), unicode.IsDigit), "")
+}
+
+func hasWords(text, name string) bool {
+	return strings.Contains("_"+names.Snake(text)+"_", "_"+names.Snake(name)+"_")
 }
 
 func (n *narrowed) Extract(ctx context.Context, request source.Request) ([]source.RecordSet, error) {

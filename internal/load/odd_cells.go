@@ -16,6 +16,8 @@ func (f *field) repair(cell *source.Cell) (*source.Cell, error) {
 	switch {
 	case cell.Kind == source.Invalid && f.unused:
 		return &source.Cell{Kind: source.Null}, nil
+	case cell.Kind == source.Invalid && !bytes.HasPrefix(cell.Text, []byte("#")): // Its text says what to do, and NULL would hide a value.
+		return nil, fmt.Errorf("stands in place of a value; if nothing needs the column, add ignore: [%s] to the stream", config.Quote(f.name))
 	case cell.Kind == source.Invalid:
 		return nil, fmt.Errorf("is an error in place of a value; correct it, or add nulls: [%s] to the source or, if nothing needs the column, ignore: [%s] to the stream",
 			config.Quote(string(cell.Text)), config.Quote(f.name))

@@ -50,3 +50,6 @@ func (d *drafter) padsWell(before *drafter) bool {
 func (d *drafter) keepsRealQuotes() bool {
 	return d.added["quote"] == "none" && d.added["escape"] == "" && d.damage.enclosed > 0 && d.damage.enclosed >= d.damage.opened
 }
+
+// keepsRecords reports whether skipping comments has left every row that read well before.
+func (d *drafter) keepsRecords(before *drafter) bool { return d.stopped != nil || d.Rows >= before.Rows }

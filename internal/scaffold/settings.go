@@ -133,7 +133,7 @@ func (s *search) cure(ctx context.Context, d *drafter) error {
 		}
 		s.tried[flags(added)] = true
 		next, err := s.read(ctx, added)
-		if err == nil && next != nil && (added["short_rows"] == "" || next.padsWell(d)) {
+		if err == nil && next != nil && (added["short_rows"] == "" || next.padsWell(d)) && (setting["comment"] == "" || next.keepsRecords(d)) {
 			err = s.cure(ctx, next)
 		}
 		if err != nil {

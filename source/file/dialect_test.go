@@ -53,6 +53,8 @@ func TestRemediesWork(t *testing.T) {
 		"on adjacent lines":      {"k|v\r\na|\"x\r\n\r\nlonger|y\"\r\n", list{"k|v", `a|"x`, `longer|y"`}},
 		"in two columns":         {"k\tv\tw\n1\t\"x\ta\n2\tb\t5\"\n", list{"k|v|w", `1|"x|a`, `2|b|5"`}},
 		"with commas":            {"k,v\n9,\"Come in\n10,It rains\n11,no\"\n", list{"k|v", `9|"Come in`, "10|It rains", `11|no"`}},
+		"with names as keys":     {"k;v;w\nann;\"x;a\nrobert;y\";b\n", list{"k|v|w", `ann|"x|a`, `robert|y"|b`}},
+		"in the last column":     {"k\tv\tw\n1\t\"x\ta\n2\ty\t3\"\n3\tz\tc\n4\tz\tc", list{"k|v|w", `1|"x|a`, `2|y|3"`, "3|z|c", "4|z|c"}},
 		"one stray quote":        {"k\tv\n1\t\"Come in\n2\tx\n", list{"k|v", `1|"Come in`, "2|x"}},
 		"a quoted word":          {"k\tv\n1\t\"Quiet\" Rivers", list{"k|v", `1|"Quiet" Rivers`}},
 		"a quoted word in front": {"\"k\" 1\tv\n1\tx", list{`"k" 1|v`, "1|x"}},
@@ -64,6 +66,7 @@ func TestRemediesWork(t *testing.T) {
 		"a few single quotes":    {"k,v\n1,Nut\n2,'Bolt, long'\n3,Pin", list{"k|v", "1|Nut", "2|Bolt, long", "3|Pin"}},
 		"a dump":                 {"k\tv\n1\t\\N\n2\t\"a\\nb\\\\\n3\t\n4\t\\\\N\n\\.\n", list{"k|v", "1|NULL", "2|\"a\nb\\", "3|", `4|\N`}},
 		"a dump of MySQL":        {"k\tv\n1\ta\\\tb\\\nc\n2\tx\n3\ty\n4\tz", list{"k|v", "1|a\tb\nc", "2|x", "3|y", "4|z"}},
+		"NULL beside a path":     {"k\tv\n1\t\\N\n2\tC:\\new", list{"k|v", "1|NULL", `2|C:\new`}},
 		"NULL as in a dump":      {"k,v\n1,\\N\n2,C:\\new", list{"k|v", "1|NULL", `2|C:\new`}},
 		"a comment":              {"# made nightly\nk,v\nA,1\n# retired, keep for now\nB,2", two},
 		"with no title":          {"k,v\nA,1\n# retired, keep for now\nB,2\n# \"x", two},
@@ -111,6 +114,9 @@ func TestOrdinaryFilesRaiseNoQuestion(t *testing.T) {
 		"colours":              {"# v2\nk,v\n#F00,red\n#0F0,green", options{}, list{"k|v", "#F00|red", "#0F0|green"}},
 		"a measure":            {"k,v\n# of staff,12", options{}, list{"k|v", "# of staff|12"}},
 		"a product":            {"k,n,v\nTotal,Oil,12", options{}, list{"k|n|v", "Total|Oil|12"}},
+		"a code":               {"k,v\nAFN,971\nTRL,792", options{}, list{"k|v", "AFN|971", "TRL|792"}},
+		"a quoted measure":     {"k,v\n# of seats,\"4, or 5\"", options{}, list{"k|v", "# of seats|4, or 5"}},
+		"a longer word":        {"k,n,v\nTotal2,,3", options{}, list{"k|n|v", "Total2|NULL|3"}},
 		"a film":               {"k,v\nTotal Recall,1990", options{}, list{"k|v", "Total Recall|1990"}},
 		"a name after its key": {"k,n,v\n5,Total,12", options{}, list{"k|n|v", "5|Total|12"}},
 		"a total further up":   {"k,v\nTotal,12\nTrailer,9", options{}, list{"k|v", "Total|12", "Trailer|9"}},
@@ -147,13 +153,14 @@ func TestHeaderRows(t *testing.T) {
 	two := options{HeaderRows: 2}
 	known := options{HeaderRows: 2, Expected: list{"k", "weight"}}
 	readCases{
-		"groups":          {"id,Name,,age\n,First,Last,\n1,A,B,3", two, list{"id|Name First|Name Last|age", "1|A|B|3"}},
-		"three rows":      {",2024,,2025\n,Q1,,Q1\nk,in,out,in\na,1,2,3", options{HeaderRows: 3}, list{"k|2024 Q1 in|2024 Q1 out|2025 Q1 in", "a|1|2|3"}},
-		"units":           {"k,weight\n,kg\na,5", two, list{"k|weight kg", "a|5"}},
-		"units, expected": {"k,weight\n,kg\na,5", known, list{"k|weight", "a|5"}},
-		"below a title":   {"Parts\nk,weight\n,kg\na,5", known, list{"k|weight", "a|5"}},
-		"a blank row":     {"k,weight\n,\na,5\nb,6", known, list{"k|weight", "a|5", "b|6"}},
-		"a row is absent": {"k,weight\na,5\nb,6", known, list{"k a|weight 5", "b|6"}},
+		"groups":             {"id,Name,,age\n,First,Last,\n1,A,B,3", two, list{"id|Name First|Name Last|age", "1|A|B|3"}},
+		"three rows":         {",2024,,2025\n,Q1,,Q1\nk,in,out,in\na,1,2,3", options{HeaderRows: 3}, list{"k|2024 Q1 in|2024 Q1 out|2025 Q1 in", "a|1|2|3"}},
+		"units":              {"k,weight\n,kg\na,5", two, list{"k|weight kg", "a|5"}},
+		"units, expected":    {"k,weight\n,kg\na,5", known, list{"k|weight", "a|5"}},
+		"below a title":      {"Parts\nk,weight\n,kg\na,5", known, list{"k|weight", "a|5"}},
+		"a blank row":        {"k,weight\n,\na,5\nb,6", known, list{"k|weight", "a|5", "b|6"}},
+		"a word for a value": {"k,weight\na,NA\nb,6", known, list{"k a|weight NA", "b|6"}},
+		"a row is absent":    {"k,weight\na,5\nb,6", known, list{"k a|weight 5", "b|6"}},
 	}.run(t)
 	errorCases{"repeated": {"k,weight\n,kg\na,5\nk,weight\n,kg", two, list{"f.csv line 4:", "repeated"}}}.run(t)
 }

@@ -65,6 +65,13 @@ func TestIgnoreWithoutAHeader(t *testing.T) {
 	s.equalInAnyOrder("stored in", s.storing("secret"), nil)
 }
 
+func TestIgnoreByAnotherName(t *testing.T) {
+	s := setup(t, personTable, stream("hr", `source: {file: hr.csv, header_rows: 2}, columns: {pw: {from: "Pass 1"}}, ignore: [pin, pw]`, people("")))
+	s.sync("hr", "emp,name,pin,Pass 1", "no.,,(hashed),", "1,Ann,secret,secret")
+	s.expect(everyone, "1|Ann|NULL")
+	s.equalInAnyOrder("stored in", s.storing("secret"), nil)
+}
+
 func TestIgnoreWithACursor(t *testing.T) {
 	s := setup(t, erpSchema+"ALTER TABLE erp ADD pin text DEFAULT 'secret'; INSERT INTO erp VALUES (1, 'Ana'), (2, 'Ben')",
 		stream("erp", erpSource("table: erp, cursor: at")+", load: upsert, key: [id], ignore: [pin]", erpCouple))

@@ -113,7 +113,7 @@ func (x *syntax) undouble(text []byte, scratch *[]byte) []byte {
 }
 
 // dumpEscapes gives the byte that each letter stands for after a backslash, in PostgreSQL's and MySQL's dumps.
-var dumpEscapes = map[byte]byte{'t': '\t', 'n': '\n', 'r': '\r', 'b': '\b', 'f': '\f', 'v': '\v', 'Z': 0x1a}
+var dumpEscapes = map[byte]byte{'t': '\t', 'n': '\n', 'r': '\r', 'b': '\b', 'f': '\f', 'v': '\v', 'Z': 0x1a, '0': 0}
 
 // unescape returns the text of a dump's cell, or false if a backslash comes before a letter or digit that is no escape.
 func unescape(cell []byte, scratch *[]byte) (text []byte, ok bool) {
@@ -128,7 +128,7 @@ func unescape(cell []byte, scratch *[]byte) (text []byte, ok bool) {
 			return nil, false
 		}
 		c, known := dumpEscapes[after[0]]
-		if !known {
+		if !known || c == 0 && len(after) > 2 && after[1]-'0' < 8 && after[2]-'0' < 8 { // It may be an octal number.
 			if c = after[0]; '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z' {
 				return nil, false
 			}

@@ -128,6 +128,8 @@ func (d *decoder) escapedCell(text []byte, line int64, column int) (source.Cell,
 	case d.dump() && !ok:
 		return source.Cell{}, &source.RecordError{Column: d.names[column],
 			Reason: `a backslash starts no escape that a database writes; double it, or remove ` + "`escape`"}
+	case d.dump() && bytes.IndexByte(plain, 0) >= 0:
+		return source.Cell{Text: plain, Kind: source.WithNUL}, nil
 	case d.dump():
 		return source.Cell{Text: plain}, nil
 	case d.askQuote && ok:

@@ -71,10 +71,10 @@ func (d *decoder) misfit(raw []byte, count int) error {
 		suggest("set `escape: backslash` if a backslash escapes quotes in this file", source.Setting{"escape": "backslash"})
 	case !d.backslash && (endsInEscape(raw) || count > d.width && bytes.Contains(raw, append([]byte{'\\'}, d.sep...))):
 		suggest("set `quote: none` and `escape: backslash` if this is a database's dump", dumpSetting)
-	case d.fitsWith(raw, '\''):
-		suggest("set `quote: \"'\"` if cells are in single quotes", source.Setting{"quote": "'"})
 	case d.fitsWith(raw, 0):
 		suggest("set `quote: none` if quotes are plain text in this file", source.Setting{"quote": None})
+	case d.fitsWith(raw, '\''):
+		suggest("set `quote: \"'\"` if cells are in single quotes", source.Setting{"quote": "'"})
 	case count < d.width:
 		suggest("set `short_rows: pad` if missing cells are NULL", source.Setting{"short_rows": "pad"})
 	}

@@ -95,8 +95,8 @@ func (c *candidate) findByShape(top []row) {
 		return
 	}
 	setApart := header.afterGap || count(top[:at], row.comment) == at
-	aboveValues := len(body) >= at && contrast(header, body) > 0
-	c.at, c.doubtful = at, !header.named() || !setApart && !aboveValues
+	overValues := len(body) >= at && contrast(header, body) > 0
+	c.at, c.doubtful = at, !header.named() || !setApart && !overValues
 }
 
 // pastListTitle returns the index of the row below what may be a title over a single column, or 0.
@@ -129,9 +129,13 @@ func gapOnlyAbove(rows []row) bool { return rows[0].afterGap && !rows[1].afterGa
 func contrast(r row, body []row) int {
 	n := 0
 	for i, c := range r.cells {
-		if !c.empty() && most(body, func(r row) bool { return i < len(r.cells) && r.cells[i].value() }) {
+		if !c.empty() && aboveValues(i, body) {
 			n++
 		}
 	}
 	return n
+}
+
+func aboveValues(column int, body []row) bool {
+	return most(body, func(r row) bool { return column < len(r.cells) && r.cells[column].value() })
 }

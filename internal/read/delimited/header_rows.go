@@ -3,6 +3,7 @@ package delimited
 import (
 	"bytes"
 	"slices"
+	"unicode"
 )
 
 // joinHeader finds a header of several rows. The last of them becomes the header, with the joined names.
@@ -17,7 +18,7 @@ func (c *candidate) joinHeader(opts Options, expected expectation) {
 			continue
 		}
 		n := headerLength(c.rows[at:], opts.HeaderRows)
-		joined := join(c.rows[at:at+n], c.rows[at+n:], expected)
+		joined := join(c.rows[at:at+n], c.rows[at+n:], expected, opts.Nulls)
 		if score := expected.matches(joined); score > c.score {
 			best, top, c.at, c.score = joined, at, at+n-1, score
 		}
@@ -43,11 +44,11 @@ func headerLength(rows []row, stated int) int {
 }
 
 // join names each column by its cells in the header's rows. One row's cell alone is the name where only that is expected.
-func join(header, body []row, expected expectation) row {
+func join(header, body []row, expected expectation, nulls []string) row {
 	last := header[len(header)-1]
 	// If the last row might be a record, the names must show it: then the run fails, and no record is lost.
 	alone := header[len(header)-1:]
-	if len(body) == 0 || contrast(last, body) > 0 && !slices.ContainsFunc(last.cells, cell.value) {
+	if len(body) == 0 || hasUnits(last, body, nulls) {
 		alone = header
 	}
 	joined := last
@@ -81,6 +82,24 @@ func join(header, body []row, expected expectation) row {
 		joined.cells[i].text = name
 	}
 	return joined
+}
+
+// hasUnits tells whether a row cannot be a record: it has no number, and has a word in brackets or above numbers or dates.
+// If it has other words too, one of those could stand for a missing value, so it takes two different ones.
+func hasUnits(r row, body []row, nulls []string) bool {
+	units, needed := map[string]bool{}, 1
+	for i, c := range r.cells {
+		isWord := bytes.ContainsFunc(c.text, unicode.IsLetter)
+		switch {
+		case c.value() || isWord && slices.Contains(nulls, string(c.text)):
+			return false
+		case !c.empty() && (aboveValues(i, body) || c.text[0] == '(' || c.text[0] == '['):
+			units[string(c.text)] = true
+		case isWord:
+			needed = 2
+		}
+	}
+	return len(units) >= needed
 }
 
 // text is that of the cell at an index, which may be past the row's end.

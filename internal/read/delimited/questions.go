@@ -4,9 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"iter"
+	"regexp"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/couplet-db/couplet/internal/read/record"
 	"github.com/couplet-db/couplet/source"
@@ -16,13 +15,17 @@ import (
 // That is no RecordError: setting the record aside would leave others of its kind misread.
 type questions struct {
 	askQuote, askEscape, askComment bool
-	// commentsAbove is set when there are comments above the header, and few records start as they do.
+	// commentsAbove is set when there are comments above the header.
 	commentsAbove bool
 	// someQuoted is set when the sample has a quoted cell.
 	someQuoted bool
+	// somePath is set when it has a Windows path, whose backslashes are no escapes.
+	somePath bool
 }
 
 var dumpSetting = source.Setting{"quote": None, "escape": "backslash"}
+
+var windowsPath = regexp.MustCompile(`^[A-Za-z]:\\[^\\]`)
 
 func (c *candidate) questions(opts Options) questions {
 	table := c.rows[c.at:]
@@ -31,10 +34,13 @@ func (c *candidate) questions(opts Options) questions {
 		anyCell(table, func(x cell) bool {
 			return x.how == escaped || x.how == quoted && bytes.Contains(x.text, c.sep) && !bytes.ContainsAny(x.text, "\r\n")
 		})
+	// Where most records start with "#", as order numbers may, that marks no comment.
+	hasMark := func(r row) bool { return r.comment() && c.fits(r) && !bytes.HasPrefix(r.cells[0].text, []byte("# ")) }
 	return questions{
-		askQuote: opts.Quote == "" && !writerQuotes, askEscape: opts.Escape == "", askComment: opts.Comment == "",
-		commentsAbove: slices.ContainsFunc(c.rows[:c.at], row.comment) && (len(c.body) < 2 || !most(c.body, row.comment)),
+		askQuote: opts.Quote == "" && !writerQuotes, askEscape: opts.Escape == "", askComment: opts.Comment == "" && (len(c.body) < 2 || !most(c.body, hasMark)),
+		commentsAbove: slices.ContainsFunc(c.rows[:c.at], row.comment),
 		someQuoted:    anyCell(table, func(x cell) bool { return x.how != bare }),
+		somePath:      anyCell(table, func(x cell) bool { return windowsPath.Match(x.text) }),
 	}
 }
 
@@ -76,33 +82,17 @@ func (d *decoder) mayBeRecords(r source.Record) error {
 }
 
 // unlikeProse tells records from an address or a note, which may have the right number of commas by chance.
-// It takes two delimiters past the first line, none followed by a space, and first cells that look alike.
+// It takes two delimiters past the first line, none followed by a space, and first cells that are all whole numbers or all not.
 func (d *decoder) unlikeProse(lines [][]byte) bool {
-	first := func(line []byte) string { return string(line[:d.cellEnd(line, 0)]) }
+	numbered := func(line []byte) bool { return len(bytes.Trim(line[:d.cellEnd(line, 0)], `"0123456789`)) == 0 }
 	return (len(lines)-1)*(d.width-1) > 1 && !slices.ContainsFunc(lines[1:], func(line []byte) bool {
-		return d.hasProse(line) || !alike(first(line), first(lines[0]))
+		return d.hasProse(line) || numbered(line) != numbered(lines[0])
 	})
 }
 
 // hasProse tells whether a space follows a delimiter, in a file where that is not the rule.
 func (d *decoder) hasProse(line []byte) bool {
 	return !d.padded && bytes.Contains(line, append(slices.Clip(d.sep), ' '))
-}
-
-// alike tells whether two keys have digits and letters in the same order and, if they lack digits, the same length.
-func alike(a, b string) bool {
-	shape := func(key string) []rune {
-		return slices.Compact([]rune(strings.Map(func(r rune) rune {
-			switch {
-			case unicode.IsDigit(r):
-				return '0'
-			case unicode.IsLetter(r):
-				return 'a'
-			}
-			return r
-		}, strings.TrimPrefix(key, `"`))))
-	}
-	return slices.Equal(shape(a), shape(b)) && (len(a) == len(b) || strings.ContainsFunc(a, unicode.IsDigit))
 }
 
 // lines gives those of a record that are not empty.
@@ -112,7 +102,7 @@ func lines(raw []byte) iter.Seq[[]byte] {
 
 // mayBeComment stops at a record that starts with "#", unless it is like the key #12 or the colour #FF0000.
 func (d *decoder) mayBeComment(r source.Record) error {
-	sentence := bytes.HasPrefix(r.Raw, []byte("# "))
+	sentence := bytes.HasPrefix(r.Raw, []byte("# ")) && !bytes.Contains(r.Raw, append(slices.Clip(d.sep), d.quote))
 	if !d.commentsAbove && (!sentence || d.width > 1 && !d.hasProse(r.Raw)) {
 		return nil
 	}
@@ -127,7 +117,7 @@ func (d *decoder) mayBeComment(r source.Record) error {
 // mayBeDump stops at a cell that holds just \N.
 func (d *decoder) mayBeDump(line int64, column int) error {
 	settings := []source.Setting{dumpSetting}
-	if d.someQuoted || d.sep[0] != '\t' {
+	if d.someQuoted || d.somePath || d.sep[0] != '\t' {
 		settings = []source.Setting{{"nulls": dumpNull}}
 	}
 	return &record.Error{Line: line, Settings: settings, Reason: fmt.Sprintf("column %q has \\N, which is NULL in a database's dump; "+

@@ -3,6 +3,7 @@ package footer
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,20 +13,21 @@ import (
 
 const (
 	units = `(?:row|record|line|item)s?`
-	// The line starts with its label, and has no other word that a record could have.
+	// The line starts with its label, and has no other word that a record could have. A short one after a digit is a currency.
 	start = `^([^\pL\d]*)`
-	rest  = `(?:[^\pL]|(?i:` + units + `|count|amount|affected|selected|returned|exported)|EUR|USD|GBP|CHF)*$`
+	rest  = `(?:[^\pL]|\d ?\pL{1,3}\b|(?i:` + units + `|count|amount|affected|selected|returned|exported))*$`
 	// maxLength is above that of any footer.
 	maxLength = 4096
 )
 
 var (
-	total = regexp.MustCompile(start + `((?i:(?:grand |sub-?)?total[set]?|totaal|sum(?:me|ma)?|gesamt(?:summe)?))` + rest)
+	total = regexp.MustCompile(start + `((?i:(?:grand |sub-?)?total[set]?|totaal|sum(?:me|ma)?|gesamt(?:summe)?))\b` + rest)
 	mark  = regexp.MustCompile(start + `((?i:\d+ ` + units + `|` + units + `(?: ?count|:)|number of ` + units +
 		`|end[ _-]of[ _-](?:file|report|data)|\* ?end)|EOF|TRAILER|TRL)` + rest)
-	number    = regexp.MustCompile(`\d+`)
-	plural    = regexp.MustCompile(`(?i)\b(row|record|line|item)s?\b`)
-	emptyCell = regexp.MustCompile(`^[,;|\t]|[,;|\t](?:"")?(?:[,;|\t]|$)`)
+	number          = regexp.MustCompile(`\d+`)
+	plural          = regexp.MustCompile(`(?i)\b(row|record|line|item)s?\b`)
+	secondCell      = regexp.MustCompile(`[,;|\t]"?\w`)
+	gapBeforeNumber = regexp.MustCompile(`^[,;|\t]|[,;|\t](?:"")?[,;|\t].*\d`)
 )
 
 // recognise stops at a last line that looks like a footer, after so many records.
@@ -37,16 +39,24 @@ func recognise(text string, line, records int64) error {
 	var otherwise []source.Setting
 	if label := total.FindStringSubmatch(text); label != nil {
 		pattern = "^" + quote(label[1]+label[2]) + `\b`
-		if !emptyCell.MatchString(text) && strings.ContainsAny(text, ",;|\t") {
+		if !gapBeforeNumber.MatchString(text) && strings.ContainsAny(text, ",;|\t") {
 			otherwise = []source.Setting{{"footer": None}}
 		}
-	} else if mark.MatchString(text) {
+	} else if mark.MatchString(text) && (!secondCell.MatchString(text) || hasCount(text, records)) {
 		pattern = generalise(text, records)
 	} else {
 		return nil
 	}
 	return &record.Error{Line: line, Settings: append([]source.Setting{{"footer": pattern}}, otherwise...), Reason: fmt.Sprintf(
 		"the last line looks like a footer; set `footer: '%s'` to leave it out, or `footer: none` if it is a record", strings.ReplaceAll(pattern, "'", "''"))}
+}
+
+// hasCount reports whether a line has the number of records, with or without the header and itself.
+func hasCount(text string, records int64) bool {
+	return slices.ContainsFunc(number.FindAllString(text, -1), func(digits string) bool {
+		n, err := strconv.ParseInt(digits, 10, 64)
+		return err == nil && records <= n && n <= records+2
+	})
 }
 
 // generalise returns a pattern for a line that also fits later deliveries, and checks the number of records if the line has it.

@@ -63,7 +63,7 @@ func malformed(raw []byte) string {
 		return reason
 	}
 	if raw[0] != '{' {
-		return fmt.Sprintf(`%.40q is not a JSON object; write each record as {"name": value, ...}`, raw)
+		return fmt.Sprintf(`what starts with %.1q is not a JSON object; write each record as {"name": value, ...}`, raw)
 	}
 	if bytes.Count(raw, []byte("{"))+bytes.Count(raw, []byte("[")) > maxDepth {
 		if _, depth := nestedEnd(raw, 0); depth > maxDepth {
