@@ -96,10 +96,7 @@ func (b *Batch) loadAndMerge(ctx context.Context, path string, round *prefetch.R
 	for _, t := range r.tables {
 		t.file, t.round, t.previous, t.delivery = path, round, t.delivery, nil
 	}
-	if err := r.refresh(ctx); err != nil {
-		return err
-	}
-	if err := r.merge(ctx); err != nil {
+	if err := r.refreshAndMerge(ctx); err != nil {
 		return err
 	}
 	r.merging.Deliveries = nil
