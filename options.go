@@ -17,6 +17,9 @@ type Selection = types.Selection
 // Filter narrows the differences of a [Selection]. See [types.Filter].
 type Filter = types.Filter
 
+// EraseOptions name the row for [Client.Erase]. See [types.EraseOptions].
+type EraseOptions = types.EraseOptions
+
 // UndoOptions say which runs [Client.Undo] reverses. See [types.UndoOptions].
 type UndoOptions = types.UndoOptions
 

@@ -105,3 +105,21 @@ func addScopeFlag(command *cobra.Command, scope *[]string) {
 func addFileFlag(command *cobra.Command, file *string) {
 	command.Flags().Var(&onceFlag{value: file}, "file", "read this `PATH` or URL in place of the stream's file; - is standard input")
 }
+
+// addHandleFlag adds the flag that names one row.
+func addHandleFlag(command *cobra.Command, handle *couplet.Handle) {
+	command.Flags().StringArrayVar((*[]string)(handle), "handle", nil, "the row with this handle `VALUE`; repeat it for each column of a composite handle")
+}
+
+// oneRow reads the couple of a command that is about one row.
+func oneRow(client *couplet.Client, args []string, handle couplet.Handle) (stream, couple string, err error) {
+	sel, err := selection(client.Streams(), args, nil)
+	switch {
+	case err != nil:
+	case sel.Couple == "":
+		err = usagef("name a couple, as in %s.COUPLE", sel.Stream)
+	case len(handle) == 0:
+		err = usagef("name the row with --handle")
+	}
+	return sel.Stream, sel.Couple, err
+}

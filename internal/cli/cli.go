@@ -84,7 +84,7 @@ Exit status: 0 done, 1 failed and rolled back, 2 wrong usage or configuration.`,
 	flags.StringArrayVar(&a.vars, "var", nil, "give a variable its value, as `NAME=VALUE`; may be repeated")
 	flags.Var(&onceFlag{value: &a.varsFile}, "vars", "read variables from a `FILE` of NAME=VALUE lines, or of YAML")
 	for _, command := range []*cobra.Command{
-		a.initialise(), a.discover(), a.run(), a.plan(), a.check(), a.overrides(), a.release(), a.keep(), a.changes(), a.history(), a.undo(),
+		a.initialise(), a.discover(), a.run(), a.plan(), a.check(), a.overrides(), a.release(), a.keep(), a.changes(), a.history(), a.undo(), a.erase(),
 		a.rejectsCommand(), a.showStatus(), a.runs(), a.rename(), a.forget(),
 		a.watch(), a.pause(), a.resume(), a.cancel(), a.tune(), a.uninstall(), a.showVersion(),
 	} {

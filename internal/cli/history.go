@@ -20,16 +20,10 @@ Where the handle has lookups, --handle takes their ids, or else their natural ke
   couplet history school.enrolments --handle MATH-1 --handle S-17`,
 		Args: arguments(1, 1),
 		Run: a.withClient(func(ctx context.Context, client *couplet.Client, args []string) error {
-			sel, err := selection(client.Streams(), args, nil)
-			switch {
-			case err != nil:
+			var err error
+			if q.Stream, q.Couple, err = oneRow(client, args, q.Handle); err != nil {
 				return err
-			case sel.Couple == "":
-				return usagef("name a couple, as in %s.COUPLE", sel.Stream)
-			case len(q.Handle) == 0:
-				return usagef("name the row with --handle")
 			}
-			q.Stream, q.Couple = sel.Stream, sel.Couple
 			var count int64
 			row, err := client.History(ctx, q, func(e couplet.JournalEntry) error {
 				if count++; a.json {
@@ -56,7 +50,7 @@ Where the handle has lookups, --handle takes their ids, or else their natural ke
 			return notices.Flush()
 		}),
 	}
-	command.Flags().StringArrayVar((*[]string)(&q.Handle), "handle", nil, "the row with this handle `VALUE`; repeat it for each column of a composite handle")
+	addHandleFlag(command, &q.Handle)
 	command.Flags().Var(&onceFlag{value: &q.Column}, "column", "only this `COLUMN`")
 	return command
 }

@@ -26,7 +26,7 @@ type selector struct {
 
 func (s *selector) addFlags(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringArrayVar((*[]string)(&s.opts.Handle), "handle", nil, "the row with this handle `VALUE`; repeat it for each column of a composite handle")
+	addHandleFlag(command, &s.opts.Handle)
 	flags.BoolVar(&s.opts.All, "all", false, "every row")
 	flags.Var(&onceFlag{value: &s.from}, "from", "the differences in this `FILE`, as overrides --json printed them; - is standard input")
 	flags.Var(&onceFlag{value: &s.opts.Column}, "column", "only this `COLUMN`")

@@ -11,16 +11,15 @@ import (
 
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/read/remote"
+	"github.com/couplet-db/couplet/internal/read/tempfile"
 	"github.com/couplet-db/couplet/source/command"
 )
 
 // Spooled is a temporary copy of bytes that can be had only once.
 type Spooled struct {
 	name string
-	file *os.File
+	file *tempfile.File
 	size int64
-	// linked is set where an open file cannot lose its name, as on Windows.
-	linked bool
 }
 
 // Spool copies standard input, a named pipe, a download or a program's output, so that [Options] can open it any number of times.
@@ -74,11 +73,11 @@ func spoolPipe(ctx context.Context, path string) (*Spooled, error) {
 // spool returns as soon as ctx ends, though a goroutine waits until a blocked Read does.
 func spool(ctx context.Context, name string, content io.Reader) (*Spooled, error) {
 	const noRoom = "; set TMPDIR to a directory with room for a copy"
-	temp, err := os.CreateTemp("", "couplet-")
+	temp, err := tempfile.New()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w"+noRoom, name, err)
 	}
-	s := &Spooled{name: name, file: temp, linked: os.Remove(temp.Name()) != nil}
+	s := &Spooled{name: name, file: temp}
 	done := make(chan error, 1)
 	go func() {
 		var err error
@@ -103,7 +102,4 @@ func spool(ctx context.Context, name string, content io.Reader) (*Spooled, error
 // Close removes the copy.
 func (s *Spooled) Close() {
 	_ = s.file.Close() // Nothing is lost with a temporary file.
-	if s.linked {
-		_ = os.Remove(s.file.Name())
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/couplet-db/couplet/internal/config"
+	"github.com/couplet-db/couplet/internal/merge/install"
 	"github.com/couplet-db/couplet/internal/merge/journal"
 	"github.com/couplet-db/couplet/types"
 )
@@ -19,7 +20,7 @@ func (e *Engine) Erase(ctx context.Context, opts types.EraseOptions) (*types.Rep
 	}
 	r := e.newRun(req)
 	return r.execute(ctx, true, func(ctx context.Context) (err error) {
-		if err = r.followTargets(ctx); err == nil {
+		if err = r.followTargets(ctx, install.Options{}); err == nil {
 			r.report.Notices, err = journal.Erase(ctx, r.tx, opts)
 		}
 		return err

@@ -30,7 +30,7 @@ func (r *run) execute(ctx context.Context, commit bool, work func(context.Contex
 		err = connectionLostError{err}
 	}
 	if r.installed != nil && r.report.Files == 0 { // A batch has collected the notices of each file.
-		r.report.Notices = r.installed.Notices
+		r.report.Notices = append(r.report.Notices, r.installed.Notices...)
 	}
 	r.report.Status, r.report.Finished = types.Done, time.Now()
 	maskReport(r.file, r.report)

@@ -98,14 +98,8 @@ func picksOf(opts types.ReleaseOptions, handle []string) ([]types.Pick, error) {
 
 func (r *run) checkRelease(ctx context.Context, opts types.ReleaseOptions) error {
 	var stored sqlgen.Runtime
-	var stale bool
-	// A release may delete rows, so it must also know what refers to them today.
-	err := r.tx.QueryRow(ctx, `SELECT c.runtime, c.shape <> couplet.target_fingerprint(c.target, c.runtime -> 'written')
-			OR c.definition -> 'referenced_by' IS DISTINCT FROM to_jsonb(nullif($3::text[], '{}'))
-			OR EXISTS (SELECT FROM jsonb_array_elements(c.runtime -> 'referenced_by') reference WHERE NOT EXISTS (
-				SELECT FROM pg_attribute WHERE attrelid = to_regclass(reference ->> 'child') AND attname = reference ->> 'column'))
-		FROM couplet.couple_state c JOIN couplet.stream_state s ON s.id = c.stream_id WHERE s.name = $1 AND c.name = $2`,
-		opts.Stream, opts.Couple, r.config.Couple(opts.Couple).ReferencedBy).Scan(&stored, &stale)
+	err := r.tx.QueryRow(ctx, `SELECT c.runtime FROM couplet.couple_state c JOIN couplet.stream_state s ON s.id = c.stream_id WHERE s.name = $1 AND c.name = $2`,
+		opts.Stream, opts.Couple).Scan(&stored)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return errors.New("the couple has never run, so there is nothing to " + r.report.Command)
 	} else if err != nil {
@@ -118,12 +112,5 @@ func (r *run) checkRelease(ctx context.Context, opts types.ReleaseOptions) error
 			}
 		}
 	}
-	if !stale {
-		return nil
-	}
-	if r.config.Unset != nil {
-		return r.config.Unset
-	}
-	r.installed, err = r.engine.reinstall(ctx, r.tx, r.config, install.Options{Rebuilt: opts.All && opts.Exclusions})
-	return err
+	return r.followTargets(ctx, install.Options{Rebuilt: opts.All && opts.Exclusions})
 }

@@ -14,7 +14,7 @@ const (
 	CommandPlan    = "plan"
 	CommandRelease = "release"
 	CommandKeep    = "keep"
-	CommandErase = "erase"
+	CommandErase   = "erase"
 	CommandUndo    = "undo"
 )
 
@@ -32,7 +32,7 @@ func (e *Engine) NewRequest(command, stream string, opts types.RunOptions) (Requ
 	cfg, err := e.Stream(stream, opts.Couples...)
 	switch {
 	case err != nil:
-	case command != CommandRelease && command != CommandKeep && command != CommandUndo && (cfg.UnsetBesidesFile != nil || cfg.Unset != nil && opts.File == ""):
+	case (command == CommandRun || command == CommandWatch || command == CommandPlan) && (cfg.UnsetBesidesFile != nil || cfg.Unset != nil && opts.File == ""):
 		err = cfg.Unset
 	case opts.RefreshOnly && (opts.CoupleOnly || len(opts.Couples) > 0):
 		err = config.Errorf(0, "--refresh-only runs no couple, so it goes with neither --couple-only nor --couple")

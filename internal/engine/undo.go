@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"math"
 
 	"github.com/couplet-db/couplet/internal/config"
@@ -31,7 +30,10 @@ func (e *Engine) Undo(ctx context.Context, opts types.UndoOptions) (*types.Repor
 		if _, err = r.tx.Exec(ctx, "SELECT couplet.enlarge_buffers('512MB')"); err != nil {
 			return err
 		}
-		if err = r.checkUndo(ctx); err != nil {
+		if err = r.followTargets(ctx, install.Options{}); err != nil {
+			return err
+		}
+		if err = r.warnOfOwnTables(ctx); err != nil {
 			return err
 		}
 		if err = r.merge(ctx); err != nil {
@@ -67,29 +69,14 @@ func (e *Engine) streamOfRun(ctx context.Context, id int64) (string, error) {
 	return *stream, nil
 }
 
-// checkUndo brings the couples up to date with their targets, and warns of a stream table that no undo takes back.
-func (r *run) checkUndo(ctx context.Context) error {
-	var stale bool
-	var ownTables []string
-	err := r.tx.QueryRow(ctx, `SELECT
-			EXISTS (SELECT FROM couplet.couple_state c WHERE stream_id = s.id AND shape <> couplet.target_fingerprint(target, runtime -> 'written')),
-			ARRAY(SELECT couplet.relation_of(t)::text FROM couplet.table_state t WHERE stream_id = s.id AND NOT managed AND couplet.relation_of(t) IS NOT NULL)
-		FROM (SELECT (SELECT id FROM couplet.stream_state WHERE name = $1)) s (id)`, r.config.Name).Scan(&stale, &ownTables)
-	if err != nil {
-		return err
-	}
-	for _, table := range ownTables {
-		if !r.config.Source.None {
-			r.report.Notices = append(r.report.Notices, fmt.Sprintf("%s is not a table that Couplet made, so it keeps what the undone runs loaded; "+
-				"a snapshot replaces that, but an increment leaves it to be merged again", table))
-		}
-	}
-	if !stale {
+// warnOfOwnTables gives a notice for each stream table that the runs loaded and that no undo takes back.
+func (r *run) warnOfOwnTables(ctx context.Context) error {
+	if r.config.Source.None {
 		return nil
 	}
-	if r.config.Unset != nil {
-		return r.config.Unset
-	}
-	_, err = r.engine.reinstall(ctx, r.tx, r.config, install.Options{})
-	return err
+	return r.tx.QueryRow(ctx, `SELECT ARRAY(
+		SELECT couplet.relation_of(t) || ' is not a table that Couplet made, so it keeps what the undone runs loaded; '
+			'a snapshot replaces that, but an increment leaves it to be merged again'
+		FROM couplet.table_state t JOIN couplet.stream_state s ON s.id = t.stream_id WHERE s.name = $1 AND NOT managed AND couplet.relation_of(t) IS NOT NULL)`,
+		r.config.Name).Scan(&r.report.Notices)
 }

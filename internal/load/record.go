@@ -1,7 +1,9 @@
 package load
 
 import (
+	"bytes"
 	"encoding/binary"
+	"slices"
 	"strings"
 
 	"github.com/couplet-db/couplet/source"
@@ -57,7 +59,15 @@ func (l *Loader) readable(raw []byte, cells []source.Cell) string {
 	if cells == nil || l.rawIsText() {
 		return string(raw)
 	}
-	return strings.Join(each(cells, func(c source.Cell) string { return string(c.Text) }), ", ")
+	if !slices.ContainsFunc(cells, func(c source.Cell) bool { return len(c.Text) > 0 }) {
+		return ""
+	}
+	return strings.Join(each(cells, func(c source.Cell) string {
+		if bytes.ContainsAny(c.Text, `,"`) {
+			return `"` + strings.ReplaceAll(string(c.Text), `"`, `""`) + `"`
+		}
+		return string(c.Text)
+	}), ", ")
 }
 
 // rawText is a packed record as text that can be stored.

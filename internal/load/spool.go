@@ -7,34 +7,29 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"sync"
 
+	"github.com/couplet-db/couplet/internal/read/tempfile"
 	"github.com/couplet-db/couplet/source"
 )
 
 // A spool is a temporary file with the text of each record, after its line and its length.
 type spool struct {
 	mu   sync.Mutex
-	file *os.File
-	// linked is set where an open file cannot lose its name, as on Windows.
-	linked bool
+	file *tempfile.File
 }
 
 func newSpool() (*spool, error) {
-	file, err := os.CreateTemp("", "couplet-records-")
+	file, err := tempfile.New()
 	if err != nil {
 		return nil, fmt.Errorf("keeping the records for the list of bad rows: %w", err)
 	}
-	return &spool{file: file, linked: os.Remove(file.Name()) != nil}, nil
+	return &spool{file: file}, nil
 }
 
 func (s *spool) close() {
-	if s == nil {
-		return
-	}
-	if _ = s.file.Close(); s.linked {
-		_ = os.Remove(s.file.Name())
+	if s != nil {
+		_ = s.file.Close() // Nothing is lost with a temporary file.
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/bits"
-	"os"
 )
 
 const (
@@ -19,14 +18,14 @@ const (
 // hashes keeps a hash of every cell in a temporary file, so that any set of columns can be tried as a key after one reading.
 // The file is a series of blocks. Each has a run of values for each column, and then one of line numbers.
 type hashes struct {
-	file    *os.File
+	file    *tempfile.File
 	columns int
 	rows    int64
 	block   []byte
 }
 
 func newHashes(columns int) (*hashes, error) {
-	file, err := os.CreateTemp("", "couplet-draft-")
+	file, err := tempfile.New()
 	if err != nil {
 		return nil, fmt.Errorf("%w; set TMPDIR to a directory with room", err)
 	}
@@ -38,7 +37,6 @@ func (h *hashes) close() {
 		return
 	}
 	_ = h.file.Close()
-	_ = os.Remove(h.file.Name())
 }
 
 func (h *hashes) add(line int64, sums []uint64) error {

@@ -7,9 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/couplet-db/couplet/internal/read/record"
+	"github.com/couplet-db/couplet/internal/read/tempfile"
 )
 
 // headSize is how much is looked at to tell a format.
@@ -54,14 +54,11 @@ func (d *dataSet) seekable(c *content) (*io.SectionReader, error) {
 // spool copies r to a private file that has no name, so that not even a crash leaves it behind.
 func (d *dataSet) spool(r io.Reader) (*io.SectionReader, error) {
 	const noRoom = "cannot keep a temporary copy: %w; set TMPDIR to a directory with room for it"
-	f, err := os.CreateTemp("", "couplet-")
+	f, err := tempfile.New()
 	if err != nil {
 		return nil, d.noteIO(fmt.Errorf(noRoom, err))
 	}
 	d.opened = append(d.opened, f)
-	if err := os.Remove(f.Name()); err != nil { // Windows keeps the name of an open file.
-		d.opened[len(d.opened)-1] = removeOnClose{f}
-	}
 	buffer := make([]byte, record.BatchBytes)
 	for size := int64(0); !d.interrupted.Load(); {
 		n, err := r.Read(buffer)
@@ -76,11 +73,6 @@ func (d *dataSet) spool(r io.Reader) (*io.SectionReader, error) {
 	}
 	return nil, context.Canceled
 }
-
-// removeOnClose is a temporary file that is yet to be removed.
-type removeOnClose struct{ *os.File }
-
-func (n removeOnClose) Close() error { return errors.Join(n.File.Close(), os.Remove(n.Name())) }
 
 // interruptible lets cancellation end a long pass over a file, and notes its failures.
 type interruptible struct {

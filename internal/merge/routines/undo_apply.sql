@@ -145,7 +145,8 @@ BEGIN
             UPDATE pg_temp.couplet_reversals listed SET wanted = wanted - $2 WHERE %1$s AND present IS NOT NULL AND $2 <> '{}'$sql$, part.among)
         USING ARRAY(SELECT unnest(part.names) EXCEPT SELECT unnest(couplet.column_names(part.relation))),
               ARRAY(SELECT unnest(part.names) EXCEPT SELECT name FROM couplet.writable_cells(part));
-        PERFORM couplet.record_reversals(part, 'insert', 'true', 'SELECT ARRAY[cell.key, NULL, cell.value] FROM jsonb_each_text(present) cell', options);
+        PERFORM couplet.record_reversals(part, 'insert', 'true', format(
+            'SELECT ARRAY[name, NULL, present ->> name] FROM unnest(%L::text[]) name WHERE present ? name', couplet.column_names(part.relation)), options);
         PERFORM couplet.finish_reversals(part, 'listed.present IS NULL');
     END LOOP;
 END $$;

@@ -67,6 +67,7 @@ func New(client *couplet.Client, scheduler *scheduler.Scheduler, opts Options) h
 	mux.Handle("POST /api/overrides/keep", c.api(c.keep))
 	mux.Handle("GET /api/runs/{id}/changes", c.api(c.changes))
 	mux.Handle("POST /api/runs/{id}/undo", c.api(c.undo))
+	mux.Handle("POST /api/erase", c.api(c.erase))
 	mux.Handle("GET /api/history", c.api(c.history))
 	mux.Handle("GET /overrides.csv", c.requireSession(c.export))
 	mux.Handle("GET /api/overrides.csv", c.requireToken(c.export))

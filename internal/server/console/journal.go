@@ -90,3 +90,10 @@ func (c *console) undo(r request) (any, error) {
 	preview.Report, err = c.client.Undo(r.Context(), opts)
 	return preview, err
 }
+
+func (c *console) erase(r request) (any, error) {
+	opts := couplet.EraseOptions{Handle: r.URL.Query()["handle"], RequestedBy: r.by}
+	opts.Stream, opts.Couple, _ = strings.Cut(r.URL.Query().Get("in"), ".")
+	c.Log.Info("an erasure was requested", "stream", opts.Stream, "couple", opts.Couple, "by", r.by)
+	return c.client.Erase(r.Context(), opts)
+}
