@@ -62,9 +62,9 @@ func (s *site) opens(report *couplet.Report, want int64) *couplet.Report {
 const bergen = "1 city: Bergen; Oslo > Bern"
 
 // eachConflictRoute is eachStaffedRoute once Ann's city is the conflict bergen.
-func eachConflictRoute(t *testing.T, more string, test func(*site)) {
+func eachConflictRoute(t *testing.T, test func(*site)) {
 	t.Helper()
-	eachStaffedRoute(t, more, func(s *site) {
+	eachStaffedRoute(t, "", func(s *site) {
 		s.Exec("UPDATE person SET city = 'Bergen' WHERE emp = 1")
 		s.opens(s.sync("hr", hrHeader, "1,Ann,Bern", bob, cy), 1)
 		test(s)
@@ -118,7 +118,7 @@ func TestConflictEnds(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			eachConflictRoute(t, "", func(s *site) {
+			eachConflictRoute(t, func(s *site) {
 				end(s)
 				s.conflicts()
 				s.opens(s.run("hr", couplet.RunOptions{Full: true}), 0)
@@ -129,7 +129,7 @@ func TestConflictEnds(t *testing.T) {
 }
 
 func TestConflictAfterAnotherEditStartsAfresh(t *testing.T) {
-	eachConflictRoute(t, "", func(s *site) {
+	eachConflictRoute(t, func(s *site) {
 		s.Exec("UPDATE person SET city = 'Voss', name = 'Mine' WHERE emp = 1")
 		s.opens(s.sync("hr", hrHeader, "1,Anne,Oslo", bob, cy), 2)
 		s.release("hr.people", couplet.ReleaseOptions{All: true, Column: "name"})
@@ -150,7 +150,7 @@ func TestAdoptionMakesNoConflict(t *testing.T) {
 }
 
 func TestKeepLeavesWhatHasChangedOrIsNoConflict(t *testing.T) {
-	eachConflictRoute(t, "", func(s *site) {
+	eachConflictRoute(t, func(s *site) {
 		seen := s.conflicts(bergen)[0].Pick()
 		s.Exec("UPDATE person SET name = 'Mine'")
 		s.sync("hr", hrHeader, "1,Ann,Graz", bob, cy)
@@ -168,7 +168,7 @@ func TestKeepLeavesWhatHasChangedOrIsNoConflict(t *testing.T) {
 }
 
 func TestUndoRestoresConflicts(t *testing.T) {
-	eachConflictRoute(t, "", func(s *site) {
+	eachConflictRoute(t, func(s *site) {
 		before := s.conflicts(bergen)
 		s.Exec("UPDATE person SET name = 'Mine' WHERE emp = 2")
 		for _, line := range []string{"1,Ann,Graz", "1,Ann,Bergen", ann} {
@@ -317,4 +317,13 @@ func TestConflictOfAKey(t *testing.T) {
 		[]couplet.ReleaseItem{{Kind: "override", Handle: couplet.Handle{"1"}, Column: "options.font.size", Status: "done"}})
 	s.opens(deliver(`{"font": {"size": 3, "bold": 2}, "zoom": 2, "lang": 3}`, "{c}"), 1)
 	s.conflicts("1 options.font.bold: 9; 1 > 2")
+}
+
+func TestConflictSurvivesADump(t *testing.T) {
+	eachConflictRoute(t, func(s *site) {
+		copied := s.restored()
+		copied.equal("conflicts", copied.conflicts(bergen), s.conflicts(bergen))
+		copied.opens(copied.sync("hr", hrHeader, "1,Ann,Graz", bob, cy), 0)
+		copied.conflicts("1 city: Bergen; Oslo > Graz")
+	})
 }

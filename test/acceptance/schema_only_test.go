@@ -14,12 +14,19 @@ import (
 // withoutData is a new database with the site's schema and files, as loading structure.sql makes one.
 func (s *site) withoutData() *site {
 	s.t.Helper()
+	return s.restored("--schema-only")
+}
+
+// restored is a copy of the site, made by pg_dump with some options.
+func (s *site) restored(options ...string) *site {
+	s.t.Helper()
 	server, copied := pgtest.Server(s.t), newSiteIn(s.t, pgtest.New(s.t), "")
 	s.must(os.Remove(copied.at("couplet.yaml")))
 	s.must(os.CopyFS(copied.Dir, os.DirFS(s.Dir)))
-	dump := copied.at("structure.sql")
+	dump := copied.at("dump.sql")
 	for _, command := range [][]string{
-		{"pg_dump", "--schema-only", "--no-owner", "--file", dump, s.URL}, {"psql", "-X", "--set", "ON_ERROR_STOP=1", "--file", dump, copied.URL},
+		append([]string{"pg_dump", "--no-owner", "--file", dump, "--dbname", s.URL}, options...),
+		{"psql", "-X", "--set", "ON_ERROR_STOP=1", "--file", dump, copied.URL},
 	} {
 		if output, err := exec.Command(server.Program(command[0]), command[1:]...).CombinedOutput(); err != nil {
 			s.t.Fatalf("%s: %v\n%s", strings.Join(command, " "), err, output)
