@@ -140,7 +140,12 @@ func (r *playback) checkCounts(counts map[string]*tally, report *couplet.Report)
 		got[c.Name] = rowCounts{c.Inserted, c.Updated, c.Deleted, c.Held, c.Waiting}
 	}
 	r.same("counts", want, got)
-	r.reports = append(r.reports, report.Couples)
+	// Only a full run sees that an edit has ended a conflict, if a later edit puts the value back.
+	couples := slices.Clone(report.Couples)
+	for i := range couples {
+		couples[i].Conflicts = 0
+	}
+	r.reports = append(r.reports, couples)
 }
 
 func (r *playback) checkDifferences() {
