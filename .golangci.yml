@@ -60,6 +60,7 @@ linters:
             - github.com/couplet-db/couplet/internal/pg
             - github.com/couplet-db/couplet/internal/names
             - github.com/couplet-db/couplet/internal/load
+            - github.com/couplet-db/couplet/internal/read/tempfile
             - github.com/couplet-db/couplet/failure
             - github.com/couplet-db/couplet/internal/strategy
           deny: *others
@@ -84,6 +85,7 @@ linters:
             - github.com/couplet-db/couplet/internal/store
             - github.com/couplet-db/couplet/internal/names
             - github.com/couplet-db/couplet/internal/load
+            - github.com/couplet-db/couplet/internal/read/tempfile
             - github.com/couplet-db/couplet/failure
             - github.com/couplet-db/couplet/internal/strategy
           deny: *others

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/bits"
+
+	"github.com/couplet-db/couplet/internal/read/tempfile"
 )
 
 const (

@@ -18,5 +18,6 @@ BEGIN
         EXECUTE 'DROP ' || object || ' CASCADE';
     END LOOP;
     -- Each format added one of these tables.
-    INSERT INTO couplet.version VALUES (num_nonnulls(to_regclass('couplet.runs'), to_regclass('couplet.run_details'), to_regclass('couplet.table_state')), '');
+    INSERT INTO couplet.version VALUES (num_nonnulls(to_regclass('couplet.runs'), to_regclass('couplet.run_details'), to_regclass('couplet.table_state'),
+                                                    to_regclass('couplet.journal_merges')), '');
 END $$;

@@ -21,7 +21,7 @@ import (
 
 // Format is the version of the stored data that this build writes.
 // A file in migrations starts with the number of the format that it leads to.
-const Format = 3
+const Format = 4
 
 // withoutData stands for the format of a schema that was restored without its rows.
 const withoutData = -1
