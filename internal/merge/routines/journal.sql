@@ -116,7 +116,9 @@ BEGIN
             run_by = run.run_by, requested_by = run.requested_by, note = run.note, source = run.refresh ->> 'source'
         WHERE stream_id = stream.id AND at IS NULL;
         UPDATE couplet.journal_steps SET run_id = run.id, at = run.finished_at WHERE stream_id = stream.id AND at IS NULL;
-        PERFORM couplet.delete_journal(stream.id, cutoff) WHERE EXISTS (SELECT FROM couplet.journal_merges WHERE stream_id = stream.id AND at < cutoff);
+        PERFORM couplet.delete_journal(stream.id, cutoff)
+        WHERE EXISTS (SELECT FROM couplet.journal_merges WHERE stream_id = stream.id AND at < cutoff)
+           OR EXISTS (SELECT FROM couplet.journal_steps WHERE stream_id = stream.id AND at < cutoff); -- Those of format 3 have no merge.
     END IF;
 END $$;
 
