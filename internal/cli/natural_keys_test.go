@@ -88,3 +88,14 @@ func TestKeysThatVariablesGaveStayHidden(t *testing.T) {
 	listed.prints(`"columns":["code"],"values":["D9"]`)
 	equal(t, false, strings.Contains(listed.stdout, "acme"))
 }
+
+func TestAKeptConflictShowsItsKeysAndItsNote(t *testing.T) {
+	s := newDepartments(t)
+	s.db.Exec("UPDATE member SET role = 'mine' WHERE name = 'Bob'; UPDATE person SET dept_id = 19 WHERE id = 1")
+	s.write("people.csv", "id,name,dept,role\n1,Ada,D10,head\n2,Bob,D9,cook\n")
+	s.couplet(0, "run")
+	s.couplet(0, "overrides", "hr.people", "--conflicts").prints("dept 17 [19]", "dept D9 [17]", "dept D10 [18]")
+	s.couplet(0, "keep", "hr.members", "--all", "--note", "agreed with payroll").prints("(dept D9 [17], Bob)")
+	s.couplet(0, "history", "hr.members", "--handle", "D9", "--handle", "Bob").prints("couplet keep", "note: agreed with payroll",
+		"= keep (dept D9 [17], Bob)\n      role: stays mine, upstream has cook")
+}

@@ -44,7 +44,11 @@ func (e *Engine) RunDetail(ctx context.Context, id int64) (detail *types.RunDeta
 		if err != nil || detail == nil {
 			return err
 		}
-		return addKeysToRun(ctx, tx, &detail.Report, detail.Changes)
+		var couples []string
+		for _, c := range detail.Couples {
+			couples = append(couples, c.Name)
+		}
+		return addKeysToRun(ctx, tx, &detail.Report, couples, detail.Changes)
 	})
 	if detail != nil {
 		for i := range detail.Changes {

@@ -19,15 +19,15 @@ func (r *run) addKeys(ctx context.Context) {
 	if r.report.Release == nil && r.report.Keep == nil && r.report.Undo == nil || !slices.ContainsFunc(r.config.Couples, hasLookup) {
 		return
 	}
-	_ = r.engine.Read(ctx, func(tx *session.Tx) error { return addKeysToRun(ctx, tx, r.report, nil) })
+	_ = r.engine.Read(ctx, func(tx *session.Tx) error { return addKeysToRun(ctx, tx, r.report, r.opts.Couples, nil) })
 }
 
-func addKeysToRun(ctx context.Context, tx *session.Tx, report *types.Report, sample []types.Change) error {
+func addKeysToRun(ctx context.Context, tx *session.Tx, report *types.Report, couples []string, sample []types.Change) error {
 	keys, err := naturalkey.Open(ctx, tx, report.Stream)
 	if err != nil {
 		return err
 	}
-	if err = keys.AddToReport(ctx, report); err != nil {
+	if err = keys.AddToReport(ctx, report, couples); err != nil {
 		return err
 	}
 	return keys.AddToChanges(ctx, sample)

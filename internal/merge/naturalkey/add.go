@@ -84,13 +84,14 @@ func (f *Finder) wantLocalRow(d *types.Difference) {
 }
 
 // AddToReport gives their keys to the rows that a release, a keep or an undo lists.
-func (f *Finder) AddToReport(ctx context.Context, r *types.Report) error {
+// The couples are those that it was asked for.
+func (f *Finder) AddToReport(ctx context.Context, r *types.Report, couples []string) error {
 	if r.Undo != nil {
 		return f.AddToChanges(ctx, r.Undo.Items)
 	}
-	if listed := cmp.Or(r.Release, r.Keep); listed != nil && len(r.Couples) == 1 {
+	if listed := cmp.Or(r.Release, r.Keep); listed != nil && len(couples) == 1 {
 		for i, item := range listed.Items {
-			f.wantHandle(r.Couples[0].Name, item.Handle, &listed.Items[i].HandleKeys)
+			f.wantHandle(couples[0], item.Handle, &listed.Items[i].HandleKeys)
 		}
 	}
 	return f.find(ctx)
