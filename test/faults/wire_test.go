@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -92,7 +93,13 @@ func (w *wire) arm(at int, strike func(*link)) (steps []string) {
 	return steps
 }
 
+// A command that takes over a second also makes these requests, on another connection. As steps they would shift the count.
+var monitoring = regexp.MustCompile(`^(SELECT couplet\.note_progress|-- ping)|pg_blocking_pids\(\$1\)`)
+
 func (w *wire) count(step string) func(*link) {
+	if monitoring.MatchString(step) {
+		return nil
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.steps = append(w.steps, step); len(w.steps) == w.at {
