@@ -29,7 +29,7 @@ func TestASampleOfCasesAtATinySize(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, c := range append(cases, benchCase{name: "age", study: ageStudy{1000, 7}.follow}) {
+	for _, c := range append(cases, benchCase{name: "age", study: ageStudy{1000, 7, 5}.follow}) {
 		if c.study != nil {
 			_, err = c.study(t.Context(), l)
 		} else {

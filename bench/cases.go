@@ -48,7 +48,8 @@ func allCases(rows, files int) []benchCase {
 		{name: "commands", study: ordinary.everyCommand},
 		{name: "console", study: ordinary.consolePages},
 		{name: "scale", study: scaleStudy{rows}.compare, onRequest: true},
-		{name: "age", study: ageStudy{rows, 200}.follow, onRequest: true},
+		{name: "age", study: ageStudy{rows, 200, journalRun}.follow, onRequest: true},
+		{name: "journal", study: ageStudy{rows, journalRun, journalRun}.follow, onRequest: true},
 	})
 }
 

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 )
 
+const studyRounds = 3
+
 // apart runs a study on a server of its own, with other settings, which goes with its files when the study ends.
 func (l *lab) apart(ctx context.Context, settings map[string]string, study func(*lab) error) error {
 	own, err := openLab(ctx, l.couplet, l.serverBin, settings)
@@ -47,14 +49,13 @@ func (l *lab) settle(ctx context.Context) error {
 type scaleStudy struct{ rows int }
 
 func (s scaleStudy) compare(ctx context.Context, l *lab) (string, error) {
-	const rounds = 3
 	lines := []string{"rows\tseconds\tµs a row\tpeak MB\tfirst load s\tfirst load peak MB"}
 	var perRow []float64
 	for _, rows := range []int{s.rows, s.rows * 10} {
 		err := l.apart(ctx, map[string]string{"min_wal_size": "4GB", "max_wal_size": "6GB"}, func(l *lab) error {
 			first, err := l.firstLoad(ctx, staff{rows: rows})
-			samples := make([]sample, rounds)
-			for round := 0; round < rounds && err == nil; round++ {
+			samples := make([]sample, studyRounds)
+			for round := 0; round < studyRounds && err == nil; round++ {
 				if err = l.settle(ctx); err == nil {
 					samples[round], err = l.runInPlace(ctx, staff{rows: rows, percent: 1 - round%2})
 				}
@@ -66,14 +67,14 @@ func (s scaleStudy) compare(ctx context.Context, l *lab) (string, error) {
 			perRow = append(perRow, run.seconds*1e6/float64(rows))
 			lines = append(lines, fmt.Sprintf("%d\t%.3f\t%.3f\t%.0f\t%.3f\t%.0f", rows, run.seconds, perRow[len(perRow)-1],
 				run.peakBytes/mb, first.seconds, first.peakBytes/mb))
-			return l.expectTotals(ctx, staff{rows: rows, percent: rounds % 2})
+			return l.expectTotals(ctx, staff{rows: rows, percent: studyRounds % 2})
 		})
 		if err != nil {
 			return "", err
 		}
 	}
 	return fmt.Sprintf("1%% changed, median of %d: a row takes %.2f times as long at ten times the size\n%s",
-		rounds, perRow[1]/perRow[0], columns(lines...)), nil
+		studyRounds, perRow[1]/perRow[0], columns(lines...)), nil
 }
 
 // expectTotals checks the target where there is no baseline to compare it with.
@@ -94,7 +95,8 @@ func (l *lab) expectPayroll(ctx context.Context, rows, cents int) error {
 }
 
 // ageStudy follows a first load, which is run 1, with runs that each change 1% of what the one before left.
-type ageStudy struct{ rows, runs int }
+// It measures the journal after the run journalAt.
+type ageStudy struct{ rows, runs, journalAt int }
 
 func (s ageStudy) follow(ctx context.Context, l *lab) (string, error) {
 	const sizes = `SELECT sum(size) FILTER (WHERE schema = 'couplet_data'), sum(size) FILTER (WHERE schema = 'couplet'),
@@ -103,7 +105,12 @@ func (s ageStudy) follow(ctx context.Context, l *lab) (string, error) {
 	lines := []string{"after run\tstream table MB\tcouplet schema MB\tcatalog MB\ttarget MB"}
 	seconds := make([]float64, s.runs+1)
 	settings := map[string]string{"autovacuum": "on", "autovacuum_naptime": "1s", "min_wal_size": "2GB", "max_wal_size": "4GB"}
-	err := l.apart(ctx, settings, func(l *lab) error {
+	baseline, err := l.baselineSeconds(ctx, ordinaryDay("", "", s.rows), studyRounds)
+	if err != nil {
+		return "", err
+	}
+	journal, ofJournal := journalStudy{baseline: baseline}, ""
+	err = l.apart(ctx, settings, func(l *lab) (err error) {
 		f := newChurn(s.rows)
 		if _, err := l.firstLoad(ctx, f); err != nil {
 			return err
@@ -112,7 +119,12 @@ func (s ageStudy) follow(ctx context.Context, l *lab) (string, error) {
 			return err
 		}
 		for run := 2; run <= s.runs; run++ {
-			f.change(run)
+			journal.handle = f.change(run)
+			if run == s.journalAt {
+				if journal.before, err = l.digest(ctx, runDatabase, wholeRows); err != nil {
+					return err
+				}
+			}
 			if err := os.Remove(filepath.Join(l.dir, f.name())); err != nil {
 				return err
 			}
@@ -128,12 +140,17 @@ func (s ageStudy) follow(ctx context.Context, l *lab) (string, error) {
 				}
 				lines = append(lines, fmt.Sprintf("%d\t%.1f\t%.2f\t%.2f\t%.1f", run, stream/mb, own/mb, catalog/mb, target/mb))
 			}
+			if run == s.journalAt {
+				if ofJournal, err = journal.measure(ctx, l); err != nil {
+					return err
+				}
+			}
 		}
 		return l.expectPayroll(ctx, s.rows, f.cents)
 	})
 	young, old := median(seconds[2:5]), median(seconds[s.runs-2:])
-	return fmt.Sprintf("1%% churn, autovacuum on: median %.3f s for runs 2-4, %.3f s for runs %d-%d, %.2f times as long\n%s",
-		young, old, s.runs-2, s.runs, old/young, columns(lines...)), err
+	return fmt.Sprintf("1%% churn, autovacuum on: median %.3f s for runs 2-4, %.3f s for runs %d-%d, %.2f times as long\n%s\n\n%s",
+		young, old, s.runs-2, s.runs, old/young, columns(lines...), ofJournal), err
 }
 
 // churn is a staff feed that is kept in memory and changed in place, so its file must be removed after a change.
@@ -169,8 +186,8 @@ func (c *churn) set(i, n, rise int) {
 	c.records[i] = churned{n, p.cents, c.line.String()}
 }
 
-// change gives 1% of the rows a new salary or, to a tenth of those, another person.
-func (c *churn) change(run int) {
+// change gives 1% of the rows a new salary or, to a tenth of those, another person. It returns the handle of one of them.
+func (c *churn) change(run int) (handle string) {
 	rows := len(c.records)
 	for k, i := range rand.New(rand.NewPCG(6, uint64(run))).Perm(rows)[:max(rows/100, 1)] {
 		n := c.records[i].n
@@ -178,7 +195,11 @@ func (c *churn) change(run int) {
 			n += rows
 		}
 		c.set(i, n, run)
+		if k == 0 {
+			handle = newPerson(n, run).empNo
+		}
 	}
+	return handle
 }
 
 func (c *churn) name() string { return "churn.csv" }

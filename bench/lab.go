@@ -92,8 +92,12 @@ func (l *lab) prepare(ctx context.Context, s side) (trial, error) {
 	if err != nil {
 		return trial{}, err
 	}
+	return l.trialOn(ctx, template, s.timed)
+}
+
+func (l *lab) trialOn(ctx context.Context, template string, s step) (trial, error) {
 	reset, resetErr := l.process(ctx, psql("reset.sql", nil, "-v", "template="+template), "postgres")
-	timed, timedErr := l.process(ctx, s.timed, runDatabase)
+	timed, timedErr := l.process(ctx, s, runDatabase)
 	return trial{template, reset, timed}, errors.Join(resetErr, timedErr)
 }
 

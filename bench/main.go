@@ -31,7 +31,7 @@ func main() {
 	flag.IntVar(&opts.rows, "rows", 1_000_000, "rows in a delivery")
 	flag.IntVar(&opts.files, "files", defaultFiles, "files in the backlog of dir-bulk; dir-memory takes ten times as many, the other dir cases a tenth")
 	flag.IntVar(&opts.rounds, "rounds", 3, "timed runs of each side")
-	flag.StringVar(&opts.cases, "cases", strings.Join(caseNames(false), ","), "the cases to run; dir-memory, scale and age run only when named")
+	flag.StringVar(&opts.cases, "cases", strings.Join(caseNames(false), ","), "the cases to run; dir-memory, scale, age and journal run only when named")
 	flag.StringVar(&opts.couplet, "couplet", "bin/couplet", "the program to time")
 	flag.StringVar(&opts.against, "against", "", "another build of the `program`, to time beside it in each case that has a row in the table")
 	flag.BoolVar(&opts.noBaseline, "no-baseline", false, "with -against: leave the baseline out, and check that the two builds leave the same rows")
