@@ -96,11 +96,16 @@ func (s player) play(ctx context.Context, scene scene) error {
 	var err error
 	if scene.edit != "" {
 		err = s.exec(ctx, scene.edit)
-	} else {
-		err = s.deliver(ctx, scene)
+	} else if scene.delivery != "" {
+		err = s.copyFile(scene.delivery, "people.csv")
 	}
 	if err != nil {
 		return err
+	}
+	for _, c := range scene.commands {
+		if err := s.runCommand(ctx, c); err != nil {
+			return err
+		}
 	}
 	if err := s.showTable(ctx); err != nil {
 		return err
@@ -109,18 +114,15 @@ func (s player) play(ctx context.Context, scene scene) error {
 	return err
 }
 
-func (s player) deliver(ctx context.Context, scene scene) error {
-	if err := s.copyFile(scene.delivery, "people.csv"); err != nil {
-		return err
-	}
-	fmt.Fprintln(s.out, "\n$ couplet run")
+func (s player) runCommand(ctx context.Context, c command) error {
+	fmt.Fprintln(s.out, "\n$ couplet", c.line)
 	// --var outranks the environment, where DATABASE_URL may name a real database.
-	status := s.run(ctx, "run", "-c", filepath.Join(s.dir, "couplet.yaml"), "--var", "DATABASE_URL="+s.url)
+	status := s.run(ctx, append(strings.Fields(c.line), "-c", filepath.Join(s.dir, "couplet.yaml"), "--var", "DATABASE_URL="+s.url)...)
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if status != scene.status {
-		return fmt.Errorf("the demo's run of %s ended with status %d, not %d", scene.delivery, status, scene.status)
+	if status != c.status {
+		return fmt.Errorf("the demo's command %q ended with status %d, not %d", c.line, status, c.status)
 	}
 	return nil
 }

@@ -16,15 +16,14 @@ import (
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
-// tables returns the rows of each table shown, without the generated id.
+// tables returns the rows of each table shown.
 func tables(transcript string) [][]string {
 	var shown [][]string
 	for _, part := range strings.Split(transcript, "=> SELECT")[1:] {
 		table, _, _ := strings.Cut(part, "\n\n")
 		var rows []string
 		for _, line := range strings.Split(table, "\n")[2:] {
-			_, cells, _ := strings.Cut(line, "|")
-			rows = append(rows, strings.Join(strings.Fields(cells), " "))
+			rows = append(rows, strings.Join(strings.Fields(line), " "))
 		}
 		shown = append(shown, rows)
 	}
@@ -40,22 +39,30 @@ func TestTheStoryIsTrue(t *testing.T) {
 	}
 
 	const (
-		amara = "E1 | Amara Okafor | Finance | 2019-03-04"
-		chen  = "E3 | Chen Yu | Sales | 2022-01-10"
-		ines  = "E4 | Inês Duarte | Sales | 2023-06-19"
+		amara = "1 | E1 | Amara Okafor | Finance | 2019-03-04 | "
+		bob   = "2 | E2 | Bob Lindqvist | Engineering | 2021-09-13 | "
+		chen  = "3 | E3 | Chen Yu | Sales | 2022-01-10 | 54000"
+		ines  = "4 | E4 | Inês Duarte | Sales | 2023-06-19 | 72000"
+		tariq = "5 | E5 | Tariq Haddad | Support | 2024-02-05 | 42000"
 	)
-	tuesday := []string{amara, "E2 | Bob Lindqvist | Engineering | 2021-09-13", ines, "E5 | Tariq Haddad | Support | 2024-02-05"}
+	tuesday := []string{amara + "60000", bob + "48000", ines, tariq}
 	want := [][]string{
-		{amara, "E2 | Robert Lindqvist | Support | 2021-09-13", chen, ines},
-		{amara, "E2 | Bob Lindqvist | Support | 2021-09-13", chen, ines},
+		{amara + "60000", "2 | E2 | Robert Lindqvist | Support | 2021-09-13 | 48000", chen, ines},
+		{amara + "60000", "2 | E2 | Bob Lindqvist | Support | 2021-09-13 | 48000", chen, ines},
 		tuesday,
 		tuesday,
+		{amara + "5000", bob + "4000"},
+		{amara + "5000", bob + "50000"},
+		{amara + "60000", bob + "50000", ines, tariq},
+		{"1 | E1 | Amara Okafor | Legal | 2019-03-04 | 60000", bob + "50000", ines, tariq},
 	}
 	if diff := cmp.Diff(want, tables(out.String())); diff != "" {
 		t.Error(diff)
 	}
-	if copyFile := `people.csv line 5, column "hired"`; !strings.Contains(out.String(), copyFile) {
-		t.Errorf("no mention of %s in:\n%s", copyFile, &out)
+	for _, reason := range []string{`people.csv line 5, column "hired"`, "run 4, which was undone"} {
+		if !strings.Contains(out.String(), reason) {
+			t.Errorf("no mention of %s in:\n%s", reason, &out)
+		}
 	}
 	if got := own.Value("SELECT to_regnamespace('couplet')"); got != "NULL" {
 		t.Error("the demo wrote to the user's own database")

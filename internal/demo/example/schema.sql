@@ -3,5 +3,6 @@ CREATE TABLE person (
     emp_no text NOT NULL UNIQUE,
     name   text NOT NULL,
     dept   text,
-    hired  date
+    hired  date,
+    salary integer
 );
