@@ -31,8 +31,9 @@ var (
 	// A command goes on over lines that end with a backslash, and may state its exit status.
 	prompt   = regexp.MustCompile(`(?m)^\$ ((?:.*\\\n)*.*?)(?: +# exit status (\d))?\n`)
 	duration = regexp.MustCompile(`done in \S+`)
-	clock    = regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d:\d\d [-+A-Z0-9]{3,5}`)
-	padding  = regexp.MustCompile(`(?m) +$`)
+	// A time may be followed by a duration, whose width moves the heading TOOK in the table of runs.
+	moment  = regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d:\d\d [+-]?\w+( +\d\S*s\b)?|STARTED +TOOK`)
+	padding = regexp.MustCompile(`(?m) +$`)
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
@@ -48,7 +49,7 @@ func TestPages(t *testing.T) {
 		shown[name[1]] = true
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			got := play(t, name[1], page)
-			diff := cmp.Diff(withoutDurations(page), withoutDurations(got))
+			diff := cmp.Diff(withoutTimes(page), withoutTimes(got))
 			switch {
 			case diff == "":
 			case !*update:
@@ -158,8 +159,8 @@ func run(t *testing.T, dir, line string) (output string, status int) {
 	return printed.String(), status
 }
 
-func withoutDurations(page string) string {
-	return clock.ReplaceAllString(duration.ReplaceAllString(page, "done"), "time")
+func withoutTimes(page string) string {
+	return moment.ReplaceAllString(duration.ReplaceAllString(page, "done"), "TIME")
 }
 
 func glob(t *testing.T, pattern string) []string {

@@ -1,0 +1,6 @@
+CREATE TABLE person (
+    id     bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    emp_no text NOT NULL UNIQUE,
+    name   text NOT NULL,
+    salary integer
+);
