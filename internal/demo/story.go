@@ -49,7 +49,7 @@ var story = []scene{
 	{
 		title:       "Friday: Bob gets a raise, and Amara asks about her salary",
 		edit:        "UPDATE person SET salary = 50000 WHERE emp_no = 'E2';",
-		commands:    []command{{line: "history hr.people --handle E1 --column salary"}, {line: "runs"}, {line: "changes 4"}},
+		commands:    []command{{line: "history hr.people --handle E1 --column salary"}, {line: "runs"}, {line: "changes 4 --column salary"}},
 		explanation: "The journal shows which run did it, and what else that run changed.",
 	},
 	{
