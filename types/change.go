@@ -7,6 +7,8 @@ type Handle []string
 type Change struct {
 	Stream string `json:"stream"`
 	Couple string `json:"couple"`
+	// Table is set for a row that a foreign key deleted or changed, or that an undo then restored. Handle is its primary key.
+	Table string `json:"table,omitempty"`
 	// Action is "insert", "update", "delete", "hold", "wait",
 	// or, for an upstream change that is not applied, "override" or "exclusion".
 	// Among the rows that a guard stopped at, "leave" has left upstream, and "vanish" is no longer in the target.

@@ -34,8 +34,6 @@ type JournalEntry struct {
 	// Change has the action "insert", "update", "delete", "override", "exclusion" or "keep".
 	// In an override and a keep, Before is the local value, which stayed, and After is upstream's.
 	Change
-	// Table is set for a row that a foreign key deleted or changed, or that an undo then restored. Handle is its primary key.
-	Table string `json:"table,omitempty"`
 	// HandleOnly marks a row that was inserted with over 10,000 others, whose values the journal does not have.
 	HandleOnly bool `json:"handle_only,omitempty"`
 	// Position is the entry's place in the journal, after which a query can continue.

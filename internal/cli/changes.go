@@ -77,9 +77,7 @@ func (l *changeList) add(e couplet.JournalEntry) error {
 	if newFile || e.Couple != l.last.Couple {
 		l.out.line("%s", l.out.paint(bold, e.Stream+"."+e.Couple))
 	}
-	if e.Table != "" {
-		e.Reason = "in " + e.Table + ", which refers to the target"
-	} else if e.HandleOnly {
+	if e.HandleOnly {
 		e.Reason = handleOnly
 	}
 	printChange(l.out, e.Change)

@@ -85,8 +85,11 @@ func printChange(out *screen, c couplet.Change) {
 		shown = actions[i]
 	}
 	reason := ""
+	if c.Table != "" {
+		reason = ": in " + c.Table + ", which refers to the target"
+	}
 	if c.Reason != "" {
-		reason = ": " + c.Reason
+		reason += ": " + c.Reason
 	}
 	out.line("  %s%s", out.paint(shown.colour, shown.sign+" "+c.Action+" "+handleText(c.HandleKeys.Labels(c.Handle))), reason)
 	printCells(out, c)

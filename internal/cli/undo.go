@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -54,11 +55,11 @@ func (s *screen) undoSummary(r *couplet.UndoReport) {
 	s.line("  back to before run %d: %s reversed, %s left", r.Run, counted(int64(len(r.Runs)), "run"), counted(r.Left, "row"))
 	shown := r.Items[:min(len(r.Items), maxLeftShown)]
 	for _, item := range shown {
-		s.line("    %s: %s %s: %s", s.paint(yellow, "left"), item.Couple, handleText(item.HandleKeys.Labels(item.Handle)), item.Reason)
+		s.line("    %s: %s %s: %s", s.paint(yellow, "left"), cmp.Or(item.Table, item.Couple), handleText(item.HandleKeys.Labels(item.Handle)), item.Reason)
 		printCells(s, item)
 	}
 	if more := r.Left - int64(len(shown)); more > 0 {
-		s.line("    and %s more; --json lists them", number(more))
+		s.line("    and %s more; --json lists the first 1,000, and with --dry-run all", number(more))
 	}
 	if len(r.Files) > 0 {
 		s.paragraph("  ", "to deliver again, corrected or with --force: "+strings.Join(r.Files, ", "))

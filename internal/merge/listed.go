@@ -21,11 +21,11 @@ func ForEachListed(ctx context.Context, tx pgx.Tx, stream string, each func(type
 	cursor := session.Cursor[types.Change]{Name: "couplet_listed", Size: 1000, Scan: func(row pgx.CollectableRow) (types.Change, error) {
 		change := types.Change{Stream: stream}
 		var cells []*string
-		err := row.Scan(&change.Couple, &change.Action, (*[]string)(&change.Handle), &change.Reason, &cells)
+		err := row.Scan(&change.Couple, &change.Table, &change.Action, (*[]string)(&change.Handle), &change.Reason, &cells)
 		change.Cells = Cells(cells)
 		return change, err
 	}}
-	err = cursor.ForEach(ctx, tx, `SELECT coalesce(c.name, ''), listed.action, listed.handle, coalesce(listed.reason, ''), listed.cells
+	err = cursor.ForEach(ctx, tx, `SELECT coalesce(c.name, ''), coalesce(listed.relation, ''), listed.action, listed.handle, coalesce(listed.reason, ''), listed.cells
 		FROM pg_temp.couplet_listed listed LEFT JOIN couplet.couple_state c ON c.id = listed.couple_id
 		WHERE coalesce(c.stream_id = (SELECT id FROM couplet.stream_state WHERE name = $1), true) AND ($2 OR listed.action = 'guard')
 		ORDER BY c.position, listed.ctid`, []any{stream, each != nil}, func(changes []types.Change) error {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"strings"
 
 	"github.com/couplet-db/couplet/types"
 )
@@ -22,16 +21,13 @@ func (f *Finder) AddToChanges(ctx context.Context, changes []types.Change) error
 // AddToEntries does the same for entries of the journal.
 func (f *Finder) AddToEntries(ctx context.Context, entries []types.JournalEntry) error {
 	for i := range entries {
-		if entries[i].Table == "" {
-			f.wantChange(&entries[i].Change)
-		}
+		f.wantChange(&entries[i].Change)
 	}
 	return f.find(ctx)
 }
 
 func (f *Finder) wantChange(c *types.Change) {
-	// An undo says "in TABLE" of a row that is not in the couple's target.
-	if f.couples[c.Couple] == nil || strings.HasPrefix(c.Reason, "in ") {
+	if f.couples[c.Couple] == nil || c.Table != "" {
 		return
 	}
 	if c.Action != "wait" {

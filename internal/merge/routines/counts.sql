@@ -11,7 +11,7 @@ BEGIN
         couple_id integer, slice text DEFAULT '{}', staged bigint, added bigint, departed bigint, to_delete bigint, deleted_locally bigint,
         inserted bigint, updated bigint, marked bigint, deleted bigint, adopted bigint, overridden bigint, excluded bigint,
         conflicts bigint, written bigint, column_name text, cells bigint, marked_cells bigint$columns$, keep => true);
-    PERFORM couplet.temp_table('couplet_listed', 'couple_id integer, action text, handle text[], reason text, cells text[]', keep => true);
+    PERFORM couplet.temp_table('couplet_listed', 'couple_id integer, action text, handle text[], reason text, cells text[], relation text', keep => true);
     PERFORM couplet.temp_table('couplet_departures', $columns$
         couple_id integer, entry tid, delta_row tid, slice text, was text, state text, reason text,
         table_oid oid, row_ctid tid, row_xmin xid, handle text[]$columns$, keep => true);

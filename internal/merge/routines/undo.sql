@@ -79,8 +79,8 @@ END $$;
 CREATE FUNCTION couplet.list_left(couples couplet.couple_state[]) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
-    INSERT INTO pg_temp.couplet_listed (couple_id, action, handle, reason, cells)
-    SELECT couple_id, 'leave', handle, CASE WHEN relation = c.target THEN '' ELSE format('in %s: ', relation) END || reason,
+    INSERT INTO pg_temp.couplet_listed (couple_id, action, handle, relation, reason, cells)
+    SELECT couple_id, 'leave', handle, nullif(relation, c.target), reason,
            array_agg(ARRAY[found.name, present, wanted] ORDER BY found.name) FILTER (WHERE found.name IS NOT NULL)
     FROM (SELECT couple_id, relation, handle, reason, name, present, wanted FROM pg_temp.couplet_kept WHERE reason IS NOT NULL
           UNION ALL
@@ -106,6 +106,7 @@ BEGIN
             WHERE id = ANY (merges) AND (delivery -> 'increment')::boolean ORDER BY id, number),
         'left', (SELECT count(*) FROM pg_temp.couplet_listed WHERE action = 'leave'),
         'items', ARRAY(
-            SELECT jsonb_build_object('stream', stream_name, 'couple', c.name, 'action', action, 'handle', handle, 'reason', reason, 'cells', couplet.cells_as_json(cells))
+            SELECT jsonb_build_object('stream', stream_name, 'couple', c.name, 'table', relation, 'action', action, 'handle', handle, 'reason', reason,
+                                      'cells', couplet.cells_as_json(cells))
             FROM pg_temp.couplet_listed listed JOIN couplet.couple_state c ON c.id = couple_id WHERE action = 'leave' ORDER BY c.position, listed.ctid LIMIT most));
 END $$;

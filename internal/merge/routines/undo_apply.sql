@@ -191,11 +191,11 @@ DECLARE
 BEGIN
     EXECUTE format($sql$
         WITH change AS MATERIALIZED (%s), journaled AS (%s), listed AS (
-            INSERT INTO pg_temp.couplet_listed (couple_id, action, handle, reason, cells) SELECT $1, $2, handle, $3, cells FROM change ORDER BY handle LIMIT $4)
+            INSERT INTO pg_temp.couplet_listed (couple_id, action, handle, relation, cells) SELECT $1, $2, handle, $3, cells FROM change ORDER BY handle LIMIT $4)
         INSERT INTO pg_temp.couplet_counts (couple_id, %I) SELECT $1, count(*) FROM change WHERE $3 IS NULL$sql$, changes,
         couplet.journal_statement(CASE WHEN own THEN couplet.start_journal_step(c.id) ELSE couplet.start_journal_step(c.id, part.relation, part.key) END, action, 'TABLE change'),
         CASE action WHEN 'insert' THEN 'inserted' ELSE 'updated' END)
-    USING c.id, action, CASE WHEN NOT own THEN 'in ' || part.relation END, couplet.rows_to_list(options);
+    USING c.id, action, CASE WHEN NOT own THEN part.relation::text END, couplet.rows_to_list(options);
 END $$;
 
 -- Takes a part's reversals off the plan, except those that were not written and those in which a trigger stored other values.

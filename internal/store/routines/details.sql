@@ -8,7 +8,7 @@ BEGIN
         RETURN NULL;
     END IF;
     RETURN (
-        SELECT jsonb_agg(jsonb_build_object('couple', c.name, 'action', action, 'handle', handle, 'reason', reason, 'cells', couplet.cells_as_json(cells))
+        SELECT jsonb_agg(jsonb_build_object('couple', c.name, 'table', relation, 'action', action, 'handle', handle, 'reason', reason, 'cells', couplet.cells_as_json(cells))
                          ORDER BY c.position, x.ctid)
         FROM pg_temp.couplet_listed x JOIN couplet.couple_state c ON c.id = x.couple_id);
 END $$;
