@@ -52,4 +52,6 @@ func (d *drafter) keepsRealQuotes() bool {
 }
 
 // keepsRecords reports whether skipping comments has left every row that read well before.
-func (d *drafter) keepsRecords(before *drafter) bool { return d.stopped != nil || d.Rows >= before.Rows }
+func (d *drafter) keepsRecords(before *drafter) bool {
+	return d.stopped != nil || d.Rows >= before.Rows
+}

@@ -31,13 +31,13 @@ func TestEraseAnExclusion(t *testing.T) {
 	later := s.sync("hr", hrHeader, "1,secret3,Bern", "2,Rob,Rome")
 	s.Exec("DELETE FROM person WHERE emp = 1")
 	s.mentions(s.erase("hr.people", "01"), "upstream still had the row")
-	s.equalInAnyOrder("stored in", s.storing("secret"), nil)
+	s.equalInAnyOrder("stored in", s.storingSecrets(), nil)
 	s.differs("exclusion 1")
 	s.expect("SELECT action FROM couplet.changes('hr') WHERE handle = '{1}'", "erase")
 
 	s.undo(later, "1: erased")
 	s.expect(everyone, "2|Bob|Rome")
-	s.equalInAnyOrder("stored in", s.storing("secret"), nil)
+	s.equalInAnyOrder("stored in", s.storingSecrets(), nil)
 	s.counts(s.sync("hr", hrHeader, "1,Ann,Oslo", bob, cy), "inserted 1, excluded 1")
 	s.expect("SELECT upstream_rows FROM couplet.couples", "3")
 }
@@ -48,7 +48,7 @@ func TestEraseARowThatLeft(t *testing.T) {
 	s.Exec("INSERT INTO badge VALUES (1, 'secret', 2)")
 	left := s.sync("hr", hrHeader, ann)
 	s.equal("notices", s.erase("hr.people", "2"), "")
-	s.equalInAnyOrder("stored in", s.storing("secret"), nil)
+	s.equalInAnyOrder("stored in", s.storingSecrets(), nil)
 	s.undo(left, "1: lacks its values", "2: erased")
 	s.expect(everyone, "1|Ann|Oslo", "3|Cy|Lima")
 	s.differs()
@@ -60,7 +60,7 @@ func TestEraseARowThatStays(t *testing.T) {
 	s.sync("hr", hrHeader, ann)
 	s.Exec("UPDATE person SET city = NULL")
 	s.mentions(s.erase("hr.people", "1"), "delete the row and erase again")
-	s.equalInAnyOrder("stored in", s.storing("secret"), nil)
+	s.equalInAnyOrder("stored in", s.storingSecrets(), nil)
 	s.differs("override 1 city: NULL, not Oslo")
 	_ = s.rejects(func(ctx context.Context, c *couplet.Client) error {
 		_, err := c.Erase(ctx, couplet.EraseOptions{Stream: "hr", Couple: "people", Handle: []string{"9"}})
@@ -76,6 +76,6 @@ func TestEraseFromAJoinTable(t *testing.T) {
 	s.sync("hr", orgHeader, "1,secret2,A", "2,Bob,A")
 	s.Exec("DELETE FROM seat WHERE emp = 1")
 	s.mentions(s.erase("hr.seats", "A", "1"), "hr.departments")
-	s.equalInAnyOrder("stored in", s.storing("secret"), nil)
+	s.equalInAnyOrder("stored in", s.storingSecrets(), nil)
 	s.counts(s.sync("hr", orgHeader, "1,Ann,A", "2,Bob,A"), "", "excluded 1")
 }

@@ -7,10 +7,10 @@ import (
 	"github.com/couplet-db/couplet"
 )
 
-// storing lists the tables of Couplet's that have the text.
-func (s *site) storing(text string) (tables []string) {
+// storingSecrets lists the tables of Couplet's that have the word secret.
+func (s *site) storingSecrets() (tables []string) {
 	for _, table := range s.Rows("SELECT oid::regclass FROM pg_class WHERE relkind = 'r' AND relnamespace::regnamespace::text LIKE 'couplet%'") {
-		if strings.Contains(strings.Join(s.Rows("SELECT t::text FROM "+table+" t"), ""), text) {
+		if strings.Contains(strings.Join(s.Rows("SELECT t::text FROM "+table+" t"), ""), "secret") {
 			tables = append(tables, table)
 		}
 	}
@@ -24,7 +24,7 @@ func TestIgnoredColumnsAreNeverStored(t *testing.T) {
 	s.equal("rejected", report.Refresh.Rejected, int64(3))
 	s.expect(everyone, "1|Ann|Oslo", "2||NULL")
 	s.expect("SELECT line FROM couplet.rejects", "4", "5", "6")
-	s.equalInAnyOrder("stored in", s.storing("secret"), nil)
+	s.equalInAnyOrder("stored in", s.storingSecrets(), nil)
 
 	report = s.sync("hr", header, "1,other1,Ann,Oslo", `2,other2,"",Rome`)
 	s.equal("added", report.Refresh.Added, int64(1))
@@ -35,11 +35,11 @@ func TestIgnoringAStoredColumnDropsIt(t *testing.T) {
 	s := setup(t, personTable, fed("hr", "max_rejects: 1", people("columns: {emp: emp, name: name, city: city}")))
 	s.sync("hr", hrHeader+",ssn", ann+",secret1", bob+",secret2", "x,Cy,Lima,secret3")
 	s.Exec("UPDATE person SET name = 'Anna' WHERE emp = 1")
-	s.equal("stored", len(s.storing("secret")) > 0, true)
+	s.equal("stored", len(s.storingSecrets()) > 0, true)
 
 	s.configure(fed("hr", "max_rejects: 1, ignore: [SSN, city]", people("columns: {emp: emp, name: name}")))
 	s.sync("hr", hrHeader+",ssn", "1,Annie,Bern,secret1", "2,Rob,Bern,secret2")
-	s.equalInAnyOrder("stored in", s.storing("secret"), nil)
+	s.equalInAnyOrder("stored in", s.storingSecrets(), nil)
 	s.expect(everyone, "1|Anna|Oslo", "2|Rob|Rome")
 
 	s.configure(fed("hr", "", people("columns: {emp: emp, name: name, note: ssn}")))
@@ -62,14 +62,14 @@ func TestIgnoreWithoutAHeader(t *testing.T) {
 	s := setup(t, personTable, stream("hr", "source: {file: hr.csv, header: false}, columns: {emp: null, pin: null, name: null}, ignore: [pin]", people("")))
 	s.sync("hr", "1,secret,Ann")
 	s.expect(everyone, "1|Ann|NULL")
-	s.equalInAnyOrder("stored in", s.storing("secret"), nil)
+	s.equalInAnyOrder("stored in", s.storingSecrets(), nil)
 }
 
 func TestIgnoreByAnotherName(t *testing.T) {
 	s := setup(t, personTable, stream("hr", `source: {file: hr.csv, header_rows: 2}, columns: {pw: {from: "Pass 1"}}, ignore: [pin, pw]`, people("")))
 	s.sync("hr", "emp,name,pin,Pass 1", "no.,,(hashed),", "1,Ann,secret,secret")
 	s.expect(everyone, "1|Ann|NULL")
-	s.equalInAnyOrder("stored in", s.storing("secret"), nil)
+	s.equalInAnyOrder("stored in", s.storingSecrets(), nil)
 }
 
 func TestIgnoreWithACursor(t *testing.T) {
@@ -79,5 +79,5 @@ func TestIgnoreWithACursor(t *testing.T) {
 	s.Exec("UPDATE erp SET name = 'Anna', at = now() WHERE id = 1; DELETE FROM erp WHERE id = 2")
 	s.counts(s.run("erp"), "updated 1")
 	s.counts(s.run("erp", couplet.RunOptions{Full: true}), "deleted 1")
-	s.equalInAnyOrder("stored in", s.storing("secret"), nil)
+	s.equalInAnyOrder("stored in", s.storingSecrets(), nil)
 }

@@ -40,8 +40,8 @@ func TestDatesBothWaysRound(t *testing.T) {
 const thingValues = "SELECT v FROM thing"
 
 // sniffed is fed for a file whose format is told from its content.
-func sniffed(settings, couple string) string {
-	return "hr: {" + joined("source: {file: hr.txt}", settings) + ", couples: [{" + couple + "}]}"
+func sniffed(settings string) string {
+	return "hr: {" + joined("source: {file: hr.txt}", settings) + ", couples: [{" + things + "}]}"
 }
 
 // withColumn is a stream for the table thing, with settings for its column v.
@@ -154,7 +154,7 @@ func TestJSONArrays(t *testing.T) {
 		{"jsonb[]", `["a",[1]]`, `{"\"a\"",[1]}`},
 		{"varchar(3)[]", `[]`, "{}"},
 	} {
-		s := newSite(t, thingWith(c.typ), sniffed("", things))
+		s := newSite(t, thingWith(c.typ), sniffed(""))
 		s.write("hr.txt", `{"k":1,"v":`+c.array+`}`)
 		s.run("hr")
 		s.expect(thingValues, c.want)
@@ -168,12 +168,12 @@ func TestAJSONColumnIntoAnArray(t *testing.T) {
 }
 
 func TestOptionalColumns(t *testing.T) {
-	s := setup(t, thingWith("int"), sniffed("", things))
+	s := setup(t, thingWith("int"), sniffed(""))
 	s.write("hr.txt", `{"k":1,"v":1}`)
 	s.run("hr")
 	s.write("hr.txt", `{"k":1}`)
 	s.fails("hr", "columns: {v: {optional: true}}")
-	s.configure(sniffed("columns: {v: {optional: true}}", things))
+	s.configure(sniffed("columns: {v: {optional: true}}"))
 	s.run("hr")
 	s.expect("SELECT k FROM thing WHERE v IS NULL", "1")
 	s.write("hr.txt", "k,v\n1,2\n")
@@ -186,14 +186,14 @@ func TestOptionalColumns(t *testing.T) {
 
 func TestKeysWithOneNameAndNUL(t *testing.T) {
 	const renamed = "user_name_2: {from: userName}"
-	s := setup(t, thingWith("text"), sniffed("", things))
+	s := setup(t, thingWith("text"), sniffed(""))
 	s.write("hr.txt", `{"k":1,"v":"a\u0000b","note":"\u0000","userName":"x","user_name":"y","doc":{"a":"\u0000\\u0000"}}`)
 	s.fails("hr", "columns: {"+renamed+"}")
-	s.configure(sniffed("ignore: [note], columns: {"+renamed+"}", things))
+	s.configure(sniffed("ignore: [note], columns: {"+renamed+"}"))
 	s.fails("hr", `column "v"`, "nul: remove")
-	s.configure(sniffed("ignore: [note], columns: {v: {nul: remove}, doc: jsonb, "+renamed+"}", things))
+	s.configure(sniffed("ignore: [note], columns: {v: {nul: remove}, doc: jsonb, "+renamed+"}"))
 	s.fails("hr", `column "doc"`, "nul: remove")
-	s.configure(sniffed("ignore: [note], columns: {v: {nul: remove}, doc: {type: jsonb, nul: remove}, "+renamed+"}", things))
+	s.configure(sniffed("ignore: [note], columns: {v: {nul: remove}, doc: {type: jsonb, nul: remove}, "+renamed+"}"))
 	s.run("hr")
 	s.expect("SELECT concat_ws(' ', v, user_name, user_name_2, doc ->> 'a') FROM couplet_data.hr", `ab y x \u0000`)
 }

@@ -34,7 +34,7 @@ func (o Options) Validate() error {
 	switch {
 	case err != nil:
 		return err
-	case o.Quote != "" && o.Quote != None && (len(o.Quote) != 1 || !strings.Contains("\"'`~^|$%*#@", o.Quote)):
+	case o.Quote != "" && o.Quote != None && (len(o.Quote) != 1 || !strings.ContainsAny(o.Quote, "\"'`~^|$%*#@")):
 		return fmt.Errorf("%q cannot be the quote; use `none`, or one of \" ' ` ~ ^ | $ %% * # @", o.Quote)
 	case o.Escape != "" && o.Escape != None && o.Escape != "backslash":
 		return fmt.Errorf("%q cannot be the escape; use `backslash` or `none`", o.Escape)
