@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/engine/prefetch"
 	"github.com/couplet-db/couplet/internal/merge"
 	"github.com/couplet-db/couplet/internal/pg/session"
@@ -63,7 +62,7 @@ func (b *Batch) Add(ctx context.Context, f File) (usedPrefetched bool, err error
 		}
 	}
 	t := r.onlyTable()
-	delivery := merge.Delivery{Digest: f.Hash, Name: f.Name, Increment: t.config.Load != config.Snapshot || r.hasScope()}
+	delivery := t.describeDelivery(f.Name, f.Hash)
 	if f.Prefetched.suits(t) {
 		r.merging.Deliveries = append(r.merging.Deliveries, delivery)
 		return true, b.addPrefetched(ctx, t, f)

@@ -31,15 +31,18 @@ func (r *run) mergeOptions() merge.Options {
 		table := merge.Table{ID: t.installed.State.ID, MayBeEmpty: takesIncrementFiles(t.config.Loading), Retain: merge.Interval(t.config.Retain)}
 		if d := t.delivery; d != nil {
 			table.Refreshed, table.Added, table.Removed, table.FileStarts = true, d.loaded.Added > 0, d.loaded.Removed > 0, t.fileStarts()
-			if t.config.Source.Kind != config.Directory && d.loaded.Rows > 0 { // A batch gives its files' own hashes.
-				opts.Deliveries = append(opts.Deliveries, merge.Delivery{
-					Digest: d.loaded.Digest, Name: d.layout.Name, Increment: t.config.Load != config.Snapshot && t.increment == nil,
-				})
+			if t.config.Source.Kind != config.Directory && (table.Added || table.Removed) { // A batch gives its files' own hashes.
+				opts.Deliveries = append(opts.Deliveries, t.describeDelivery(d.layout.Name, d.loaded.Digest))
 			}
 		}
 		opts.Tables = append(opts.Tables, table)
 	}
 	return opts
+}
+
+func (t *table) describeDelivery(name, digest string) merge.Delivery {
+	partial := t.config.Load != config.Snapshot || len(t.config.Scope) > 0
+	return merge.Delivery{Name: name, Digest: digest, Increment: partial && t.increment == nil}
 }
 
 // beginJournal starts to record what a load and its merge change, unless they will be rolled back.

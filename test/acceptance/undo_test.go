@@ -269,3 +269,35 @@ func TestUndoOnASharedTarget(t *testing.T) {
 	s.counts(s.sync("desk", hrHeader, ann, "2,Bob,Bern", cy), "updated 1, waiting 1")
 	s.differs("waiting 3")
 }
+
+func TestUndoLeavesNoLocalDataThroughATrigger(t *testing.T) {
+	s := setup(t, personTable+`ALTER TABLE person ADD version int NOT NULL DEFAULT 0;
+		CREATE FUNCTION bump() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.version := OLD.version + 1; RETURN NEW; END $$;
+		CREATE TRIGGER bump BEFORE UPDATE ON person FOR EACH ROW EXECUTE FUNCTION bump()`, hr(""))
+	s.sync("hr", hrHeader, ann, bob, "4,Di,Pisa")
+	bad := s.sync("hr", hrHeader, "1,Anna,Oslo", "2,Rob,Rome", cy, "4,Di,Pisa")
+	s.sync("hr", hrHeader, "1,Annie,Oslo", "2,Rob,Rome", "3,Cyril,Lima", "4,Di,Pisa")
+	s.Exec("UPDATE person SET note = 'x' WHERE emp = 2")
+	s.undo(bad)
+	s.counts(s.sync("hr", hrHeader, "4,Di,Pisa"), "deleted 1, held 1")
+}
+
+func TestUndoOneSliceAmongOthers(t *testing.T) {
+	s := setup(t, personTable, fed("hr", "scope: [city]", people("")))
+	s.sync("hr", hrHeader, ann)
+	s.sync("hr", hrHeader, bob)
+	bad := s.sync("hr", hrHeader, "1,ANN,Oslo")
+	s.sync("hr", hrHeader, bob)
+	s.equal("files", s.undo(bad).Undo.Files, []string{"hr.csv"})
+	s.counts(s.run("hr"), "")
+	s.expect(everyone, "1|Ann|Oslo", "2|Bob|Rome")
+}
+
+func TestUndoAMergedCellByItsParts(t *testing.T) {
+	s := setup(t, "CREATE TABLE person (emp int PRIMARY KEY, prefs jsonb, tags text[])", hr("columns: {emp: emp, prefs: {merge: keys}, tags: {merge: set}}"))
+	s.sync("hr", "emp;prefs;tags", `1;{"a": 1, "b": 1};{x,y}`)
+	bad := s.sync("hr", "emp;prefs;tags", `1;{"a": 2, "b": 2};{x,bad}`)
+	s.Exec(`UPDATE person SET prefs = prefs || '{"b": 7, "c": 7}', tags = tags || '{mine}'`)
+	s.undo(bad, "1: edited locally")
+	s.expect("SELECT prefs, tags FROM person", `{"a": 1, "b": 7, "c": 7}|{x,mine,y}`)
+}

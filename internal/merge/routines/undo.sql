@@ -67,6 +67,7 @@ BEGIN
         PERFORM couplet.set_left_entries_aside(couples);
         PERFORM set_config('timezone', stream.timezone, true);
         PERFORM couplet.restore_state(merge);
+        PERFORM couplet.remember_updated_rows(couples);
     END LOOP;
     PERFORM couplet.retry_reversals(couples, options, since => 0);
     PERFORM couplet.check_deferred_constraints(constraints, options);

@@ -80,6 +80,7 @@ BEGIN
         FROM (SELECT ctid AS id, array_agg(name) AS names FROM edited GROUP BY 1) edited WHERE listed.ctid = edited.id$sql$, part.among);
     DELETE FROM pg_temp.couplet_reversals WHERE action = 'update' AND expected = wanted;
 
+    PERFORM couplet.note_updated_rows(c, part) FROM unnest(couples) c WHERE c.id = part.couple_id AND c.target = part.relation AND couplet.has_triggers(c.target);
     PERFORM couplet.write_reversals(ARRAY[part], format($sql$
         UPDATE %s target SET %s FROM pg_temp.couplet_reversals listed
         WHERE listed.ctid = ANY ($1) AND %s AND target.tableoid = listed.table_oid AND target.ctid = listed.row_ctid$sql$,

@@ -61,6 +61,32 @@ BEGIN
     END LOOP;
 END $$;
 
+-- What a trigger leaves in an unsynced cell, such as a counter, is no local data after an undo's update either.
+-- This notes which cells had local data before the update, and couplet.remember_updated_rows follows once the merge is reversed.
+CREATE FUNCTION couplet.note_updated_rows(c couplet.couple_state, part couplet.reversal_part) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format($sql$
+        INSERT INTO pg_temp.couplet_updated_rows SELECT listed.couple_id, listed.relation, listed.key, listed.handle, %s
+        FROM pg_temp.couplet_reversals listed JOIN %s target ON %s AND target.ctid = listed.row_ctid WHERE %s$sql$,
+        coalesce(couplet.earlier_cells(c, NULL), $sql$'{}'::jsonb$sql$), c.target, part.matches, part.among);
+END $$;
+
+CREATE FUNCTION couplet.remember_updated_rows(couples couplet.couple_state[]) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    part record;
+BEGIN
+    FOR part IN SELECT DISTINCT couple_id, key FROM pg_temp.couplet_updated_rows LOOP
+        PERFORM couplet.remember_cells(c, format($sql$
+            (SELECT DISTINCT ON (handle) * FROM pg_temp.couplet_updated_rows WHERE couple_id = %s ORDER BY handle, ctid) listed
+            JOIN %s target ON %s AND couplet.is_own(target.xmin) CROSS JOIN LATERAL (SELECT listed.unsynced) earlier$sql$,
+            c.id, c.target, couplet.has_handle(c.target, part.key)), NULL)
+        FROM unnest(couples) c WHERE c.id = part.couple_id;
+    END LOOP;
+    DELETE FROM pg_temp.couplet_updated_rows;
+END $$;
+
 -- Ends the deletes of one merge. The entries of the rows that stay are kept apart, since the base is about to be restored.
 CREATE FUNCTION couplet.set_left_entries_aside(couples couplet.couple_state[]) RETURNS void
 LANGUAGE plpgsql AS $$

@@ -12,6 +12,7 @@ BEGIN
     -- The cells in which a local edit stays, so that no earlier change is taken back there. One with no name is an inserted row
     -- that stays or, if it has no reason either, that had been deleted locally.
     PERFORM couplet.temp_table('couplet_kept', row_key || ', name text, present text, wanted text, reason text');
+    PERFORM couplet.temp_table('couplet_updated_rows', row_key || ', unsynced jsonb');
     PERFORM couplet.temp_table('couplet_left_entries', 'couple_id integer, image text, number bigint GENERATED ALWAYS AS IDENTITY');
 END $$;
 
