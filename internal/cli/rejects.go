@@ -26,11 +26,12 @@ and an append adds to it. Long records are cut on a terminal; a pipe, --csv or -
 		Args: arguments(0, 1),
 		Run: a.withClient(func(ctx context.Context, client *couplet.Client, args []string) error {
 			stream := strings.Join(args, "")
-			if asCSV && a.json {
+			switch {
+			case asCSV && a.json:
 				return usagef("give either --csv or --json")
-			} else if asCSV {
+			case asCSV:
 				return a.rejectsAsCSV(ctx, client, stream)
-			} else if a.json {
+			case a.json:
 				return client.Rejects(ctx, stream, func(r couplet.Reject) error { return a.out.object(r) })
 			}
 			t := newTable(a.out, "STREAM", "SOURCE", ">LINE", "COLUMN", "REASON", "RECORD")
