@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -62,6 +63,6 @@ func (s *screen) undoSummary(r *couplet.UndoReport) {
 		s.line("    and %s more; --json lists the first 1,000, and with --dry-run all", number(more))
 	}
 	if len(r.Files) > 0 {
-		s.paragraph("  ", "to deliver again, corrected or with --force: "+strings.Join(r.Files, ", "))
+		s.paragraph("  ", "to deliver again, corrected or with --force: "+strings.Join(slices.Compact(slices.Clone(r.Files)), ", "))
 	}
 }

@@ -79,3 +79,47 @@ func TestEraseFromAJoinTable(t *testing.T) {
 	s.equalInAnyOrder("stored in", s.storingSecrets(), nil)
 	s.counts(s.sync("hr", orgHeader, "1,Ann,A", "2,Bob,A"), "", "excluded 1")
 }
+
+func TestUndoLeavesAnErasedRowSynced(t *testing.T) {
+	s := staffed(t, "")
+	bad := s.sync("hr", hrHeader, "1,Anna,Oslo", "2,Rob,Rome", cy)
+	s.erase("hr.people", "1")
+	s.undo(bad, "1: erased")
+	s.differs()
+	s.sync("hr", hrHeader, "1,Annie,Oslo", bob, cy)
+	s.expect(everyone, "1|Annie|Oslo", "2|Bob|Rome", "3|Cy|Lima")
+}
+
+func TestEraseWhatTheBaseLacks(t *testing.T) {
+	s := setup(t, personTable, fed("hr", "journal: off", people(`where: "city <> 'Bern'"`)))
+	s.sync("hr", hrHeader, ann, "2,secret,Rome", "3,secret,Bern")
+	s.sync("hr", hrHeader, ann, "3,secret,Bern")
+	s.erase("hr.people", "2")
+	s.erase("hr.people", "3")
+	s.equalInAnyOrder("stored in", s.storingSecrets(), nil)
+}
+
+func TestEraseTheKeyOfALookup(t *testing.T) {
+	s := setup(t, `
+		CREATE TABLE account (id serial PRIMARY KEY, email text UNIQUE);
+		CREATE TABLE person (emp int PRIMARY KEY, account_id int REFERENCES account);
+		INSERT INTO account (email) VALUES ('secret'), ('b'), ('c')`, hr("columns: {emp: emp, account_id: {lookup: account, by: [email]}}"))
+	s.sync("hr", "emp,email", "1,secret", "2,b", "3,c")
+	left := s.sync("hr", "emp,email", "3,c")
+	s.erase("hr.people", "1")
+	s.equalInAnyOrder("stored in", s.storingSecrets(), nil)
+	s.undo(left, "1: erased")
+	s.expect("TABLE person", "2|2", "3|3")
+	s.differs()
+}
+
+func TestAnErasedRowThatWasMarkedCanReturn(t *testing.T) {
+	s := setup(t, personTable+"ALTER TABLE person ADD left_at timestamptz", hr(`target_where: "left_at IS NULL", missing: {set: {left_at: {sql: now()}}}`))
+	s.sync("hr", hrHeader, ann, "2,secret,Rome")
+	s.sync("hr", hrHeader, ann)
+	s.Exec("UPDATE person SET name = NULL WHERE emp = 2")
+	s.erase("hr.people", "2")
+	s.equalInAnyOrder("stored in", s.storingSecrets(), nil)
+	s.sync("hr", hrHeader, ann, bob)
+	s.expect("SELECT id, name, left_at FROM person", "1|Ann|NULL", "2|Bob|NULL")
+}

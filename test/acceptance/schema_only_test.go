@@ -68,10 +68,10 @@ func TestSchemaOnlyDumpOfAnEarlierFormatIsANewInstallation(t *testing.T) {
 
 func TestSchemaThatLostOnlyItsVersionIsLeftAlone(t *testing.T) {
 	s := staffed(t, "")
-	s.Exec(`DELETE FROM couplet.version`)
+	s.Exec(`CREATE TABLE saved AS TABLE couplet.version; DELETE FROM couplet.version`)
 	s.justRan = ""
 	_, err := s.try("hr")
 	s.mentions(fmt.Sprint(err), "couplet.version has no row", "backup")
-	s.Exec(`INSERT INTO couplet.version VALUES (3, '')`)
+	s.Exec(`INSERT INTO couplet.version TABLE saved`)
 	s.counts(s.sync("hr", hrHeader, "1,Anne,Oslo", bob, cy), "updated 1")
 }

@@ -158,7 +158,9 @@ func TestUndoACascade(t *testing.T) {
 	s.Exec("INSERT INTO badge VALUES (5, 2); INSERT INTO swipe VALUES (6, 5); INSERT INTO desk VALUES (7, 2)")
 	bad := s.sync("hr", hrHeader, ann, cy)
 	s.Exec("UPDATE person SET name = 'Cyril' WHERE emp = 3")
-	s.undo(bad, "3: override")
+	undone := s.undo(bad, "3: override")
+	s.expect("SELECT * FROM badge, swipe, desk", "5|2|6|5|7|2")
+	s.undo(undone, "2: referred to")
 	s.expect("SELECT * FROM badge, swipe, desk", "5|2|6|5|7|2")
 }
 
@@ -300,4 +302,15 @@ func TestUndoAMergedCellByItsParts(t *testing.T) {
 	s.Exec(`UPDATE person SET prefs = prefs || '{"b": 7, "c": 7}', tags = tags || '{mine}'`)
 	s.undo(bad, "1: edited locally")
 	s.expect("SELECT prefs, tags FROM person", `{"a": 1, "b": 7, "c": 7}|{x,mine,y}`)
+}
+
+func TestUndoAdoptsARowThatWasAddedAgain(t *testing.T) {
+	s := setup(t, personTable+"ALTER TABLE person ADD cells int", hr(""))
+	s.sync("hr", hrHeader, ann, bob)
+	bad := s.sync("hr", hrHeader, "1,Anna,Oslo")
+	s.Exec("INSERT INTO person (emp, name) VALUES (2, 'Bobby')")
+	s.undo(bad, "2: another row has its handle")
+	s.sync("hr", hrHeader, ann, bob)
+	s.expect(everyone, "1|Ann|Oslo", "2|Bobby|Rome")
+	s.differs("override 2 name: Bobby, not Bob")
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/couplet-db/couplet/internal/config"
 	"github.com/couplet-db/couplet/internal/merge"
 	"github.com/couplet-db/couplet/internal/merge/naturalkey"
+	"github.com/couplet-db/couplet/internal/merge/sqlgen"
 	"github.com/couplet-db/couplet/internal/names"
 	"github.com/couplet-db/couplet/internal/pg/session"
 	"github.com/couplet-db/couplet/types"
@@ -119,10 +120,15 @@ func (r *reader) read(ctx context.Context, atOnce int, selection string, args ..
 		return nil
 	})
 	// The journal may have a column that was dropped since, so a name is wrong only if nothing has it.
-	if err == nil && r.passed == 0 && r.after.id == 0 && r.column != "" && !slices.Contains(r.columns, r.column) {
+	if err == nil && r.passed == 0 && r.after.id == 0 && r.column != "" && !r.targetHasColumn() {
 		return config.Errorf(0, "the target has no column %q%s", r.column, names.DidYouMean(r.column, r.columns))
 	}
 	return err
+}
+
+// targetHasColumn reports whether the wanted column, or the one that a wanted path leads into, exists today.
+func (r *reader) targetHasColumn() bool {
+	return slices.ContainsFunc(r.columns, func(column string) bool { return sqlgen.IsWithin(r.column, column) })
 }
 
 func (r *reader) unpack(entries []types.JournalEntry, p packedRow) []types.JournalEntry {
@@ -134,8 +140,8 @@ func (r *reader) unpack(entries []types.JournalEntry, p packedRow) []types.Journ
 		e := p.shared
 		e.Stream, e.Handle, e.Cells = r.stream, slices.Clip(p.handles[i*handleWidth:][:handleWidth]), merge.Cells(p.cells[i*cellsWidth:][:cellsWidth])
 		if r.column != "" {
-			e.Cells = slices.DeleteFunc(e.Cells, func(c types.CellChange) bool { return c.Column != r.column })
-			if len(e.Cells) == 0 && (!e.HandleOnly || !slices.Contains(r.columns, r.column)) {
+			e.Cells = slices.DeleteFunc(e.Cells, func(c types.CellChange) bool { return !sqlgen.IsWithin(c.Column, r.column) })
+			if len(e.Cells) == 0 && (!e.HandleOnly || !r.targetHasColumn()) {
 				continue
 			}
 		}

@@ -16,6 +16,8 @@ DECLARE
     identities text[];
     is_record text;
     entry record;
+    stays boolean;
+    has_record boolean;
 BEGIN
     PERFORM couplet.use_settings(c), couplet.require_grants(ARRAY[c.id]);
     identities := couplet.identities_ever(c, stream_table, typed);
@@ -27,22 +29,28 @@ BEGIN
                EXISTS (SELECT FROM %s target, couplet.couple_%s_base() base WHERE %s AND %s) AS present
         FROM couplet.couple_%2$s_base() WHERE %3$s$sql$, c.target, c.id, is_row, c.runtime ->> 'locates') INTO entry;
 
-    IF NOT couplet.erase_rejects(c, handle) AND NOT entry.known AND NOT journaled THEN
+    stays := entry.upstream AND entry.present;
+    IF own_table THEN -- The couple's where may leave a record out.
+        EXECUTE format('SELECT EXISTS (SELECT FROM %1$s %2$s WHERE %3$s UNION ALL SELECT FROM (%4$s) %2$s WHERE %3$s)', couplet.relation_of(stream_table),
+                       c.runtime ->> 'alias', is_record, couplet.journaled_rows(couplet.relation_of(stream_table), 'true')) INTO has_record;
+    END IF;
+    IF true <> ALL (ARRAY[couplet.erase_rejects(c, handle), couplet.erase_from_history(c, handle), entry.known, journaled, has_record IS TRUE]) THEN
         PERFORM couplet.fail(c.id, format('neither the couple nor its journal has a row with the handle %s', array_to_string(handle, ', ')), 'check the handle', 'CP004');
     END IF;
+    PERFORM couplet.keep_from_undo(c, stream_table, is_row, CASE WHEN own_table THEN is_record END) WHERE stays;
     PERFORM couplet.erase_images(base, NULL, is_row);
     PERFORM couplet.erase_images(couplet.relation_of(stream_table), c.runtime ->> 'alias', is_record) WHERE own_table;
-    PERFORM couplet.erase_rows('couplet.waiting_updates', format('couple_id = %s AND identity = ANY (%L)', c.id, identities), keep => entry.upstream AND entry.present);
-    PERFORM couplet.erase_rows('couplet.conflicting_cells', format('couple_id = %s AND handle = %L', c.id, handle), keep => entry.upstream AND entry.present);
-    PERFORM couplet.erase_from_history(c, handle);
+    PERFORM couplet.erase_rows('couplet.waiting_updates', format('couple_id = %s AND identity = ANY (%L)', c.id, identities), keep => stays);
+    PERFORM couplet.erase_rows('couplet.conflicting_cells', format('couple_id = %s AND handle = %L', c.id, handle), keep => stays);
+    PERFORM couplet.erase_records(c, stream_table, is_record) WHERE own_table AND NOT stays;
+    PERFORM couplet.erase_entry(c, is_row) WHERE NOT stays;
+    PERFORM couplet.erase_unused_keys(stream_table);
 
-    IF entry.upstream AND entry.present THEN
+    IF stays THEN
         RETURN ARRAY[format('%s and upstream still have the row, so what upstream last said of it stays; to erase that too, delete the row and erase again', c.target)];
     END IF;
-    PERFORM couplet.erase_records(c, stream_table, is_record) WHERE own_table;
-    PERFORM couplet.erase_entry(c, is_row);
     RETURN array_remove(ARRAY[
-        CASE WHEN entry.present THEN format('%s still has the row, which is now a local one', c.target) END,
+        CASE WHEN entry.present THEN format('%s still has the row, which erase does not change', c.target) END,
         CASE WHEN entry.upstream THEN 'upstream still had the row, and a delivery that has it stores its values again' END,
         CASE WHEN NOT own_table THEN format('the couple reads %s, which erase does not change',
                                             CASE WHEN c.definition ? 'from' THEN 'its from' ELSE couplet.relation_of(stream_table)::text END) END], NULL)
@@ -61,15 +69,58 @@ BEGIN
         rows := rows || format('(SELECT * FROM (SELECT %s) given (%s))', typed_handle, c.runtime ->> 'locator');
     END IF;
     IF (c.layout -> 'derived')::boolean THEN
-        PERFORM couplet.provide_removed_rows(couplet.options_for_table(NULL, stream_table.id));
-        EXECUTE format('INSERT INTO pg_temp.couplet_removed_%s SELECT %s FROM (%s) journaled', stream_table.id,
-            (SELECT string_agg(quote_ident(name), ', ') FROM unnest(couplet.column_names(couplet.relation_of(stream_table))) name),
-            couplet.journaled_rows(couplet.relation_of(stream_table), 'true'));
+        PERFORM couplet.provide_journaled_records(stream_table);
         rows := rows || format('couplet.couple_%s_removed()', c.id);
     END IF;
     EXECUTE (SELECT format('SELECT ARRAY(%s)', string_agg(format(
                  'SELECT ROW(%s)::text FROM %s entry WHERE (%s) = (%s)', couplet.identity_list(c), source, c.runtime ->> 'locator', typed_handle), ' UNION '))
              FROM unnest(rows) source) INTO identities;
+END $$;
+
+-- Gives the couples' functions named removed the records that the journal has of a stream table.
+CREATE FUNCTION couplet.provide_journaled_records(stream_table couplet.table_state) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM couplet.provide_removed_rows(couplet.options_for_table(NULL, stream_table.id));
+    EXECUTE format('INSERT INTO pg_temp.couplet_removed_%s SELECT %s FROM (%s) journaled', stream_table.id,
+        (SELECT string_agg(quote_ident(name), ', ') FROM unnest(couplet.column_names(couplet.relation_of(stream_table))) name),
+        couplet.journaled_rows(couplet.relation_of(stream_table), 'true'));
+END $$;
+
+-- Deletes what lookups gave for the keys that no record has any more, in a stream table or in the journal.
+CREATE FUNCTION couplet.erase_unused_keys(stream_table couplet.table_state) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    memo record;
+    unused text[];
+BEGIN
+    FOR memo IN
+        SELECT c, pg_class.oid::regclass AS rel, (
+            SELECT format('ROW(%s)::text COLLATE "default"', string_agg(quote_ident(name), ', '))
+            FROM unnest(couplet.column_names(pg_class.oid)) name WHERE name LIKE 'key:%') AS key
+        FROM couplet.couple_state c JOIN pg_class ON relnamespace = 'couplet'::regnamespace AND relkind = 'r' AND relname ~ format('^base_%s_lookup_', c.id)
+        WHERE table_id = stream_table.id
+    LOOP
+        PERFORM couplet.provide_journaled_records(stream_table), couplet.use_settings(memo.c);
+        EXECUTE format($sql$
+            SELECT ARRAY(SELECT %1$s FROM %2$s UNION SELECT %1$s FROM (%3$s) journaled
+                         EXCEPT SELECT %1$s FROM couplet.couple_%4$s_base() EXCEPT SELECT %1$s FROM couplet.couple_%4$s_removed())$sql$,
+            memo.key, memo.rel, couplet.journaled_rows(memo.rel, 'true'), (memo.c).id) INTO unused;
+        PERFORM couplet.erase_rows(memo.rel, format('%s = ANY (%L)', memo.key, unused));
+    END LOOP;
+END $$;
+
+-- Keeps an undo from taking away the entry and the records of a row that stays, since it could put no earlier ones in their place.
+CREATE FUNCTION couplet.keep_from_undo(c couplet.couple_state, stream_table couplet.table_state, is_row text, is_record text) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM couplet.revisit(c.id, 'base', is_row);
+    IF is_record IS NOT NULL THEN
+        EXECUTE format($sql$
+            UPDATE couplet.journal_merges
+            SET kept_rows = jsonb_set(coalesce(kept_rows, '{}'), ARRAY[$1], coalesce(kept_rows -> $1, '[]') || to_jsonb(ARRAY(SELECT _couplet_row FROM %s %s WHERE %s)))
+            WHERE stream_id = $2$sql$, couplet.relation_of(stream_table), c.runtime ->> 'alias', is_record) USING stream_table.id::text, c.stream_id;
+    END IF;
 END $$;
 
 -- Takes the rows of one of Couplet's tables that meet a condition out of the journal. The condition may call the table by an alias.
@@ -109,21 +160,25 @@ BEGIN
     END IF;
 END $$;
 
--- Leaves of a row's entry only the handle of an exclusion, and otherwise nothing.
+-- Leaves of a row's entry only the handle of an exclusion or of a row that missing.set has marked, and otherwise nothing.
 CREATE FUNCTION couplet.erase_entry(c couplet.couple_state, is_row text) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     kept constant text := concat_ws(', ', c.runtime ->> 'locator', (
-        SELECT string_agg(name, ', ') FROM jsonb_array_elements_text(c.runtime -> 'identity') name WHERE name LIKE '"key:%'));
+        SELECT string_agg(name, ', ') FROM jsonb_array_elements_text(c.runtime -> 'identity') name WHERE name LIKE '"key:%'), (
+        -- The marks tell the row from others that were soft-deleted.
+        SELECT string_agg(quote_ident(name), ', ') FROM unnest(couplet.column_names(('couplet.base_' || c.id)::regclass)) name
+        WHERE name = 'undo' OR name IN (SELECT 'stored:' || (mark ->> 'column') FROM jsonb_array_elements(c.definition -> 'set') mark)));
 BEGIN
     PERFORM couplet.temp_table('couplet_restored', 'row_ctid tid, image text');
     EXECUTE format($sql$
         WITH erased AS (DELETE FROM couplet.base_%1$s base WHERE %2$s RETURNING *)
         INSERT INTO pg_temp.couplet_restored (image) SELECT ROW(base.*)::text FROM erased base
-        WHERE state IN ('synced', 'excluded', 'gone') AND NOT EXISTS (SELECT FROM %3$s target WHERE %4$s)$sql$, c.id, is_row, c.target, c.runtime ->> 'locates');
+        WHERE state IN ('synced', 'excluded', 'gone') AND NOT EXISTS (SELECT FROM %3$s target WHERE %4$s) OR state = 'kept' AND $1$sql$,
+        c.id, is_row, c.target, c.runtime ->> 'locates') USING c.definition ->> 'missing' = 'set';
     EXECUTE format($sql$
         INSERT INTO couplet.base_%1$s (%2$s, slice, state, unset)
-        SELECT %2$s, slice, 'gone', $1 FROM (SELECT (image::couplet.base_%1$s).* FROM pg_temp.couplet_restored) erased$sql$, c.id, kept)
+        SELECT %2$s, slice, CASE state WHEN 'kept' THEN state ELSE 'gone' END, $1 FROM (SELECT (image::couplet.base_%1$s).* FROM pg_temp.couplet_restored) erased$sql$, c.id, kept)
     USING ARRAY(SELECT jsonb_array_elements(c.runtime -> 'cells') ->> 'column');
     PERFORM couplet.recount_slices(c);
 END $$;
@@ -135,72 +190,4 @@ BEGIN
     DELETE FROM couplet.slice_state WHERE couple_id = c.id;
     EXECUTE format($sql$
         INSERT INTO couplet.slice_state SELECT $1, slice, count(*) FROM couplet.couple_%s_base() WHERE state IN ('new', 'synced', 'excluded') GROUP BY slice$sql$, c.id) USING c.id;
-END $$;
-
--- Clears the bad rows that have the handle or, where their cells could not be told apart, that have its values as words. Reports whether there were any.
-CREATE FUNCTION couplet.erase_rejects(c couplet.couple_state, handle text[]) RETURNS boolean
-LANGUAGE plpgsql AS $$
-DECLARE
-    needs constant text[] := ARRAY(SELECT jsonb_array_elements_text(c.runtime #> '{rejected,needs}'));
-    is_row constant text := format($sql$
-        table_id = %s AND CASE WHEN cells ?& %2$L::text[] AND %2$L::text[] <> '{}' THEN ARRAY(SELECT cells ->> unnest(%2$L::text[])) @> %3$L
-                               ELSE couplet.has_words(raw, %3$L) END$sql$, c.table_id, needs, handle);
-    cleared bigint;
-BEGIN
-    PERFORM couplet.erase_images('couplet.rejected_rows', NULL, is_row);
-    -- The row stays, with its key, since it may be what keeps another from being deleted.
-    EXECUTE format($sql$
-        UPDATE couplet.rejected_rows SET raw = '', reason = 'its values were erased',
-            cells = (SELECT jsonb_object_agg(key, value) FROM jsonb_each(cells) WHERE key = ANY ($1)) WHERE %s$sql$, is_row) USING needs;
-    GET DIAGNOSTICS cleared = ROW_COUNT;
-    PERFORM couplet.erase_rows('couplet.refused_rows', format('couple_id = %s AND couplet.has_words(handle, %L)', c.id, handle));
-    RETURN cleared > 0;
-END $$;
-
-CREATE FUNCTION couplet.has_words(given text, words text[]) RETURNS boolean
-LANGUAGE sql IMMUTABLE AS $$
-    SELECT bool_and(given ~ ('(^|\W)' || regexp_replace(word, '\W', '\\\&', 'g') || '($|\W)')) FROM unnest(words) word
-$$;
-
--- Takes a row out of what the history has of each run: its sample, its bad rows, and what an undo left.
-CREATE FUNCTION couplet.erase_from_history(c couplet.couple_state, handle text[]) RETURNS void
-LANGUAGE plpgsql AS $$
-DECLARE
-    stream_name constant text := (SELECT name FROM couplet.stream_state WHERE id = c.stream_id);
-    item constant jsonb := jsonb_build_object('couple', c.name, 'handle', handle);
-BEGIN
-    UPDATE couplet.run_details SET changes = couplet.without_item(changes, item)
-    WHERE run_id IN (SELECT id FROM couplet.runs WHERE stream = stream_name) AND changes @> jsonb_build_array(item);
-    UPDATE couplet.run_details SET rejects = (SELECT jsonb_agg(bad) FROM jsonb_array_elements(rejects) bad WHERE NOT couplet.has_words(bad ->> 'raw', handle))
-    WHERE stream = stream_name AND rejects IS NOT NULL;
-    UPDATE couplet.runs SET undo = jsonb_set(undo, '{items}', couplet.without_item(undo -> 'items', item))
-    WHERE stream = stream_name AND undo -> 'items' @> jsonb_build_array(item);
-END $$;
-
-CREATE FUNCTION couplet.without_item(list jsonb, item jsonb) RETURNS jsonb
-LANGUAGE sql IMMUTABLE AS $$
-    SELECT coalesce(jsonb_agg(one ORDER BY number), '[]') FROM jsonb_array_elements(list) WITH ORDINALITY listed (one, number)
-    WHERE (one -> 'couple', one -> 'handle') IS DISTINCT FROM (item -> 'couple', item -> 'handle')
-$$;
-
--- Takes some changes out of the journal, each given by the id of its row there and its number in that, and notes the erasure.
--- The rows that a forced delete took with it cannot be told from those of other rows, so all of that merge's lose their values.
-CREATE FUNCTION couplet.erase_changes(couple integer, handle text[], steps bigint[], ids bigint[], numbers integer[]) RETURNS void
-LANGUAGE plpgsql AS $$
-DECLARE
-    erased record;
-    noted bigint;
-BEGIN
-    UPDATE couplet.journal SET cells = NULL WHERE action = 'delete' AND step IN (
-        SELECT cascade.id FROM couplet.journal own JOIN couplet.journal_steps deleting ON deleting.id = own.step
-        JOIN couplet.journal_steps cascade ON cascade.merge_id = deleting.merge_id AND cascade.couple_id = couple AND cascade.relation IS NOT NULL
-        WHERE (own.step, own.id) IN (SELECT * FROM unnest(steps, ids)) AND own.action = 'delete');
-    FOR erased IN SELECT * FROM unnest(steps, ids, numbers) given (step, id, number) ORDER BY number DESC LOOP
-        DELETE FROM couplet.journal WHERE (step, id) = (erased.step, erased.id) AND array_length(handles, 1) = 1;
-        UPDATE couplet.journal SET handles = handles[:erased.number - 1] || handles[erased.number + 1:], cells = cells[:erased.number - 1] || cells[erased.number + 1:]
-        WHERE (step, id) = (erased.step, erased.id);
-    END LOOP;
-    PERFORM couplet.begin_journal(name) FROM couplet.stream_state WHERE id = (SELECT stream_id FROM couplet.couple_state WHERE id = couple);
-    noted := couplet.start_journal_step(couple);
-    INSERT INTO couplet.journal (step, action, handles) SELECT noted, 'erase', ARRAY[handle] WHERE noted IS NOT NULL;
 END $$;

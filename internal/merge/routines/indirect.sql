@@ -49,8 +49,7 @@ BEGIN
     END IF;
     FOR c IN SELECT * FROM couplet.couple_state WHERE shape <> '' LOOP
         with_cursor := c.id = ANY (stream.watched_couples) OR c.stream_id = stream.id AND c.layout ? 'rewrites';
-        -- A couple whose target has changed, or is closed to this role, cannot be told of anything.
-        CONTINUE WHEN with_cursor AND (c.shape <> couplet.target_fingerprint(c.target, c.runtime -> 'written') OR has_table_privilege(c.target, 'SELECT') IS NOT TRUE);
+        CONTINUE WHEN with_cursor AND NOT couplet.can_watch(c);
         watched := watched || couplet.watch_target(c, couplet.writes_to(c.target), with_cursor);
         -- Until they are generated anew, such a couple's functions forget what was accepted before their turn.
         IF with_cursor AND c.stream_id = stream.id AND (NOT c.layout ? 'rewrites' OR c.digest = '') THEN
@@ -59,6 +58,12 @@ BEGIN
     END LOOP;
     RETURN watched;
 END $$;
+
+-- A couple whose target has changed, or is closed to this role, cannot be told of anything.
+CREATE FUNCTION couplet.can_watch(c couplet.couple_state) RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT (c.shape <> couplet.target_fingerprint(c.target, c.runtime -> 'written')) IS NOT TRUE AND has_table_privilege(c.target, 'SELECT') IS TRUE
+$$;
 
 -- The cursor also has the rows that the transaction wrote earlier, since a caller from SQL may have edited them.
 CREATE FUNCTION couplet.watch_target(c couplet.couple_state, unplanned_writes bigint, with_cursor boolean, only_at_end boolean DEFAULT false)

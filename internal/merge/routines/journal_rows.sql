@@ -127,7 +127,8 @@ $$;
 
 -- Gives the rows of one of Couplet's tables that some merges changed the values that they had before the first of those.
 -- The condition chooses among them: present is the row as it is now, and "last:" is its text as those merges left it.
-CREATE FUNCTION couplet.restore_rows(rel regclass, merges bigint[], condition text DEFAULT 'true') RETURNS void
+-- With keep_added, a row that they added stays, as it was then.
+CREATE FUNCTION couplet.restore_rows(rel regclass, merges bigint[], condition text DEFAULT 'true', keep_added boolean DEFAULT false) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     key constant text := couplet.key_of(rel);
@@ -136,11 +137,11 @@ BEGIN
     EXECUTE format($sql$
         INSERT INTO pg_temp.couplet_restored
         SELECT present.ctid, "first:" FROM (
-            SELECT DISTINCT ON (%2$s) %2$s, CASE WHEN NOT "added:" THEN "image:" END AS "first:",
+            SELECT DISTINCT ON (%2$s) %2$s, CASE WHEN $2 OR NOT "added:" THEN "image:" END AS "first:",
                    first_value(CASE WHEN "added:" THEN "image:" END) OVER (PARTITION BY %2$s ORDER BY "id:" DESC) AS "last:"
             FROM (%3$s) journaled ORDER BY %2$s, "id:") changed
         LEFT JOIN %1$s present USING (%2$s) WHERE %4$s$sql$,
-        rel, key, couplet.journaled_rows(rel, 'merge_id = ANY ($1)'), condition) USING merges;
+        rel, key, couplet.journaled_rows(rel, 'merge_id = ANY ($1)'), condition) USING merges, keep_added;
     EXECUTE format('DELETE FROM %s WHERE ctid = ANY (ARRAY(SELECT row_ctid FROM pg_temp.couplet_restored WHERE row_ctid IS NOT NULL))', rel);
     EXECUTE format($sql$
         INSERT INTO %1$s OVERRIDING SYSTEM VALUE
@@ -149,25 +150,27 @@ END $$;
 
 -- Restores what a merge changed in the base of another stream's couple. That stream may have run since, so it takes only
 -- the entries that are unchanged or still wait for their row, and has its next run compare them with upstream.
-CREATE FUNCTION couplet.restore_other_base(rel regclass, merge bigint) RETURNS void
+-- An entry that the merge added had been derived, from records that may have changed since.
+CREATE FUNCTION couplet.restore_other_base(rel regclass, merge bigint, condition text) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM couplet.restore_rows(rel, ARRAY[merge], format($sql$
-        "last:"::%1$s::text IS NOT DISTINCT FROM CASE WHEN present.ctid IS NOT NULL THEN ROW(present.*)::text END
-        OR present.state = 'new' AND ("last:"::%1$s).state = 'new'$sql$, rel));
+        ("last:"::%1$s::text IS NOT DISTINCT FROM CASE WHEN present.ctid IS NOT NULL THEN ROW(present.*)::text END
+         OR present.state = 'new' AND ("last:"::%1$s).state = 'new') AND %2$s$sql$, rel, condition), keep_added => true);
     EXECUTE format($sql$
         UPDATE %1$s SET revisit = true WHERE state IN ('synced', 'excluded') AND (%2$s) IN (
             SELECT %2$s FROM (SELECT (image::%1$s).* FROM pg_temp.couplet_restored) restored)$sql$, rel, couplet.key_of(rel));
 END $$;
 
--- Takes Couplet's own tables back to where they were before a merge.
-CREATE FUNCTION couplet.restore_state(merge couplet.journal_merges) RETURNS void
+-- Takes Couplet's own tables back to where they were before a merge. The indirect couples' entries keep what a trigger or a cascade has left in their rows.
+CREATE FUNCTION couplet.restore_state(merge couplet.journal_merges, indirect integer[]) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     own_bases constant regclass[] := ARRAY(SELECT 'couplet.base_' || id FROM couplet.couple_state WHERE stream_id = merge.stream_id);
     stream_table couplet.table_state;
     rel regclass;
     restored refcursor;
+    condition text;
 BEGIN
     FOR stream_table IN SELECT * FROM couplet.table_state t WHERE stream_id = merge.stream_id AND managed AND couplet.relation_of(t) IS NOT NULL LOOP
         rel := couplet.relation_of(stream_table);
@@ -175,7 +178,8 @@ BEGIN
         PERFORM couplet.restore_rows(rel, ARRAY[merge.id]);
         OPEN restored NO SCROLL FOR SELECT image FROM pg_temp.couplet_restored WHERE image IS NOT NULL;
         PERFORM couplet.journal_images(rel, true, restored);
-        EXECUTE format('DELETE FROM %s WHERE _couplet_row > $1', rel) USING (merge.last_rows -> stream_table.id::text)::bigint;
+        EXECUTE format('DELETE FROM %s WHERE _couplet_row > $1 AND _couplet_row <> ALL ($2)', rel)
+        USING (merge.last_rows -> stream_table.id::text)::bigint, ARRAY(SELECT jsonb_array_elements(merge.kept_rows -> stream_table.id::text)::bigint);
         IF stream_table.last_row > (merge.last_rows -> stream_table.id::text)::bigint OR EXISTS (SELECT FROM pg_temp.couplet_restored) THEN
             DELETE FROM couplet.fingerprints WHERE table_id = stream_table.id;
         END IF;
@@ -187,10 +191,13 @@ BEGIN
         SELECT DISTINCT relation FROM couplet.journal_rows JOIN pg_class c ON c.oid = relation
         WHERE (merge_id = merge.id OR merge_id = couplet.current_merge() AND relation = ANY (own_bases)) AND couplet.key_of(relation) <> '_couplet_row')
     LOOP
+        condition := CASE WHEN rel IN (SELECT to_regclass('couplet.base_' || id) FROM unnest(indirect) id) THEN 'present.rewritten IS NOT TRUE' ELSE 'true' END;
         IF rel = ANY (own_bases) THEN -- The undo has just changed some entries itself, to delete their rows.
-            PERFORM couplet.restore_rows(rel, ARRAY[merge.id, couplet.current_merge()]);
+            PERFORM couplet.restore_rows(rel, ARRAY[merge.id, couplet.current_merge()], condition);
+            CONTINUE WHEN condition = 'true';
+            EXECUTE format($sql$UPDATE %s SET revisit = true WHERE rewritten AND state = 'synced'$sql$, rel);
         ELSIF rel::text ~ '\mbase_\d+$' THEN
-            PERFORM couplet.restore_other_base(rel, merge.id);
+            PERFORM couplet.restore_other_base(rel, merge.id, condition);
         ELSE
             PERFORM couplet.restore_rows(rel, ARRAY[merge.id]);
         END IF;

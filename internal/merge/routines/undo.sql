@@ -44,7 +44,8 @@ DECLARE
     constraints constant couplet.deferrable_constraints := couplet.find_deferrable_constraints(couples, options);
     sources constant jsonb := couplet.digest_undone_sources(couples, merges);
     merge couplet.journal_merges;
-    step record;
+    indirect integer[];
+    watched couplet.watched_target[];
 BEGIN
     PERFORM couplet.create_undo_tables();
     PERFORM couplet.defer_constraints(constraints, options);
@@ -54,26 +55,47 @@ BEGIN
         PERFORM couplet.begin_journal(stream.name, options.undo);
         PERFORM set_config('timezone', merge.timezone, true);
         UPDATE couplet.journal_merges SET timezone = merge.timezone WHERE id = couplet.current_merge();
-        FOR step IN
-            SELECT s, deletes AND lead(deletes) OVER (ORDER BY id DESC) AS with_next
-            FROM couplet.journal_steps s, LATERAL (SELECT EXISTS (SELECT FROM couplet.journal j WHERE j.step = s.id AND action = 'delete') AS deletes) kind
-            WHERE merge_id = merge.id ORDER BY id DESC
-        LOOP
-            PERFORM couplet.plan_reversal(step.s);
-            -- Rows that were deleted together may refer to each other, and so return together.
-            PERFORM couplet.apply_reversals(couples, options) WHERE step.with_next IS NOT TRUE;
-        END LOOP;
-        PERFORM couplet.retry_reversals(couples, options, since => couplet.current_merge());
+        -- The couples that only a trigger or a cascade writes for. What those write now is no local edit either.
+        indirect := ARRAY(
+            SELECT id FROM couplet.couple_state c WHERE id = ANY (stream.watched_couples) AND couplet.can_watch(c) AND target NOT IN (
+                SELECT coalesce(relation, x.target) FROM couplet.journal_steps JOIN couplet.couple_state x ON x.id = couple_id WHERE merge_id = merge.id));
+        watched := ARRAY(SELECT couplet.watch_target(c, couplet.writes_to(target), true) FROM couplet.couple_state c WHERE id = ANY (indirect));
+        PERFORM couplet.reverse_steps(merge, couples, options, left_rows => false);
+        PERFORM couplet.reverse_steps(merge, couples, options, left_rows => true)
+        WHERE EXISTS (SELECT FROM pg_temp.couplet_reversals WHERE action = 'delete' AND reason IS NOT NULL);
+        PERFORM couplet.record_indirect_writes(watched, NULL, '{}', options);
+        PERFORM couplet.note_shared_rows(couples);
         PERFORM couplet.set_left_entries_aside(couples);
         PERFORM set_config('timezone', stream.timezone, true);
-        PERFORM couplet.restore_state(merge);
+        PERFORM couplet.restore_state(merge, indirect);
         PERFORM couplet.remember_updated_rows(couples);
     END LOOP;
     PERFORM couplet.retry_reversals(couples, options, since => 0);
     PERFORM couplet.check_deferred_constraints(constraints, options);
     PERFORM couplet.reconcile_base(c) FROM unnest(couples) c;
+    PERFORM couplet.reconcile_shared_rows();
     PERFORM couplet.list_left(couples);
     PERFORM couplet.note_undone_deliveries(stream, merges, sources, options.undo);
+END $$;
+
+-- Takes back what one merge wrote to the targets. See couplet.plan_reversal for left_rows.
+CREATE FUNCTION couplet.reverse_steps(merge couplet.journal_merges, couples couplet.couple_state[], options couplet.merge_options, left_rows boolean)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    step record;
+BEGIN
+    UPDATE pg_temp.couplet_reversals SET retry = false WHERE left_rows AND action = 'delete';
+    FOR step IN
+        SELECT s, deletes AND lead(deletes) OVER (ORDER BY id DESC) AS with_next
+        FROM couplet.journal_steps s, LATERAL (SELECT EXISTS (SELECT FROM couplet.journal j WHERE j.step = s.id AND action = 'delete') AS deletes) kind
+        -- What an undo restored in other tables stays, and holds the row that it refers to.
+        WHERE merge_id = merge.id AND (merge.undoes IS NULL OR relation IS NULL) ORDER BY id DESC
+    LOOP
+        PERFORM couplet.plan_reversal(step.s, left_rows);
+        -- Rows that were deleted together may refer to each other, and so return together.
+        PERFORM couplet.apply_reversals(couples, options) WHERE step.with_next IS NOT TRUE;
+    END LOOP;
+    PERFORM couplet.retry_reversals(couples, options, since => couplet.current_merge());
 END $$;
 
 -- Lists all that the undo could not take back, or kept.
@@ -81,8 +103,8 @@ CREATE FUNCTION couplet.list_left(couples couplet.couple_state[]) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO pg_temp.couplet_listed (couple_id, action, handle, relation, reason, cells)
-    SELECT couple_id, 'leave', handle, nullif(relation, c.target), reason,
-           array_agg(ARRAY[found.name, present, wanted] ORDER BY found.name) FILTER (WHERE found.name IS NOT NULL)
+    SELECT couple_id, 'leave', handle, CASE WHEN relation <> c.target THEN relation::text END, reason,
+           array_agg(ARRAY[found.name, present, wanted] ORDER BY found.name) FILTER (WHERE found.name IS NOT NULL AND reason <> couplet.deleted_locally())
     FROM (SELECT couple_id, relation, handle, reason, name, present, wanted FROM pg_temp.couplet_kept WHERE reason IS NOT NULL
           UNION ALL
           SELECT couple_id, relation, handle, reason, cell.key, expected ->> cell.key, cell.value
@@ -105,7 +127,7 @@ BEGIN
         'files', ARRAY(
             SELECT delivery ->> 'name' FROM couplet.journal_merges, jsonb_array_elements(deliveries) WITH ORDINALITY loaded (delivery, number)
             WHERE id = ANY (merges) AND (delivery -> 'increment')::boolean ORDER BY id, number),
-        'left', (SELECT count(*) FROM pg_temp.couplet_listed WHERE action = 'leave'),
+        'left', (SELECT count(DISTINCT (couple_id, relation, handle)) FROM pg_temp.couplet_listed WHERE action = 'leave'),
         'items', ARRAY(
             SELECT jsonb_build_object('stream', stream_name, 'couple', c.name, 'table', relation, 'action', action, 'handle', handle, 'reason', reason,
                                       'cells', couplet.cells_as_json(cells))

@@ -50,9 +50,9 @@ LANGUAGE plpgsql AS $$
 BEGIN
     EXECUTE format($sql$
         UPDATE pg_temp.couplet_reversals reversal SET (table_oid, row_ctid, present) = (found.tableoid, found.ctid, found.cells)
-        FROM (SELECT DISTINCT ON (listed.ctid) listed.ctid AS id, target.tableoid, target.ctid, CASE WHEN target.ctid IS NOT NULL THEN cells END AS cells
-              FROM pg_temp.couplet_reversals listed LEFT JOIN %s target ON %s, jsonb_object(ARRAY[%s]::text[]) cells WHERE %s
-              ORDER BY listed.ctid, cells @> listed.%I DESC, (%s) IS TRUE DESC, age(target.xmin)) found
+        FROM (SELECT DISTINCT ON (listed.ctid) listed.ctid AS id, target.tableoid, target.ctid, CASE WHEN target.ctid IS NOT NULL THEN "cells:" END AS cells
+              FROM pg_temp.couplet_reversals listed LEFT JOIN %s target ON %s, jsonb_object(ARRAY[%s]::text[]) "cells:" WHERE %s
+              ORDER BY listed.ctid, "cells:" @> listed.%I DESC, (%s) IS TRUE DESC, age(target.xmin)) found
         WHERE reversal.ctid = found.id$sql$, part.relation, part.matches,
         (SELECT string_agg(format('%L, target.%I::text COLLATE "default"', name, name), ', ') FROM couplet.writable_cells(part)), part.among, "like", part.is_live);
 END $$;
@@ -71,7 +71,7 @@ BEGIN
     EXECUTE format($sql$
         WITH edited AS (
             SELECT listed.ctid, couple_id, relation, listed.key, handle, name, present ->> name AS now, wanted ->> name AS earlier, CASE
-                WHEN present IS NULL THEN 'it has been deleted locally' WHEN NOT present ? name THEN 'the table no longer has the column'
+                WHEN present IS NULL THEN couplet.deleted_locally() WHEN NOT present ? name THEN 'the table no longer has the column'
                 WHEN present -> name <> wanted -> name THEN 'it has been edited locally' END AS reason
             FROM pg_temp.couplet_reversals listed, jsonb_object_keys(expected) name
             WHERE %s AND (present @> expected) IS NOT TRUE AND present -> name IS DISTINCT FROM expected -> name

@@ -106,18 +106,17 @@ END $$;
 CREATE FUNCTION couplet.reconcile_base(c couplet.couple_state) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
-    unrestored constant text := couplet.is_reversed(c, $sql$listed.action = 'insert'$sql$)
-        || format(' AND NOT EXISTS (SELECT FROM %s target WHERE %s)', c.target, c.runtime ->> 'locates');
+    unrestored constant text := couplet.is_reversed(c, $sql$listed.action = 'insert'$sql$);
     matches text;
     cell jsonb;
 BEGIN
-    IF EXISTS (SELECT FROM pg_temp.couplet_left_entries WHERE couple_id = c.id) THEN
-        PERFORM couplet.add_left_entries(c);
-    END IF;
     IF EXISTS (SELECT FROM pg_temp.couplet_reversals WHERE couple_id = c.id AND action = 'insert') THEN
         PERFORM couplet.revisit(c.id, 'base', unrestored);
         EXECUTE format($sql$UPDATE couplet.base_%s base SET state = 'new', unset = $1, reason = 'an undo could not bring the row back' WHERE revisit AND %s$sql$, c.id, unrestored)
         USING ARRAY(SELECT jsonb_array_elements(c.runtime -> 'cells') ->> 'column');
+    END IF;
+    IF EXISTS (SELECT FROM pg_temp.couplet_left_entries WHERE couple_id = c.id) THEN
+        PERFORM couplet.add_left_entries(c);
     END IF;
 
     PERFORM couplet.recount_slices(c) WHERE EXISTS (SELECT FROM pg_temp.couplet_kept WHERE reason = couplet.erased());
@@ -126,7 +125,11 @@ BEGIN
         SELECT DISTINCT couplet.has_handle(relation, key), synced FROM pg_temp.couplet_reversals, jsonb_array_elements(c.runtime -> 'cells') synced
         WHERE action = 'update' AND relation = c.target AND wanted ? (synced ->> 'column')
     LOOP
-        PERFORM couplet.keep_unrestored_cells(c, cell, matches);
+        -- Where the undo meant to restore a local edit, the cell stays an override.
+        PERFORM couplet.take_cell_as_base(c, cell, format($sql$
+            pg_temp.couplet_reversals listed JOIN %1$s target ON %2$s
+            WHERE listed.action = 'update' AND listed.relation = %3$s::regclass AND listed.wanted ? %4$L
+              AND listed.wanted ->> %4$L IS NOT DISTINCT FROM %5$s$sql$, c.target, matches, c.target::oid, cell ->> 'column', couplet.left_in_cell(cell)));
     END LOOP;
 END $$;
 
@@ -152,19 +155,21 @@ BEGIN
             reason = CASE WHEN NOT base.revisit THEN excluded.reason END$sql$, c.id, others, entries, identity);
 END $$;
 
--- Makes the base of a cell that kept a run's value that value, unless the undo meant to restore a local edit there.
-CREATE FUNCTION couplet.keep_unrestored_cells(c couplet.couple_state, cell jsonb, matches text) RETURNS void
+-- An expression for the text that Couplet left in a cell, according to the entry base.
+CREATE FUNCTION couplet.left_in_cell(cell jsonb) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT format('(CASE WHEN base.rewritten THEN base.%s ELSE base.%s END)::text COLLATE "default"', cell ->> 'stored', cell ->> 'name')
+$$;
+
+-- Makes a cell's present value its base, so that the next run gives it upstream's. The rows are a FROM list with target, and a WHERE.
+CREATE FUNCTION couplet.take_cell_as_base(c couplet.couple_state, cell jsonb, target_rows text) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
-    rows constant text := format($sql$
-        pg_temp.couplet_reversals listed JOIN %1$s target ON %2$s
-        WHERE listed.action = 'update' AND listed.relation = %3$s::regclass AND listed.wanted ? %4$L AND %5$s
-          AND listed.wanted ->> %4$L IS NOT DISTINCT FROM (CASE WHEN base.rewritten THEN base.%6$s ELSE base.%7$s END)::text COLLATE "default"$sql$,
-        c.target, matches, c.target::oid, cell ->> 'column', c.runtime ->> 'locates', cell ->> 'stored', cell ->> 'name');
+    rows constant text := target_rows || ' AND ' || (c.runtime ->> 'locates');
 BEGIN
     PERFORM couplet.revisit(c.id, 'base', format('EXISTS (SELECT FROM %s)', rows));
     -- A lookup is made again only if its key has changed.
-    EXECUTE format('UPDATE couplet.base_%1$s base SET %2$s = target.%3$I%4$s, %5$s = target.%3$I%4$s%6$s FROM %7$s',
+    EXECUTE format('UPDATE couplet.base_%1$s base SET %2$s = target.%3$I%4$s, %5$s = target.%3$I%4$s, unset = array_remove(unset, %3$L)%6$s FROM %7$s',
         c.id, cell ->> 'name', cell ->> 'column', cell ->> 'to_field', cell ->> 'stored',
         (SELECT string_agg(format(', %s = NULL', input ->> 'name'), '') FROM jsonb_array_elements(c.runtime -> 'inputs') input
          WHERE input -> 'column' = cell -> 'column' AND input ->> 'name' LIKE '"key:%'), rows);

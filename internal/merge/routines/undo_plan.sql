@@ -13,30 +13,40 @@ BEGIN
     -- that stays or, if it has no reason either, that had been deleted locally.
     PERFORM couplet.temp_table('couplet_kept', row_key || ', name text, present text, wanted text, reason text');
     PERFORM couplet.temp_table('couplet_updated_rows', row_key || ', unsynced jsonb');
+    PERFORM couplet.temp_table('couplet_shared_rows', row_key);
     PERFORM couplet.temp_table('couplet_left_entries', 'couple_id integer, image text, number bigint GENERATED ALWAYS AS IDENTITY');
 END $$;
 
--- Adds the opposite of each change of a step to the plan.
-CREATE FUNCTION couplet.plan_reversal(step couplet.journal_steps) RETURNS void
+-- Adds the opposite of each change of a step to the plan. An update of a row that another couple inserted in the same merge
+-- would look like a local edit when that row is to be deleted. So it is planned afterwards, with left_rows, and only if the row stays.
+CREATE FUNCTION couplet.plan_reversal(step couplet.journal_steps, left_rows boolean) RETURNS void
 LANGUAGE plpgsql SET enable_nestloop = off AS $$
 DECLARE
     c constant couplet.couple_state := (SELECT x FROM couplet.couple_state x WHERE id = step.couple_id);
     rel constant regclass := coalesce(step.relation, c.target);
     key_names constant text[] := CASE WHEN step.relation IS NULL THEN ARRAY(SELECT jsonb_array_elements_text(c.definition -> 'handle')) ELSE step.key END;
+    inserting constant bigint[] := ARRAY(
+        SELECT earlier.id FROM couplet.journal_steps earlier JOIN couplet.couple_state peer ON peer.id = earlier.couple_id
+        WHERE merge_id = step.merge_id AND earlier.id < step.id AND peer.id <> c.id AND peer.target = rel AND relation IS NULL AND key = key_names);
 BEGIN
+    IF left_rows AND inserting = '{}' THEN
+        RETURN;
+    END IF;
     TRUNCATE pg_temp.couplet_next_reversals;
     INSERT INTO pg_temp.couplet_next_reversals (couple_id, relation, key, handle, action, expected, wanted)
     SELECT c.id, rel, key_names, cell.handle, CASE changes.action WHEN 'insert' THEN 'delete' WHEN 'delete' THEN 'insert' ELSE 'update' END,
            jsonb_object_agg("column", after) FILTER (WHERE changes.action = 'update' AND "column" IS NOT NULL),
            jsonb_object_agg("column", before) FILTER (WHERE "column" IS NOT NULL)
     FROM couplet.journal changes, couplet.unpack_changes(handles, CASE WHEN changes.action <> 'insert' THEN cells END) cell
-    -- Deleting a parent takes care of the rows that an undo brought back with it.
-    WHERE changes.step = step.id AND changes.action IN ('insert', 'update', 'delete') AND (step.relation IS NULL OR changes.action <> 'insert')
+    WHERE changes.step = step.id AND changes.action IN ('insert', 'update', 'delete')
+      AND left_rows = (changes.action = 'update' AND cell.handle IN (
+          SELECT inserted.handle FROM couplet.journal j, couplet.unpack_changes(j.handles, NULL) inserted WHERE j.step = ANY (inserting) AND j.action = 'insert'))
+      AND (NOT left_rows OR cell.handle IN (SELECT handle FROM pg_temp.couplet_reversals WHERE action = 'delete' AND relation = rel AND reason IS NOT NULL))
     GROUP BY cell.handle, changes.action;
 
     INSERT INTO pg_temp.couplet_kept (couple_id, relation, key, handle, reason)
     SELECT c.id, rel, key_names, cell.handle, couplet.erased() FROM couplet.journal changes, couplet.unpack_changes(handles, NULL) cell
-    WHERE changes.step = step.id AND changes.action = 'erase';
+    WHERE changes.step = step.id AND changes.action = 'erase' AND NOT left_rows;
 
     IF EXISTS (SELECT FROM pg_temp.couplet_kept) THEN
         UPDATE pg_temp.couplet_next_reversals next
@@ -60,6 +70,9 @@ END $$;
 
 CREATE FUNCTION couplet.erased() RETURNS text
 LANGUAGE sql IMMUTABLE AS $$ SELECT 'it was erased from the journal' $$;
+
+CREATE FUNCTION couplet.deleted_locally() RETURNS text
+LANGUAGE sql IMMUTABLE AS $$ SELECT 'it has been deleted locally' $$;
 
 CREATE FUNCTION couplet.column_names(rel regclass) RETURNS text[]
 LANGUAGE sql STABLE AS $$ SELECT ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = rel AND attnum > 0 AND NOT attisdropped ORDER BY attnum) $$;

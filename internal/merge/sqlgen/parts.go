@@ -54,6 +54,9 @@ func pathIn(column, path string) string {
 	return ""
 }
 
+// IsWithin reports whether a path is another or leads through it, as couplet.is_within does.
+func IsWithin(path, outer string) bool { return path == outer || pathIn(outer, path) != "" }
+
 // quotedPart matches what couplet.quote_part gives.
 const quotedPart = `([-\w\x{80}-\x{10ffff}]+|"([^"\\]|\\.)*")`
 

@@ -9,6 +9,7 @@ CREATE TABLE couplet.journal_merges (
     timezone   text NOT NULL, -- in which the journal has its times
     couples    jsonb,         -- how far each couple had come before, as some columns of couplet.couple_state
     last_rows  jsonb,         -- the last row number of each stream table before, by its id
+    kept_rows  jsonb,         -- likewise, the later rows that an undo leaves, since what they replaced was erased
     traits     jsonb,         -- likewise, its traits in couplet.refresh_state
     deliveries jsonb,         -- what was loaded, each as {digest, name, increment}
     obstacle   text           -- why it can no longer be undone

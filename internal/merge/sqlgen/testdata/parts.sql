@@ -48,7 +48,6 @@ CREATE FUNCTION couplet.couple_1_delta(options couplet.merge_options) RETURNS vo
     last constant bigint := (SELECT last_row FROM couplet.table_state WHERE id = 1);
     loaded constant couplet.table_options := couplet.options_for_table(options, 1);
     wanted record;
-    fault record;
 BEGIN
     IF run.options.first_load THEN -- Every row of the stream table is inserted, so it serves as both the delta and the plan.
         INSERT INTO pg_temp.couplet_counts (couple_id, slice, staged, added, inserted)
@@ -82,12 +81,10 @@ BEGIN
     PERFORM couplet.analyze_if_resized('pg_temp.couplet_delta_1', '"handle:emp_no"' || ', slice', indexed => EXISTS (SELECT FROM couplet.base_1));
     UPDATE couplet.base_1 base SET leaving = true WHERE base.revisit AND NOT EXISTS (SELECT FROM pg_temp.couplet_delta_1 delta WHERE delta."handle:emp_no" = base."handle:emp_no" AND delta.slice IS NOT NULL);
 
-    SELECT couplet.show(ARRAY['emp_no'], ARRAY[(delta."handle:emp_no")::text]) AS handle, num_nulls("handle:emp_no") > 0 AS has_null,
-           count(*) AS copies, ARRAY[min(source_row), max(source_row)] AS source_rows
-    INTO run.fault FROM pg_temp.couplet_delta_1 delta WHERE slice IS NOT NULL
-    GROUP BY "handle:emp_no" HAVING count(*) > 1 OR num_nulls("handle:emp_no") > 0 ORDER BY source_rows LIMIT 1;
+    PERFORM FROM pg_temp.couplet_delta_1 WHERE slice IS NOT NULL
+    GROUP BY "handle:emp_no" HAVING count(*) > 1 OR num_nulls("handle:emp_no") > 0;
     IF FOUND THEN
-        PERFORM couplet.refuse_handle(1, run.fault.handle, run.fault.has_null, run.fault.copies, run.fault.source_rows::text[]);
+        PERFORM couplet.refuse_handles(1);
     END IF;
     INSERT INTO pg_temp.couplet_counts (couple_id, slice, staged) SELECT 1, slice, 1 FROM pg_temp.couplet_delta_1 WHERE slice IS NOT NULL LIMIT 1;
 
