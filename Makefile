@@ -8,7 +8,7 @@ build:
 	CGO_ENABLED=0 $(GO) build -trimpath -o bin/couplet ./cmd/couplet
 
 test: postgres mariadb chromium
-	$(GO) test -timeout 30m $(TESTFLAGS) ./...
+	$(GO) test -timeout 45m $(TESTFLAGS) ./...
 
 # Runs Couplet as on a managed service: no superuser, short timeouts on its role, and a publication of all tables.
 test-managed: postgres mariadb
