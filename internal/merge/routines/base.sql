@@ -29,6 +29,12 @@ END $$;
 CREATE FUNCTION couplet.identity_list(c couplet.couple_state) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$ SELECT array_to_string(ARRAY(SELECT jsonb_array_elements_text(c.runtime -> 'identity')), ', ') $$;
 
+CREATE FUNCTION couplet.handle_columns(c couplet.couple_state) RETURNS text[]
+LANGUAGE sql IMMUTABLE AS $$ SELECT ARRAY(SELECT jsonb_array_elements_text(c.definition -> 'handle')) $$;
+
+CREATE FUNCTION couplet.cell_columns(c couplet.couple_state) RETURNS text[]
+LANGUAGE sql IMMUTABLE AS $$ SELECT ARRAY(SELECT jsonb_array_elements(c.runtime -> 'cells') ->> 'column') $$;
+
 CREATE FUNCTION couplet.analyze_base(c couplet.couple_state) RETURNS void
 LANGUAGE sql AS $$
     SELECT couplet.analyze_if_resized(('couplet.base_' || c.id)::regclass, (c.runtime ->> 'locator') || ', state, revisit, leaving')
@@ -68,7 +74,7 @@ BEGIN
         EXECUTE format($sql$DELETE FROM couplet.base_%s base WHERE base.state IN ('kept', 'ceded', 'gone') AND %s$sql$, c.id, affected);
         EXECUTE format($sql$UPDATE couplet.base_%s base SET state = 'new', unset = $1, reason = 'another couple deleted the row'
                             WHERE base.revisit AND %s$sql$, c.id, affected)
-        USING ARRAY(SELECT cell ->> 'column' FROM jsonb_array_elements(c.runtime -> 'cells') cell);
+        USING couplet.cell_columns(c);
     ELSE
         EXECUTE format($sql$UPDATE couplet.base_%s base SET unset = base.unset || $1, reason = 'another couple deleted its parent'
                             WHERE base.revisit AND %s$sql$, c.id, affected) USING cells;

@@ -179,7 +179,7 @@ BEGIN
     EXECUTE format($sql$
         INSERT INTO couplet.base_%1$s (%2$s, slice, state, unset)
         SELECT %2$s, slice, CASE state WHEN 'kept' THEN state ELSE 'gone' END, $1 FROM (SELECT (image::couplet.base_%1$s).* FROM pg_temp.couplet_restored) erased$sql$, c.id, kept)
-    USING ARRAY(SELECT jsonb_array_elements(c.runtime -> 'cells') ->> 'column');
+    USING couplet.cell_columns(c);
     PERFORM couplet.recount_slices(c);
 END $$;
 

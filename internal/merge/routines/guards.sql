@@ -58,7 +58,7 @@ BEGIN
             FROM pg_temp.couplet_departures departure JOIN %s target ON target.tableoid = departure.table_oid AND target.ctid = departure.row_ctid
             WHERE departure.couple_id = $1 AND departure.state = 'held' AND departure.was <> 'held'
             ORDER BY %s LIMIT $2$sql$,
-            couplet.row_cells(c.target, ARRAY(SELECT cell ->> 'column' FROM jsonb_array_elements(c.runtime -> 'cells') cell)), c.target,
+            couplet.row_cells(c.target, couplet.cell_columns(c)), c.target,
             (SELECT string_agg(format('target.%I', name), ', ') FROM jsonb_array_elements_text(c.definition -> 'handle') name)) USING c.id, most;
     END IF;
 END $$;

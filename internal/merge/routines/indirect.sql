@@ -161,7 +161,7 @@ BEGIN
     PERFORM couplet.revisit(c.id, 'base', deleted);
     EXECUTE format($sql$
         UPDATE couplet.base_%s base SET state = 'new', unset = $1, reason = 'a trigger or a cascade deleted the row' WHERE base.revisit AND %s$sql$, c.id, deleted)
-    USING ARRAY(SELECT cell ->> 'column' FROM jsonb_array_elements(c.runtime -> 'cells') cell);
+    USING couplet.cell_columns(c);
 
     PERFORM couplet.remember_cells(c, format('%s JOIN couplet.couple_%s_base() base ON %s AND (%s OR NOT earlier.replaced_elsewhere)', ours, c.id, c.runtime ->> 'locates', is_new), NULL);
 

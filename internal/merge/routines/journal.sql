@@ -80,7 +80,7 @@ DECLARE
 BEGIN
     INSERT INTO couplet.journal_steps (stream_id, couple_id, merge_id, relation, key)
     SELECT stream_id, couple, id, rel,
-           CASE WHEN rel IS NULL THEN ARRAY(SELECT jsonb_array_elements_text(c.definition -> 'handle') FROM couplet.couple_state c WHERE c.id = couple) ELSE names END
+           CASE WHEN rel IS NULL THEN (SELECT couplet.handle_columns(c) FROM couplet.couple_state c WHERE c.id = couple) ELSE names END
     FROM couplet.journal_merges WHERE id = couplet.current_merge()
     RETURNING id INTO step;
     RETURN step;

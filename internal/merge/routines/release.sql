@@ -102,6 +102,6 @@ BEGIN
                 'kind', kind, 'handle', handle, 'column', "column", 'status', CASE WHEN reason IS NULL THEN 'done' ELSE 'left' END, 'reason', reason))
             FROM (SELECT * FROM outcome ORDER BY reason IS NULL, number, position LIMIT $2) listed))
         FROM outcome$sql$, c.id, couplet.identity_list(c), verdicts)
-    INTO report USING ARRAY(SELECT cell ->> 'column' FROM jsonb_array_elements(c.runtime -> 'cells') cell), most, jsonb_path_query_array(c.runtime, '$.cells[*] ? (exists(@.merge))');
+    INTO report USING couplet.cell_columns(c), most, jsonb_path_query_array(c.runtime, '$.cells[*] ? (exists(@.merge))');
     RETURN report;
 END $$;

@@ -113,7 +113,7 @@ BEGIN
     IF EXISTS (SELECT FROM pg_temp.couplet_reversals WHERE couple_id = c.id AND action = 'insert') THEN
         PERFORM couplet.revisit(c.id, 'base', unrestored);
         EXECUTE format($sql$UPDATE couplet.base_%s base SET state = 'new', unset = $1, reason = 'an undo could not bring the row back' WHERE revisit AND %s$sql$, c.id, unrestored)
-        USING ARRAY(SELECT jsonb_array_elements(c.runtime -> 'cells') ->> 'column');
+        USING couplet.cell_columns(c);
     END IF;
     IF EXISTS (SELECT FROM pg_temp.couplet_left_entries WHERE couple_id = c.id) THEN
         PERFORM couplet.add_left_entries(c);

@@ -24,7 +24,7 @@ LANGUAGE plpgsql SET enable_nestloop = off AS $$
 DECLARE
     c constant couplet.couple_state := (SELECT x FROM couplet.couple_state x WHERE id = step.couple_id);
     rel constant regclass := coalesce(step.relation, c.target);
-    key_names constant text[] := CASE WHEN step.relation IS NULL THEN ARRAY(SELECT jsonb_array_elements_text(c.definition -> 'handle')) ELSE step.key END;
+    key_names constant text[] := CASE WHEN step.relation IS NULL THEN couplet.handle_columns(c) ELSE step.key END;
     inserting constant bigint[] := ARRAY(
         SELECT earlier.id FROM couplet.journal_steps earlier JOIN couplet.couple_state peer ON peer.id = earlier.couple_id
         WHERE merge_id = step.merge_id AND earlier.id < step.id AND peer.id <> c.id AND peer.target = rel AND relation IS NULL AND key = key_names);

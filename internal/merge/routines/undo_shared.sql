@@ -12,7 +12,7 @@ BEGIN
             SELECT $1, $2, $3, ARRAY[%s]::text[] FROM couplet.base_%s WHERE state = 'ceded'
             UNION SELECT couple_id, relation, key, handle FROM pg_temp.couplet_reversals WHERE couple_id = $1 AND relation = $2 AND action = 'insert'$sql$,
             c.runtime ->> 'locator', c.id)
-        USING c.id, c.target, ARRAY(SELECT jsonb_array_elements_text(c.definition -> 'handle'));
+        USING c.id, c.target, couplet.handle_columns(c);
     END LOOP;
 END $$;
 
