@@ -314,3 +314,18 @@ func TestUndoAdoptsARowThatWasAddedAgain(t *testing.T) {
 	s.expect(everyone, "1|Ann|Oslo", "2|Bobby|Rome")
 	s.differs("override 2 name: Bobby, not Bob")
 }
+
+func TestUndoReturnsARowToATableThatInherits(t *testing.T) {
+	s := setup(t, personTable+`
+		CREATE TABLE manager (grade text DEFAULT 'A', serial_no serial) INHERITS (person);
+		INSERT INTO manager (id, emp, serial_no) VALUES (70, 2, 80)`, hr(""))
+	s.sync("hr", hrHeader, ann, bob, cy)
+	const placed = "SELECT tableoid::regclass, * FROM person"
+	before := s.Rows(placed)
+	bad := s.sync("hr", hrHeader, ann)
+	s.counts(bad, "deleted 2")
+	s.undo(bad)
+	s.expect(placed, before...)
+	s.expect("SELECT id, name, grade, serial_no FROM manager", "70|Bob|A|80")
+	s.differs()
+}

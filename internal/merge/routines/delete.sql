@@ -50,7 +50,7 @@ BEGIN
             DELETE FROM %2$s target USING pg_temp.couplet_departures departure
             WHERE departure.couple_id = %1$s AND %5$s AND target.tableoid = departure.table_oid AND target.ctid = departure.row_ctid
             RETURNING departure.ctid AS departure, departure.couple_id, departure.entry, departure.handle, %3$s AS cells, ARRAY[%4$s]::uuid[] AS row_keys
-            $sql$, c.id, c.target, couplet.row_cells(c.target),
+            $sql$, c.id, c.target, couplet.whole_row_cells(c.target),
             (SELECT string_agg(couplet.row_key(x), ', ') FROM unnest(couplet.couples_of(c.target)) x WHERE couplet.has_written_cells(x.id)), chosen);
         deleting := deleting || c;
         statements := statements || CASE WHEN couplet.has_delete_rule(c.target) THEN format('SELECT * FROM couplet.delete_separately(%L)', statement) ELSE statement END;

@@ -71,6 +71,16 @@ BEGIN
         FROM pg_attribute WHERE attrelid = rel AND attnum > 0 AND NOT attisdropped AND (names IS NULL OR attname = ANY (names)));
 END $$;
 
+-- The same for a whole row. One of a table that inherits from rel has that table's columns, and its name as the cell tableoid.
+CREATE FUNCTION couplet.whole_row_cells(rel regclass) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT coalesce('CASE target.tableoid ' || string_agg(format(
+        'WHEN %s THEN (SELECT %s || ARRAY[%L, %L, NULL] FROM (SELECT * FROM ONLY %s heir WHERE heir.ctid = target.ctid) target)',
+        oid, couplet.row_cells(oid), 'tableoid', format('%s.%I', relnamespace::regnamespace, relname), oid::regclass), ' ')
+        || format(' ELSE %s END', couplet.row_cells(rel)), couplet.row_cells(rel))
+    FROM pg_class WHERE oid = ANY (couplet.table_and_descendants(rel)) AND oid <> rel AND NOT relispartition
+$$;
+
 -- Returns the number for the changes that a couple is about to record, or NULL if they are not to be kept.
 -- Those that a foreign key makes for it name their table, and the columns of its key. The key of the others is the couple's handle.
 CREATE FUNCTION couplet.start_journal_step(couple integer, rel regclass DEFAULT NULL, names text[] DEFAULT NULL) RETURNS bigint
@@ -97,7 +107,8 @@ BEGIN
         EXECUTE couplet.journal_statement(step, CASE WHEN cells IS NULL THEN 'delete' ELSE 'update' END, format($sql$
             SELECT ARRAY[%s] AS handle, %s AS cells FROM unnest($1, $2) affected (table_oid, row_ctid)
             JOIN %s target ON target.tableoid = affected.table_oid AND target.ctid = affected.row_ctid$sql$,
-            (SELECT string_agg(format('target.%I::text COLLATE "default"', name), ', ') FROM unnest(coalesce(key, '{ctid}')) name), couplet.row_cells(rel, cells), rel))
+            (SELECT string_agg(format('target.%I::text COLLATE "default"', name), ', ') FROM unnest(coalesce(key, '{ctid}')) name),
+            CASE WHEN cells IS NULL THEN couplet.whole_row_cells(rel) ELSE couplet.row_cells(rel, cells) END, rel))
         USING table_oids, row_ctids;
     END IF;
 END $$;

@@ -111,29 +111,50 @@ BEGIN
         FROM edited WHERE listed.ctid = edited.id$sql$, part.among) USING name, mode;
 END $$;
 
+-- Divides a part's deleted rows by the table that each was in, which may be one that inherits from the part's.
+CREATE FUNCTION couplet.parts_by_table(part couplet.reversal_part) RETURNS couplet.reversal_part[]
+LANGUAGE plpgsql AS $$
+DECLARE
+    was_in constant text := format($sql$coalesce(to_regclass(listed.wanted ->> 'tableoid'), %s::regclass)$sql$, part.relation::oid);
+    among constant text := part.among;
+    parts couplet.reversal_part[] := '{}';
+    rel regclass;
+BEGIN
+    FOR rel IN EXECUTE format('SELECT DISTINCT %s FROM pg_temp.couplet_reversals listed WHERE %s', was_in, among) LOOP
+        part.relation := rel;
+        part.among := format('%s AND %s = %s::regclass', among, was_in, rel::oid);
+        parts := parts || part;
+    END LOOP;
+    RETURN parts;
+END $$;
+
 -- Inserts deleted rows again, in one statement since they may refer to each other.
 CREATE FUNCTION couplet.restore_deleted_rows(couples couplet.couple_state[], options couplet.merge_options) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     parts constant couplet.reversal_part[] := couplet.untried_parts('insert');
     part couplet.reversal_part;
+    by_table couplet.reversal_part[];
     inserts text[];
 BEGIN
     FOREACH part IN ARRAY parts LOOP
         EXECUTE format($sql$
             UPDATE pg_temp.couplet_reversals listed SET reason = 'another row has its handle', tried_in = couplet.current_merge()
             WHERE %s AND EXISTS (SELECT FROM %s target WHERE %s AND (%s))$sql$, part.among, part.relation, part.matches, part.is_live);
+        by_table := by_table || couplet.parts_by_table(part);
+    END LOOP;
+    FOREACH part IN ARRAY coalesce(by_table, '{}') LOOP
         SELECT inserts || format('INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM pg_temp.couplet_reversals listed WHERE listed.ctid = ANY ($1) AND %s',
                                  part.relation, string_agg(quote_ident(name), ', '), string_agg(value, ', '), part.among)
         INTO inserts FROM couplet.writable_cells(part);
     END LOOP;
     IF inserts IS NULL THEN
         RETURN;
-    ELSIF cardinality(parts) > 1 AND NOT EXISTS (SELECT FROM pg_rewrite WHERE ev_class IN (SELECT relation FROM unnest(parts)) AND ev_type = '3') THEN
+    ELSIF cardinality(by_table) > 1 AND NOT EXISTS (SELECT FROM pg_rewrite WHERE ev_class IN (SELECT relation FROM unnest(by_table)) AND ev_type = '3') THEN
         PERFORM couplet.write_reversals(parts, 'WITH ' || string_agg(format('inserted_%s AS (%s)', number, statement), ', ') || ' SELECT', couples, options)
         FROM unnest(inserts) WITH ORDINALITY written (statement, number);
     ELSE -- PostgreSQL allows no WITH where a table has a rule.
-        PERFORM couplet.write_reversals(parts[n:n], inserts[n], couples, options) FROM generate_subscripts(parts, 1) n;
+        PERFORM couplet.write_reversals(by_table[n:n], inserts[n], couples, options) FROM generate_subscripts(by_table, 1) n;
     END IF;
 
     FOREACH part IN ARRAY parts LOOP
@@ -144,7 +165,7 @@ BEGIN
                 SELECT couple_id, relation, key, handle, name, NULL, wanted ->> name, 'the table no longer has the column'
                 FROM pg_temp.couplet_reversals listed, unnest($1) name WHERE %1$s AND present IS NOT NULL AND wanted ->> name IS NOT NULL)
             UPDATE pg_temp.couplet_reversals listed SET wanted = wanted - $2 WHERE %1$s AND present IS NOT NULL AND $2 <> '{}'$sql$, part.among)
-        USING ARRAY(SELECT unnest(part.names) EXCEPT SELECT unnest(couplet.column_names(part.relation))),
+        USING ARRAY(SELECT unnest(part.names) EXCEPT SELECT attname FROM pg_attribute WHERE attrelid = ANY (couplet.table_and_descendants(part.relation))),
               ARRAY(SELECT unnest(part.names) EXCEPT SELECT name FROM couplet.writable_cells(part));
         PERFORM couplet.record_reversals(part, 'insert', 'true', format(
             'SELECT ARRAY[name, NULL, present ->> name] FROM unnest(%L::text[]) name WHERE present ? name', couplet.column_names(part.relation)), options);
